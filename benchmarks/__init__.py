@@ -1,0 +1,1 @@
+"""Benchmarks: development only, not in the wheel."""

@@ -1,0 +1,42 @@
+"""The rows of the CPU benchmark: a module per op, each with `cases(settings) -> Iterator[Case]`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+# A call that only varies a headline case must keep up with its peer.
+NO_CLIFF = 0.95
+# A call on a tiny tensor may cost five times the peer's.
+TINY = 1 / 5
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What the command line says about inputs."""
+
+    scale: int = 1  # multiplies the work of every case, along one dim of its choice
+    sweep: Path | None = None  # for `inputs.load_sweep`
+
+
+@dataclass(frozen=True)
+class Calls:
+    """Two ways to the same result. Each allocates its own output."""
+
+    ours: Callable[[], torch.Tensor]  # through the public Python function
+    peer: Callable[[], object]
+    # With the result of `ours`, these give the bytes that the plain copy moves.
+    inputs: tuple[torch.Tensor, ...]
+
+
+@dataclass(frozen=True)
+class Case:
+    """One row. Inputs are made in `prepare`, so that a row that is filtered out costs nothing."""
+
+    name: str  # starts with the op: "rotate 90, 1080p RGB uint8"
+    peer: str  # "cv2.rotate"
+    prepare: Callable[[], Calls]
+    target: float = NO_CLIFF  # the least ratio of the peer's time to ours
+    headline: bool = False  # drawn in the chart, and run at ten times the size by --scale
+    threads: int = 2  # on both sides
