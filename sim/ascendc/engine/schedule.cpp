@@ -1,0 +1,197 @@
+// Turns the cores' traces into times.
+//
+// Each pipe walks its core's trace on its own, acting on its own steps and following the scalar
+// pipe's clock through the others, until it needs a flag that has not risen or starts a copy.
+// Copies in flight share the memory's bandwidth equally, so only they need a global event loop.
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <queue>
+
+#include "cycle_model.h"
+#include "trace.h"
+
+namespace AscendC::Sim {
+namespace {
+
+constexpr double kNever = std::numeric_limits<double>::infinity();
+
+struct Pipe {
+  size_t position = 0;
+  bool copying = false;
+  double scalar_clock = 0;  // When the scalar pipe passed the previous step.
+  double free_at = 0;       // When the next instruction may start.
+  double finished_at = 0;   // When all earlier ones have taken effect.
+  double copy_started_at = 0;
+  double busy = 0;
+};
+
+struct Timeline {
+  const std::vector<Step>* steps;
+  std::vector<double> raised_at;
+  std::array<Pipe, kPipeCount> pipes;
+};
+
+struct PendingCopy {
+  double due;
+  uint32_t core;
+  pipe_t pipe;
+
+  bool operator<(const PendingCopy& other) const { return due > other.due; }
+};
+
+class Scheduler {
+ public:
+  Scheduler(const std::vector<Trace>& traces, double footprint)
+      : l2_hit_rate_(std::min(1.0, Model::kL2Bytes / std::max(footprint, 1.0))) {
+    for (const Trace& trace : traces) {
+      cores_.push_back({&trace.steps(), std::vector<double>(trace.flag_count(), kNever), {}});
+    }
+  }
+
+  const std::vector<Timeline>& Run() {
+    do {
+      for (uint32_t core = 0; core < cores_.size(); ++core) Advance(core);
+      RunCopies();
+    } while (PassRendezvous());
+    return cores_;
+  }
+
+ private:
+  void Advance(uint32_t core) {
+    for (bool raised = true; raised;) {
+      raised = false;
+      for (pipe_t pipe : kAsyncPipes) raised |= AdvancePipe(core, pipe);
+    }
+  }
+
+  // Returns whether it raised a flag, which may release another pipe.
+  bool AdvancePipe(uint32_t core, pipe_t name) {
+    Timeline& timeline = cores_[core];
+    Pipe& pipe = timeline.pipes[name];
+    bool raised = false;
+    for (; !pipe.copying && pipe.position < timeline.steps->size(); ++pipe.position) {
+      const Step& step = (*timeline.steps)[pipe.position];
+      double issued_at = pipe.scalar_clock + step.scalar_cycles;
+      if (step.pipe == name || step.pipe == PIPE_S) {
+        const double start = std::max(pipe.free_at, issued_at);
+        switch (step.kind) {
+          case Step::kCompute:
+            pipe.finished_at = pipe.free_at = start + step.cycles;
+            pipe.busy += step.cycles;
+            break;
+          case Step::kCopy:
+            pipe.copying = true;
+            pipe.copy_started_at = start;
+            waiting_.push({start, core, name});
+            break;
+          case Step::kRaise:
+            timeline.raised_at[step.flag] =
+                step.pipe == PIPE_S ? issued_at : std::max(start, pipe.finished_at);
+            raised = true;
+            break;
+          case Step::kAwait: {
+            if (timeline.raised_at[step.flag] == kNever) return raised;
+            double& held = step.pipe == PIPE_S ? issued_at : pipe.free_at;
+            held = std::max(held, timeline.raised_at[step.flag]);
+            break;
+          }
+          case Step::kBarrier:
+            pipe.free_at = std::max(pipe.free_at, pipe.finished_at);
+            break;
+          case Step::kRendezvous:
+            return raised;
+        }
+      }
+      pipe.scalar_clock = issued_at;
+    }
+    return raised;
+  }
+
+  // `served_` is the memory time that a copy in flight since the start would have had by now.
+  void RunCopies() {
+    while (!waiting_.empty() || !in_flight_.empty()) {
+      const double next_start = waiting_.empty() ? kNever : waiting_.top().due;
+      const double next_end =
+          in_flight_.empty() ? kNever : now_ + (in_flight_.top().due - served_) * in_flight_.size();
+      const double next = std::min(next_start, next_end);
+      if (!in_flight_.empty()) served_ += (next - now_) / in_flight_.size();
+      now_ = next;
+      if (next_start < next_end) {
+        PendingCopy copy = waiting_.top();
+        waiting_.pop();
+        copy.due = served_ + MemoryCycles(StepOf(copy).traffic);
+        in_flight_.push(copy);
+      } else {
+        const PendingCopy copy = in_flight_.top();
+        in_flight_.pop();
+        Finish(copy);
+      }
+    }
+  }
+
+  const Step& StepOf(const PendingCopy& copy) const {
+    const Timeline& timeline = cores_[copy.core];
+    return (*timeline.steps)[timeline.pipes[copy.pipe].position - 1];
+  }
+
+  double MemoryCycles(const Traffic& traffic) const {
+    const double hits = traffic.repeated_bytes * l2_hit_rate_;
+    const double misses = traffic.first_bytes + traffic.repeated_bytes - hits;
+    return misses / Model::kHbmBytesPerCycle + hits / Model::kL2BytesPerCycle;
+  }
+
+  // The next copy may start at once: its latency overlaps with this one's.
+  void Finish(const PendingCopy& copy) {
+    Pipe& pipe = cores_[copy.core].pipes[copy.pipe];
+    pipe.copying = false;
+    pipe.free_at = std::max(now_, pipe.copy_started_at + StepOf(copy).cycles);
+    const double finished_at = pipe.free_at + Model::kMemoryLatencyCycles;
+    pipe.busy += finished_at - std::max(pipe.copy_started_at, pipe.finished_at);
+    pipe.finished_at = finished_at;
+    Advance(copy.core);
+  }
+
+  // With no copy left, every pipe stands at a rendezvous or at the end of its trace.
+  bool PassRendezvous() {
+    if (cores_[0].pipes[PIPE_V].position == cores_[0].steps->size()) return false;
+    double last_arrival = 0;
+    for (const Timeline& timeline : cores_) {
+      last_arrival = std::max(last_arrival, timeline.pipes[PIPE_V].scalar_clock);
+    }
+    for (Timeline& timeline : cores_) {
+      for (pipe_t name : kAsyncPipes) {
+        timeline.pipes[name].scalar_clock = last_arrival + Model::kSyncAllCycles;
+        ++timeline.pipes[name].position;
+      }
+    }
+    return true;
+  }
+
+  const double l2_hit_rate_;
+  std::vector<Timeline> cores_;
+  std::priority_queue<PendingCopy> waiting_;    // Due at a time.
+  std::priority_queue<PendingCopy> in_flight_;  // Due at a value of `served_`.
+  double now_ = 0;
+  double served_ = 0;
+};
+
+}  // namespace
+
+void Schedule(const std::vector<Trace>& traces, double footprint, SimReport& report) {
+  const double to_mean_us = 1 / (Model::kCyclesPerUs * traces.size());
+  Scheduler scheduler(traces, footprint);
+  for (const Timeline& timeline : scheduler.Run()) {
+    // A trace ends with the scalar pipe waiting for the others.
+    const double cycles = timeline.pipes[PIPE_V].scalar_clock;
+    report.core_us += cycles * to_mean_us;
+    report.busiest_core_us = std::max(report.busiest_core_us, cycles / Model::kCyclesPerUs);
+    for (const Step& step : *timeline.steps)
+      report.pipe_us[PIPE_S] += step.scalar_cycles * to_mean_us;
+    for (pipe_t pipe : kAsyncPipes) report.pipe_us[pipe] += timeline.pipes[pipe].busy * to_mean_us;
+  }
+  report.time_us = report.busiest_core_us + Model::kLaunchUsOnOneCore +
+                   Model::kLaunchUsPerFurtherCore * (traces.size() - 1);
+}
+
+}  // namespace AscendC::Sim

@@ -1,0 +1,173 @@
+"""Launching compiled kernels on the engine, and reading their modelled times."""
+
+import contextlib
+import ctypes
+import functools
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sim.ascendc import build
+
+if TYPE_CHECKING:
+    import torch
+
+PIPES = ("scalar", "vector", "mte2", "mte3")
+
+
+class Fault(RuntimeError):  # noqa: N818
+    """A kernel broke a rule of the hardware. The message gives file, line, core and rule."""
+
+
+# These three mirror launch.h.
+class _Argument(ctypes.Structure):
+    _fields_ = (("data", ctypes.c_void_p), ("bytes", ctypes.c_uint64))
+
+
+class _Launch(ctypes.Structure):
+    _fields_ = (
+        ("kernel_library", ctypes.c_char_p),
+        ("arguments", ctypes.POINTER(_Argument)),
+        ("argument_count", ctypes.c_uint32),
+        ("block_dim", ctypes.c_uint32),
+        ("tiling_key", ctypes.c_uint64),
+        ("core_count", ctypes.c_uint32),
+        ("workspace_index", ctypes.c_int32),
+    )
+
+
+class _Figures(ctypes.Structure):
+    _fields_ = (
+        ("time_us", ctypes.c_double),
+        ("core_us", ctypes.c_double),
+        ("busiest_core_us", ctypes.c_double),
+        ("pipe_us", ctypes.c_double * len(PIPES)),
+        ("instructions", ctypes.c_uint64 * len(PIPES)),
+        ("bytes_read", ctypes.c_uint64),
+        ("bytes_written", ctypes.c_uint64),
+        ("launches", ctypes.c_uint64),
+    )
+
+
+@dataclass
+class Report:
+    """Modelled figures of one launch, or their sums over the launches of a profile."""
+
+    time_us: float = 0.0
+    """From launch to completion."""
+    core_us: float = 0.0
+    """The mean running time of the cores in use."""
+    busiest_core_us: float = 0.0
+    pipe_us: dict[str, float] = field(default_factory=lambda: dict.fromkeys(PIPES, 0.0))
+    """The mean busy time of each pipe."""
+    instructions: dict[str, int] = field(default_factory=lambda: dict.fromkeys(PIPES, 0))
+    bytes_read: int = 0
+    bytes_written: int = 0
+    launches: int = 0
+
+    @property
+    def shares(self) -> dict[str, float]:
+        """The part of the cores' running time for which each pipe is busy. Pipes overlap."""
+        return {pipe: us / self.core_us if us else 0.0 for pipe, us in self.pipe_us.items()}
+
+    def __str__(self) -> str:
+        lines = [
+            f"modelled time {self.time_us:.1f} us in {self.launches} launch(es); "
+            f"mean core {self.core_us:.1f} us, busiest {self.busiest_core_us:.1f} us; "
+            f"{self.bytes_read / 1e6:.1f} MB read, {self.bytes_written / 1e6:.1f} MB written"
+        ]
+        for pipe, share in self.shares.items():
+            busy_us, count = self.pipe_us[pipe], self.instructions[pipe]
+            lines.append(f"  {pipe:<6} {share:6.1%} {busy_us:12.1f} us {count:14,} instructions")
+        return "\n".join(lines)
+
+    def _set_to_difference(self, after: _Figures, before: _Figures) -> None:
+        for name, *_ in _Figures._fields_:
+            new, old = getattr(after, name), getattr(before, name)
+            if isinstance(new, ctypes.Array):
+                setattr(self, name, {pipe: new[i] - old[i] for i, pipe in enumerate(PIPES)})
+            else:
+                setattr(self, name, new - old)
+
+
+@functools.cache
+def _engine() -> ctypes.CDLL:
+    engine = ctypes.CDLL(str(build.engine_library()))
+    engine.SimLaunchKernel.restype = ctypes.c_char_p
+    engine.SimReadTotals.restype = None
+    return engine
+
+
+def _argument(position: int, tensor: "torch.Tensor | None") -> _Argument:
+    if tensor is None:
+        return _Argument(None, 0)
+    if tensor.device.type != "cpu" or not tensor.is_contiguous():
+        raise ValueError(f"argument {position} must be a contiguous CPU tensor")
+    return _Argument(tensor.data_ptr(), tensor.nbytes)
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """An Ascend C kernel, compiled for the simulator."""
+
+    library: Path
+
+    def launch(
+        self,
+        *tensors: "torch.Tensor | None",
+        block_dim: int = 48,
+        tiling_key: int = 0,
+        core_count: int = 48,
+    ) -> Report:
+        """Runs the kernel in place on one CPU tensor per GM_ADDR argument; None passes null.
+
+        Tiling data is a tensor like the others. Blocks beyond `core_count` wait for a core.
+        Raises Fault if the kernel breaks a rule of the hardware.
+        """
+        arguments = (_Argument * len(tensors))(*map(_argument, range(len(tensors)), tensors))
+        no_workspace = -1
+        launch = _Launch(
+            bytes(self.library),
+            arguments,
+            len(tensors),
+            block_dim,
+            tiling_key,
+            core_count,
+            no_workspace,
+        )
+        figures = _Figures()
+        if fault := _engine().SimLaunchKernel(ctypes.byref(launch), ctypes.byref(figures)):
+            raise Fault(fault.decode(errors="replace"))
+        report = Report()
+        report._set_to_difference(figures, _Figures())
+        return report
+
+
+def compile(
+    path: build.PathLike,
+    entry: str,
+    include_dirs: Sequence[build.PathLike] = (),
+    defines: Mapping[str, object] | None = None,
+) -> Kernel:
+    """Compiles the kernel function `entry` of an Ascend C file, or raises CompileError."""
+    return Kernel(build.kernel_library(path, entry, include_dirs, defines))
+
+
+def _totals() -> _Figures:
+    # torch_npu launches from a queue of its own, which must be empty first.
+    if (torch_npu := sys.modules.get("torch_npu")) and torch_npu.npu.is_initialized():
+        torch_npu.npu.synchronize()
+    figures = _Figures()
+    _engine().SimReadTotals(ctypes.byref(figures))
+    return figures
+
+
+@contextlib.contextmanager
+def profile() -> Iterator[Report]:
+    """Sums the launches of the block, from any thread. The report is filled in when it ends."""
+    report = Report()
+    before = _totals()
+    yield report
+    report._set_to_difference(_totals(), before)

@@ -1,0 +1,1 @@
+"""The timing model against the times that the vendor has published for Atlas A2."""

@@ -1,0 +1,3 @@
+.PHONY: calibrate
+calibrate: $(VENV)  ## Compare the simulator's timing model with the vendor's published times
+	$(PYTHON) -m sim.calibration
