@@ -1,6 +1,5 @@
 """Builds the engine and kernel libraries, and keeps them under build/sim until a source changes."""
 
-import argparse
 import contextlib
 import fcntl
 import functools
@@ -9,7 +8,6 @@ import json
 import os
 import shlex
 import subprocess
-import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -182,21 +180,3 @@ def kernel_library(
     with contextlib.suppress(FileExistsError):
         library.hardlink_to(fresh)
     return library
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description="Build a kernel and print its library's path.")
-    parser.add_argument("path")
-    parser.add_argument("entry")
-    parser.add_argument("-I", dest="include_dirs", action="append", default=[], metavar="DIR")
-    parser.add_argument("-D", dest="defines", action="append", default=[], metavar="NAME=VALUE")
-    options = parser.parse_args()
-    defines = dict(define.partition("=")[::2] for define in options.defines)
-    try:
-        print(kernel_library(options.path, options.entry, options.include_dirs, defines))
-    except CompileError as error:
-        sys.exit(str(error))
-
-
-if __name__ == "__main__":
-    main()
