@@ -1,0 +1,106 @@
+#include "csrc/npu/launch.h"
+
+#include <ATen/ops/empty.h>
+#include <dlfcn.h>
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "npu_cpp_extension.h"
+#include "torch_npu/csrc/core/npu/NPUFormat.h"
+
+namespace torch_ascend_ops::npu {
+namespace {
+
+// The op package is installed beside this library.
+constexpr const char* kOpLibrary = "vendors/torch_ascend_ops/op_api/lib/libcust_opapi.so";
+
+void* open_op_library() {
+  Dl_info self{};
+  TORCH_INTERNAL_ASSERT(dladdr(reinterpret_cast<void*>(&open_op_library), &self) != 0);
+  const auto path = std::filesystem::path(self.dli_fname).parent_path() / kOpLibrary;
+  void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
+  TORCH_CHECK(library != nullptr, "torch_ascend_ops cannot load its CANN op package: ", dlerror());
+  return library;
+}
+
+void* find_function(const std::string& name) {
+  static void* const library = open_op_library();
+  void* function = dlsym(library, name.c_str());
+  TORCH_CHECK(function != nullptr, "the CANN op package of torch_ascend_ops has no ", name);
+  return function;
+}
+
+// CANN keeps the text per thread, and forgets it once read.
+std::string recent_error() {
+  const char* text = c10_npu::c10_npu_get_error_message();
+  return text == nullptr ? "" : text;
+}
+
+// torch_npu may keep a tensor in a blocked layout that its sizes and strides do not show.
+bool has_plain_format(const at::Tensor& tensor) {
+  const int64_t format = at_npu::native::get_npu_format(tensor);
+  return format == ACL_FORMAT_ND || format == ACL_FORMAT_NCHW || format == ACL_FORMAT_NHWC ||
+         format == ACL_FORMAT_NCDHW;
+}
+
+}  // namespace
+
+// The descriptors that the executor refers to until the second phase has run. They hold no tensor:
+// torch_npu reuses freed memory in stream order, so the memory outlasts the op anyway.
+struct AclnnCall::Handles {
+  std::vector<aclTensor*> tensors;
+  std::vector<aclIntArray*> lists;
+
+  void release() {
+    for (aclTensor* tensor : std::exchange(tensors, {})) Release(tensor);
+    for (aclIntArray* list : std::exchange(lists, {})) Release(list);
+  }
+
+  ~Handles() { release(); }
+};
+
+AclnnCall::AclnnCall(const char* name, c10::Device device)
+    : name_(name),
+      device_(device),
+      guard_(device),
+      first_phase_(find_function(std::string(name) + "GetWorkspaceSize")),
+      second_phase_(find_function(name)),
+      handles_(std::make_shared<Handles>()) {}
+
+const aclTensor* AclnnCall::convert(const at::Tensor& tensor) {
+  if (!tensor.defined()) return nullptr;
+  TORCH_INTERNAL_ASSERT(tensor.device() == device_ && tensor.is_contiguous(), name_,
+                        " needs contiguous tensors on one device");
+  TORCH_CHECK(has_plain_format(tensor), name_,
+              " cannot read a tensor in one of torch_npu's private formats. Convert it with "
+              "torch_npu.npu_format_cast(tensor, 2), or set "
+              "torch.npu.config.allow_internal_format = False");
+  return handles_->tensors.emplace_back(ConvertType(tensor));
+}
+
+const aclIntArray* AclnnCall::convert(at::IntArrayRef list) {
+  return handles_->lists.emplace_back(ConvertType(list));
+}
+
+void AclnnCall::check_first_phase(int status) const {
+  TORCH_CHECK(status == 0, name_, "GetWorkspaceSize failed with status ", status, ": ",
+              recent_error());
+}
+
+void AclnnCall::enqueue_second_phase(uint64_t workspace_bytes, aclOpExecutor* executor) {
+  const at::Tensor workspace =
+      at::empty({static_cast<int64_t>(workspace_bytes)}, at::dtype(at::kByte).device(device_));
+  RunAclCall(name_, [name = name_, second_phase = reinterpret_cast<OpApiFunc>(second_phase_),
+                     handles = handles_, address = workspace.data_ptr(), workspace_bytes, executor,
+                     stream = GetAclStream()] {
+    InitExecSubTheadCtx(stream);
+    const int status = second_phase(address, workspace_bytes, executor, stream);
+    handles->release();
+    TORCH_CHECK(status == 0, name, " failed with status ", status, ": ", recent_error());
+    return status;
+  });
+}
+
+}  // namespace torch_ascend_ops::npu
