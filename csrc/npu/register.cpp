@@ -8,7 +8,7 @@ namespace {
   Kernels kernels;
   // kernels.grid_sample = grid_sample;
 
-  // kernels.threshold = threshold;
+  kernels.threshold = threshold;
   // kernels.rotate = rotate;
   // kernels.background_replace = background_replace;
 

@@ -8,6 +8,9 @@ namespace tao {
 template <typename T, typename U>
 constexpr bool kIsSame = AscendC::IsSameType<T, U>::value;
 
+template <bool condition, typename IfTrue, typename IfFalse>
+using Either = typename AscendC::Conditional<condition, IfTrue, IfFalse>::type;
+
 // The same UB bytes as another element type.
 template <typename T, typename U>
 __aicore__ inline AscendC::LocalTensor<T> As(const AscendC::LocalTensor<U>& tensor) {

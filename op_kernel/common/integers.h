@@ -12,7 +12,9 @@
 
 namespace tao {
 
-constexpr int32_t kBlockBytes = 32;  // Every UB operand starts on a block.
+constexpr int32_t kByteBits = 8;
+constexpr int32_t kDoubleBuffered = 2;  // Buffers of a queue: DMA uses one, computing the other.
+constexpr int32_t kBlockBytes = 32;     // Every UB operand starts on a block.
 constexpr int32_t kBlocksPerRepeat = 8;
 constexpr int32_t kRepeatBytes = kBlockBytes * kBlocksPerRepeat;
 constexpr int32_t kMaxRepeats = 255;   // Of one vector instruction in its repeat form.
