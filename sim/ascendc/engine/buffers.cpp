@@ -13,11 +13,6 @@ constexpr const char* kMisuse = "queue misuse";
 
 }  // namespace
 
-void Buffers::Open(void* pipe) {
-  REQUIRE(!pipe_, kMisuse, "only one TPipe may exist at a time");
-  pipe_ = pipe;
-}
-
 void Buffers::Reset() {
   for (size_t i = first_live_; i < buffers_.size(); ++i) {
     Buffer& buffer = buffers_[i];
@@ -32,15 +27,21 @@ void Buffers::Reset() {
   top_ = 0;
 }
 
-void Buffers::Close() {
-  Reset();
+void Buffers::Close(void* pipe) {
+  if (pipe == owner_) {
+    Reset();
+    owner_ = nullptr;
+    std::fill_n(ids_held_, kEventTypes, 0);
+  }
+  if (pipe == newest_pipe_) newest_pipe_ = owner_;
   ordering_.Barrier(PIPE_ALL);
-  pipe_ = nullptr;
-  std::fill_n(ids_held_, kEventTypes, 0);
 }
 
-Local Buffers::NewBuffer(int64_t bytes) {
-  REQUIRE(pipe_, kMisuse, "the TPipe has been destroyed");
+// The vendor's own kernels keep an idle second TPipe, so only one that hands out UB is a fault.
+Local Buffers::NewBuffer(void* pipe, int64_t bytes) {
+  REQUIRE(!owner_ || owner_ == pipe, kMisuse,
+          "only one TPipe may be in use at a time, or their buffers overlap");
+  owner_ = pipe;
   RequireRange("the buffer's length", bytes, UINT32_MAX, 1);
   RequireRange("the number of buffers in the kernel", buffers_.size() - first_live_ + 1,
                kMostBuffers);
@@ -53,7 +54,7 @@ Local Buffers::NewBuffer(int64_t bytes) {
   return whole;
 }
 
-int32_t Buffers::NewQueue(const QueueKind& kind, int64_t count, int64_t bytes) {
+int32_t Buffers::NewQueue(void* pipe, const QueueKind& kind, int64_t count, int64_t bytes) {
   RequireRange("the number of buffers", count, kMostBuffersPerPosition, 1);
   int64_t at_position = count;
   for (const Queue& other : queues_) {
@@ -66,7 +67,7 @@ int32_t Buffers::NewQueue(const QueueKind& kind, int64_t count, int64_t bytes) {
   const int32_t queue = queues_.size();
   queues_.push_back({kind, static_cast<int32_t>(buffers_.size()), static_cast<int32_t>(count)});
   for (int64_t i = 0; i < count; ++i) {
-    NewBuffer(bytes);
+    NewBuffer(pipe, bytes);
     buffers_.back().queue = queue;
     buffers_.back().state = kFree;
   }
@@ -176,10 +177,10 @@ void Buffers::RequireStatic(const char* name, const Local& tensor) const {
 }
 
 Local Buffers::At(uint64_t address) const {
-  REQUIRE(address < (pipe_ ? top_ : kUbBytes), "UB bounds", "address %lu is outside every buffer",
+  REQUIRE(address < (owner_ ? top_ : kUbBytes), "UB bounds", "address %lu is outside every buffer",
           address);
   Local tensor{0, 0, kUbBytes, Local::kStatic};
-  if (pipe_) {
+  if (owner_) {
     tensor = std::partition_point(buffers_.begin() + first_live_, buffers_.end(),
                                   [&](const Buffer& buffer) { return buffer.whole.end <= address; })
                  ->whole;

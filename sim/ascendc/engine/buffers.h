@@ -13,13 +13,13 @@ class Buffers {
  public:
   explicit Buffers(Ordering& ordering) : ordering_(ordering) {}
 
-  void Open(void* pipe);
+  void Open(void* pipe) { newest_pipe_ = pipe; }
   void Reset();
-  void Close();
-  void* pipe() const { return pipe_; }
+  void Close(void* pipe);
+  void* pipe() const { return newest_pipe_; }
 
-  Local NewBuffer(int64_t bytes);
-  int32_t NewQueue(const QueueKind& kind, int64_t count, int64_t bytes);
+  Local NewBuffer(void* pipe, int64_t bytes);
+  int32_t NewQueue(void* pipe, const QueueKind& kind, int64_t count, int64_t bytes);
   Local Allocate(int32_t queue);
   void Enqueue(int32_t queue, const Local& tensor, HardEvent filled);
   Local Dequeue(int32_t queue, HardEvent filled);
@@ -67,7 +67,8 @@ class Buffers {
   Local TakeOver(Buffer& buffer, HardEvent event);
 
   Ordering& ordering_;
-  void* pipe_ = nullptr;
+  void* newest_pipe_ = nullptr;
+  void* owner_ = nullptr;  // The pipe that has handed out UB.
   std::vector<Buffer> buffers_;
   std::vector<Queue> queues_;
   int32_t first_live_ = 0;  // Earlier buffers belong to a pipe that was reset or closed.

@@ -44,9 +44,9 @@ void ReleaseEventId(const Site& site, HardEvent event, int64_t id) {
 void OpenPipe(const Site& site, void* pipe) { QueueCall(site).Open(pipe); }
 void ResetPipe(const Site& site) { QueueCall(site).Reset(); }
 
-void ClosePipe(const Site& site) {
+void ClosePipe(const Site& site, void* pipe) {
   const bool unwinding_from_a_fault = std::uncaught_exceptions() > 0;
-  if (!unwinding_from_a_fault) QueueCall(site).Close();
+  if (!unwinding_from_a_fault) QueueCall(site).Close(pipe);
 }
 
 void* CurrentPipe(const Site& site) {
@@ -55,7 +55,9 @@ void* CurrentPipe(const Site& site) {
   return pipe;
 }
 
-Local NewBuffer(const Site& site, int64_t bytes) { return QueueCall(site).NewBuffer(bytes); }
+Local NewBuffer(const Site& site, void* pipe, int64_t bytes) {
+  return QueueCall(site).NewBuffer(pipe, bytes);
+}
 
 Local BufferPart(const Site& site, const Local& buffer, int64_t offset, int64_t bytes) {
   Enter(site).RequireInside("the tensor", buffer, offset, bytes);
@@ -65,8 +67,9 @@ Local BufferPart(const Site& site, const Local& buffer, int64_t offset, int64_t 
   return part;
 }
 
-int32_t NewQueue(const Site& site, const QueueKind& kind, int64_t buffers, int64_t bytes) {
-  return QueueCall(site).NewQueue(kind, buffers, bytes);
+int32_t NewQueue(const Site& site, void* pipe, const QueueKind& kind, int64_t buffers,
+                 int64_t bytes) {
+  return QueueCall(site).NewQueue(pipe, kind, buffers, bytes);
 }
 
 Local Allocate(const Site& site, int32_t queue) { return QueueCall(site).Allocate(queue); }

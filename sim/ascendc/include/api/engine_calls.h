@@ -147,11 +147,12 @@ constexpr int32_t kNoQueue = -1;
 
 void OpenPipe(const Site& site, void* pipe);
 void ResetPipe(const Site& site);
-void ClosePipe(const Site& site);
+void ClosePipe(const Site& site, void* pipe);
 void* CurrentPipe(const Site& site);
-Local NewBuffer(const Site& site, int64_t bytes);
+Local NewBuffer(const Site& site, void* pipe, int64_t bytes);
 Local BufferPart(const Site& site, const Local& buffer, int64_t offset, int64_t bytes);
-int32_t NewQueue(const Site& site, const QueueKind& kind, int64_t buffers, int64_t bytes);
+int32_t NewQueue(const Site& site, void* pipe, const QueueKind& kind, int64_t buffers,
+                 int64_t bytes);
 Local Allocate(const Site& site, int32_t queue);
 void Enqueue(const Site& site, int32_t queue, const Local& tensor, HardEvent filled);
 Local Dequeue(const Site& site, int32_t queue, HardEvent filled);

@@ -127,22 +127,22 @@ class TBuf {
 class TPipe {
  public:
   TPipe(ASCENDC_SIM_SITE(TPipe)) : site_(site) { Sim::OpenPipe(site, this); }
-  TPipe(const TPipe&) = delete;
+
   // Closing can find a fault, which the engine throws.
   ~TPipe() noexcept(false) {
-    if (open_) Sim::ClosePipe(site_);
+    if (open_) Sim::ClosePipe(site_, this);
   }
 
   template <TPosition src, TPosition dst, int32_t depth, auto config>
   bool InitBuffer(TQueBind<src, dst, depth, config>& queue, int64_t buffers, int64_t bytes,
                   ASCENDC_SIM_SITE(InitBuffer)) {
     constexpr Sim::QueueKind kind{src == TPosition::GM ? dst : src, depth, Sim::kFreed<src, dst>};
-    queue.queue_ = Sim::NewQueue(site, kind, buffers, bytes);
+    queue.queue_ = Sim::NewQueue(site, this, kind, buffers, bytes);
     return true;
   }
   template <TPosition position>
   bool InitBuffer(TBuf<position>& buffer, int64_t bytes, ASCENDC_SIM_SITE(InitBuffer)) {
-    buffer.buffer_ = Sim::NewBuffer(site, bytes);
+    buffer.buffer_ = Sim::NewBuffer(site, this, bytes);
     return true;
   }
 
@@ -165,7 +165,7 @@ class TPipe {
   void Reset(ASCENDC_SIM_SITE(Reset)) { Sim::ResetPipe(site); }
   void Destroy(ASCENDC_SIM_SITE(Destroy)) {
     open_ = false;
-    Sim::ClosePipe(site);
+    Sim::ClosePipe(site, this);
   }
 
  private:
