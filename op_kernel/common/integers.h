@@ -56,6 +56,13 @@ TAO_HOST_DEVICE constexpr T RoundDown(T value, U unit) {
   return value / static_cast<T>(unit) * static_cast<T>(unit);
 }
 
+// Removes the lowest digit, of the given radix, from a flat index and returns it.
+TAO_HOST_DEVICE constexpr int64_t TakeDigit(int64_t& index, int64_t radix) {
+  const int64_t digit = index % radix;
+  index /= radix;
+  return digit;
+}
+
 struct Range {
   int64_t begin;
   int64_t end;
