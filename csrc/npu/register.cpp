@@ -9,8 +9,8 @@ namespace {
   // kernels.grid_sample = grid_sample;
 
   kernels.threshold = threshold;
-  // kernels.rotate = rotate;
-  // kernels.background_replace = background_replace;
+  kernels.rotate = rotate;
+  kernels.background_replace = background_replace;
 
   // kernels.roiaware_pool3d = roiaware_pool3d;
   register_kernels(c10::DeviceType::PrivateUse1, kernels);

@@ -1,0 +1,27 @@
+#include <c10/util/accumulate.h>
+
+#include "csrc/npu/bytes.h"
+#include "csrc/npu/kernels.h"
+#include "csrc/npu/launch.h"
+
+namespace torch_ascend_ops::npu {
+namespace {
+
+// As bytes of shape (outer, rows, mid, columns, bytes of a pixel).
+at::Tensor as_planes(const at::Tensor& tensor, const Rotation& rotation) {
+  const at::IntArrayRef sizes = tensor.sizes();
+  const int64_t rows = rotation.row_dim;
+  const int64_t columns = rotation.column_dim;
+  return bytes_of(tensor).view({c10::multiply_integers(sizes.slice(0, rows)), sizes[rows],
+                                c10::multiply_integers(sizes.slice(rows + 1, columns - rows - 1)),
+                                sizes[columns], -1});
+}
+
+}  // namespace
+
+void rotate(const at::Tensor& input, const Rotation& rotation, const at::Tensor& output) {
+  launch("aclnnTaoRotate", as_planes(input.contiguous(), rotation), rotation.quarter_turns,
+         as_planes(output, rotation));
+}
+
+}  // namespace torch_ascend_ops::npu
