@@ -1,0 +1,88 @@
+"""The core and CPU libraries: their sources and flags.
+
+The CPU kernels are compiled once per instruction set, each time into a library of its own, and only
+one is ever loaded. No linker can then merge an AVX-512 copy of an inline function into AVX2 code.
+"""
+
+from __future__ import annotations
+
+import os
+import platform
+from pathlib import Path
+
+# torch_npu would otherwise load with torch, and fail wherever CANN's libraries are not on the path.
+os.environ.setdefault("TORCH_DEVICE_BACKEND_AUTOLOAD", "0")
+
+import torch
+
+from .ninja_build import ROOT, Library, build_libraries
+
+IN_PLACE_LIB_DIR = ROOT / "torch_ascend_ops" / "lib"
+IN_PLACE_BUILD_DIR = ROOT / "build" / "native"
+TORCH_DIR = Path(torch.__file__).parent
+
+_AVX2 = ["-mavx2", "-mfma", "-mf16c"]
+INSTRUCTION_SETS = {
+    "default": [],
+    "avx2": _AVX2,
+    "avx512": [*_AVX2, "-mavx512f", "-mavx512bw", "-mavx512vl", "-mavx512dq"],
+}
+
+COMPILE_FLAGS = [
+    "-std=c++20",
+    "-fPIC",
+    "-Wall",
+    "-fvisibility=hidden",
+    "-fvisibility-inlines-hidden",
+    # Fusing only where the source says so keeps a loop's vector body and its tail bit-identical.
+    "-ffp-contract=off",
+    f"-D_GLIBCXX_USE_CXX11_ABI={int(torch.compiled_with_cxx11_abi())}",
+    f"-I{ROOT}",
+    *("-isystem", str(TORCH_DIR / "include")),
+    *("-isystem", str(TORCH_DIR / "include/torch/csrc/api/include")),
+]
+LINK_FLAGS = [f"-L{TORCH_DIR / 'lib'}", "-lc10", "-ltorch_cpu", "-Wl,-Bsymbolic-functions"]
+
+
+def cpu_compile_flags(instruction_set: str) -> list[str]:
+    """The flags under which ATen's vector classes use this instruction set."""
+    capability = instruction_set.upper()
+    return [
+        *COMPILE_FLAGS,
+        *INSTRUCTION_SETS[instruction_set],
+        *("-O3", "-fopenmp", "-fno-math-errno", "-fno-trapping-math"),
+        f"-DCPU_CAPABILITY={capability}",
+        f"-DCPU_CAPABILITY_{capability}",
+    ]
+
+
+def instruction_sets() -> list[str]:
+    """Those to build: all of this architecture's, or those in TORCH_ASCEND_OPS_CPU_ISAS."""
+    known = list(INSTRUCTION_SETS) if platform.machine() == "x86_64" else ["default"]
+    chosen = os.environ.get("TORCH_ASCEND_OPS_CPU_ISAS", ",".join(known)).split(",")
+    if not set(chosen) <= set(known):
+        raise ValueError(f"TORCH_ASCEND_OPS_CPU_ISAS must list some of {known}, but got {chosen}")
+    return chosen
+
+
+def build(lib_dir: Path = IN_PLACE_LIB_DIR, build_dir: Path = IN_PLACE_BUILD_DIR) -> None:
+    """Builds the core and CPU libraries, and records the torch that they fit."""
+    lib_dir = lib_dir.resolve()
+    stamp = lib_dir / "torch_version.txt"
+    # Naming the version in the flags rebuilds everything when torch is replaced.
+    version_flag = f"-DBUILT_FOR_TORCH={torch.__version__}"
+    core_flags = [*COMPILE_FLAGS, "-O2", version_flag]
+    libraries = [Library("core", sorted(ROOT.glob("csrc/*.cpp")), core_flags, LINK_FLAGS)]
+    for name in instruction_sets():
+        libraries.append(
+            Library(
+                f"cpu_{name}",
+                sorted(ROOT.glob("csrc/cpu/*.cpp")),
+                [*cpu_compile_flags(name), version_flag],
+                [*LINK_FLAGS, "-fopenmp"],
+                needs=[lib_dir / "libcore.so"],
+            )
+        )
+    build_libraries(libraries, lib_dir, build_dir)
+    if not stamp.exists() or stamp.read_text() != torch.__version__:
+        stamp.write_text(torch.__version__)

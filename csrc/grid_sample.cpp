@@ -1,0 +1,67 @@
+#include <optional>
+
+#include "csrc/checks.h"
+#include "csrc/dispatch.h"
+#include "csrc/ops.h"
+
+namespace torch_ascend_ops {
+namespace {
+
+constexpr const char* kOp = "grid_sample";
+
+void check_tensors(const at::Tensor& input, const at::Tensor& grid) {
+  TORCH_CHECK(input.dim() == 4 || input.dim() == 5, kOp,
+              ": input must be 4-D (N,C,H,W) or 5-D (N,C,D,H,W), but has shape ",
+              input.sym_sizes());
+  TORCH_CHECK(grid.dim() == input.dim(), kOp, ": grid must be ", input.dim(),
+              "-D like input, but has shape ", grid.sym_sizes());
+  TORCH_SYM_CHECK(grid.sym_size(0).sym_eq(input.sym_size(0)), kOp,
+                  ": grid must have the batch size of input (", input.sym_size(0),
+                  "), but has shape ", grid.sym_sizes());
+  TORCH_SYM_CHECK(grid.sym_size(-1).sym_eq(input.dim() - 2), kOp, ": grid must have ",
+                  input.dim() - 2, " coordinates in its last dim, but has shape ",
+                  grid.sym_sizes());
+  for (int64_t dim = 2; dim < input.dim(); ++dim) {
+    TORCH_SYM_CHECK(input.sym_size(dim).sym_gt(0), kOp,
+                    ": input must have non-empty spatial dims, but has shape ", input.sym_sizes());
+  }
+  check_same_device(kOp, "grid", grid, "input", input);
+  check_float(kOp, "input", input);
+  TORCH_CHECK(grid.scalar_type() == input.scalar_type() ||
+                  (grid.scalar_type() == at::kFloat && input.element_size() == 2),
+              kOp, ": grid must have the dtype of input (", input.scalar_type(),
+              "), or be float32 beside half or bfloat16, but got ", grid.scalar_type());
+}
+
+}  // namespace
+
+at::Tensor grid_sample(const at::Tensor& input, const at::Tensor& grid, c10::string_view mode,
+                       c10::string_view padding_mode, bool align_corners) {
+  // Bicubic has no kernel of ours.
+  const auto interpolation =
+      choose<std::optional<Interpolation>>(kOp, "mode", mode,
+                                           {{"bilinear", Interpolation::kBilinear},
+                                            {"nearest", Interpolation::kNearest},
+                                            {"bicubic", std::nullopt}});
+  const auto padding = choose<Padding>(kOp, "padding_mode", padding_mode,
+                                       {{"zeros", Padding::kZeros},
+                                        {"border", Padding::kBorder},
+                                        {"reflection", Padding::kReflection}});
+  check_tensors(input, grid);
+  TORCH_CHECK(interpolation || input.dim() == 4, kOp,
+              ": mode 'bicubic' needs a 4-D input, but input has shape ", input.sym_sizes());
+
+  c10::SymDimVector shape{input.sym_size(0), input.sym_size(1)};
+  shape.append(grid.sym_sizes().begin() + 1, grid.sym_sizes().end() - 1);
+  at::Tensor output = input.new_empty_symint(shape);
+  if (output.is_meta() || output.numel() == 0) return output;
+
+  const auto kernel = arithmetic_kernels_for(input).grid_sample;
+  if (!kernel || !interpolation) {
+    return call_fallback(kOp, {input, grid, mode, padding_mode, align_corners})[0].contiguous();
+  }
+  kernel(input, grid, {*interpolation, padding, align_corners}, output);
+  return output;
+}
+
+}  // namespace torch_ascend_ops

@@ -1,0 +1,64 @@
+#include "csrc/dispatch.h"
+#include "csrc/ops.h"
+#include "csrc/results.h"
+
+namespace torch_ascend_ops {
+namespace {
+
+constexpr const char* kOp = "rotate";
+
+Rotation check_rotation(const at::Tensor& input, int64_t angle, at::IntArrayRef dims) {
+  TORCH_CHECK_VALUE(angle == 90 || angle == 180 || angle == 270, kOp,
+                    ": angle must be 90, 180 or 270, but got ", angle);
+  const int64_t rank = input.dim();
+  TORCH_CHECK(rank >= 2, kOp, ": input must have at least 2 dims, but has shape ",
+              input.sym_sizes());
+  const auto in_range = [&](int64_t dim) { return dim >= -rank && dim < rank; };
+  TORCH_CHECK(
+      dims.size() == 2 && in_range(dims[0]) && in_range(dims[1]) && (dims[0] - dims[1]) % rank != 0,
+      kOp, ": dims must be two different dims of the ", rank, "-D input, but got ", dims);
+  const int64_t first = (dims[0] + rank) % rank, second = (dims[1] + rank) % rank;
+  // Swapping the dims reverses the direction.
+  return first < second ? Rotation{angle / 90, first, second}
+                        : Rotation{4 - angle / 90, second, first};
+}
+
+c10::SymDimVector rotated_shape(const at::Tensor& input, const Rotation& rotation) {
+  c10::SymDimVector shape(input.sym_sizes().begin(), input.sym_sizes().end());
+  if (rotation.quarter_turns != 2) std::swap(shape[rotation.row_dim], shape[rotation.column_dim]);
+  return shape;
+}
+
+// `output` may be anything that the caller passed as the destination.
+void write_rotation(const at::Tensor& input, const Rotation& rotation, const at::Tensor& output) {
+  if (output.is_meta() || output.numel() == 0) return;
+  const auto kernel = kernels_for(input.device().type()).rotate;
+  if (!kernel || input.element_size() > 8) {
+    const std::vector<int64_t> dims{rotation.row_dim, rotation.column_dim};
+    output.copy_(call_fallback(kOp, {input, rotation.quarter_turns * 90, dims})[0]);
+    return;
+  }
+  const bool direct = output.is_contiguous() && !may_overlap(input, output);
+  const at::Tensor target = direct ? output : input.new_empty(output.sizes());
+  kernel(input, rotation, target);
+  if (!direct) output.copy_(target);
+}
+
+}  // namespace
+
+at::Tensor rotate(const at::Tensor& input, int64_t angle, at::IntArrayRef dims) {
+  const Rotation rotation = check_rotation(input, angle, dims);
+  at::Tensor output = input.new_empty_symint(rotated_shape(input, rotation));
+  write_rotation(input, rotation, output);
+  return output;
+}
+
+void rotate_into(const at::Tensor& input, int64_t angle, at::IntArrayRef dims,
+                 const at::Tensor& dst) {
+  const Rotation rotation = check_rotation(input, angle, dims);
+  check_destination(kOp, dst, input, rotated_shape(input, rotation));
+  write_rotation(input, rotation, dst);
+  mark_modified(dst);
+}
+
+}  // namespace torch_ascend_ops

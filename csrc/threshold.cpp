@@ -1,0 +1,97 @@
+#include "csrc/dispatch.h"
+#include "csrc/ops.h"
+#include "csrc/results.h"
+#include "csrc/threshold_rule.h"
+
+namespace torch_ascend_ops {
+namespace {
+
+void check_dtype(const char* op, const char* name, const at::Tensor& tensor) {
+  const at::ScalarType dtype = tensor.scalar_type();
+  TORCH_CHECK(is_float(dtype) || dtype == at::kByte || dtype == at::kChar || dtype == at::kUInt16 ||
+                  dtype == at::kShort || dtype == at::kInt || dtype == at::kLong,
+              op, ": ", name, " must be uint8, int8, uint16, int16, int32, int64, float32, half, ",
+              "bfloat16 or float64, but got ", dtype);
+}
+
+at::Tensor in_memory_order(const at::Tensor& dense) {
+  return dense.as_strided({dense.numel()}, {1});
+}
+
+bool same_dense_layout(const at::Tensor& a, const at::Tensor& b) {
+  return (a.is_contiguous() && b.is_contiguous()) ||
+         (a.is_non_overlapping_and_dense() && a.strides() == b.strides());
+}
+
+// `output` may be anything that the caller passed as the destination.
+void run_kernel(ThresholdKernel* kernel, const at::Tensor& input, const ThresholdRule& rule,
+                const at::Tensor& output) {
+  const at::Tensor dense = input.is_non_overlapping_and_dense() ? input : input.contiguous();
+  const bool direct =
+      same_dense_layout(dense, output) &&
+      (dense.const_data_ptr() == output.const_data_ptr() || !may_overlap(dense, output));
+  const at::Tensor target = direct ? output : new_elementwise_result(dense);
+  kernel(in_memory_order(dense), rule, in_memory_order(target));
+  if (!direct) output.copy_(target);
+}
+
+void write_torch_threshold(const at::Tensor& input, const at::Scalar& threshold,
+                           const at::Scalar& value, const at::Tensor& output) {
+  check_dtype("threshold", "input", input);
+  if (output.is_meta()) return;
+  const ThresholdRule rule = torch_threshold_rule(input.scalar_type(), threshold, value);
+  if (output.numel() == 0) return;
+  if (const auto kernel = arithmetic_kernels_for(input).threshold) {
+    run_kernel(kernel, input, rule, output);
+  } else {
+    output.copy_(call_fallback("threshold", {input, threshold, value})[0]);
+  }
+}
+
+void write_cv_threshold(const at::Tensor& src, const at::Scalar& thresh, const at::Scalar& maxval,
+                        int64_t type, const at::Tensor& dst) {
+  check_dtype("cv.threshold", "src", src);
+  TORCH_CHECK_VALUE(type >= 0 && type <= static_cast<int64_t>(CvThresholdType::kToZeroInv),
+                    "cv.threshold: type must be one of THRESH_BINARY, THRESH_BINARY_INV, ",
+                    "THRESH_TRUNC, THRESH_TOZERO and THRESH_TOZERO_INV (0 to 4), but got ", type);
+  if (dst.is_meta()) return;
+  const ThresholdRule rule =
+      cv_threshold_rule(src.scalar_type(), thresh, maxval, static_cast<CvThresholdType>(type));
+  if (dst.numel() == 0) return;
+  if (const auto kernel = arithmetic_kernels_for(src).threshold) {
+    run_kernel(kernel, src, rule, dst);
+  } else {
+    dst.copy_(call_fallback("threshold_cv", {src, thresh, maxval, type})[0]);
+  }
+}
+
+}  // namespace
+
+at::Tensor threshold(const at::Tensor& input, const at::Scalar& threshold,
+                     const at::Scalar& value) {
+  at::Tensor output = new_elementwise_result(input);
+  write_torch_threshold(input, threshold, value, output);
+  return output;
+}
+
+void threshold_(const at::Tensor& input, const at::Scalar& threshold, const at::Scalar& value) {
+  check_writable("threshold", "input", input);
+  write_torch_threshold(input, threshold, value, input);
+  mark_modified(input);
+}
+
+at::Tensor threshold_cv(const at::Tensor& src, const at::Scalar& thresh, const at::Scalar& maxval,
+                        int64_t type) {
+  at::Tensor dst = new_elementwise_result(src);
+  write_cv_threshold(src, thresh, maxval, type, dst);
+  return dst;
+}
+
+void threshold_cv_into(const at::Tensor& src, const at::Scalar& thresh, const at::Scalar& maxval,
+                       int64_t type, const at::Tensor& dst) {
+  check_destination("cv.threshold", dst, src, src.sym_sizes());
+  write_cv_threshold(src, thresh, maxval, type, dst);
+  mark_modified(dst);
+}
+
+}  // namespace torch_ascend_ops
