@@ -1,0 +1,48 @@
+"""Builds the native libraries; the metadata is in pyproject.toml."""
+
+import sys
+from importlib import metadata
+from pathlib import Path
+
+from setuptools import Distribution, setup
+from setuptools.command.build_ext import build_ext
+
+ROOT = Path(__file__).resolve().parent
+sys.path.insert(0, str(ROOT))
+
+from csrc.builder.backend import OLDEST_TORCH  # noqa: E402
+
+
+class BuildLibraries(build_ext):
+    def run(self) -> None:
+        # These import torch, which making an sdist does not need.
+        from csrc.builder import cann, libraries
+
+        if self.inplace or self.editable_mode:
+            lib_dir, build_dir = libraries.IN_PLACE_LIB_DIR, libraries.IN_PLACE_BUILD_DIR
+        else:
+            lib_dir = Path(self.build_lib, "torch_ascend_ops", "lib").resolve()
+            build_dir = Path(self.build_temp).resolve()
+        libraries.build(lib_dir, build_dir)
+        if cann.available():
+            cann.build(lib_dir, build_dir / "npu")
+
+
+class NativeDistribution(Distribution):
+    def has_ext_modules(self) -> bool:
+        return True  # the libraries are loaded by torch, so none is a Python extension
+
+
+def torch_requirement() -> str:
+    """torch's C++ interface changes with each release, so a wheel fits only its build's torch."""
+    try:
+        return f"torch=={metadata.version('torch').split('+')[0]}"
+    except metadata.PackageNotFoundError:
+        return OLDEST_TORCH
+
+
+setup(
+    cmdclass={"build_ext": BuildLibraries},
+    distclass=NativeDistribution,
+    install_requires=[torch_requirement(), "numpy"],
+)

@@ -1,0 +1,60 @@
+from __future__ import annotations
+
+import math
+
+import torch
+from torch import Tensor
+
+from ._precision import widened
+
+BINARY, BINARY_INV, TRUNC, TOZERO, TOZERO_INV = range(5)
+
+
+def _exact(tensor: Tensor) -> Tensor:
+    return widened(tensor) if tensor.is_floating_point() else tensor.long()
+
+
+def _saturated(number: float, dtype: torch.dtype) -> float:
+    limits = torch.iinfo(dtype)
+    return min(max(number, limits.min), limits.max)
+
+
+def above(input: Tensor, bound: float) -> Tensor:
+    """`input > bound`: exact for integers, and in float32 for the floats up to that width."""
+    if input.is_floating_point():
+        return widened(input) > float(bound)
+    if bound < torch.iinfo(input.dtype).min:
+        return torch.ones_like(input, dtype=torch.bool)
+    return input.long() > math.floor(_saturated(bound, input.dtype))
+
+
+def at_most(input: Tensor, bound: float) -> Tensor:
+    """`input <= bound`, which like `above` is false for NaN."""
+    return widened(input) <= float(bound) if input.is_floating_point() else ~above(input, bound)
+
+
+def threshold(input: Tensor, threshold: float, value: float, inplace: bool = False) -> Tensor:
+    """`input <= threshold ? value : input`."""
+    if not input.is_floating_point():
+        threshold = math.trunc(threshold) if math.isfinite(threshold) else threshold
+        value = math.trunc(value)
+    output = _exact(input).masked_fill(at_most(input, threshold), value).to(input.dtype)
+    return input.copy_(output) if inplace else output
+
+
+def cv_threshold(src: Tensor, thresh: float, maxval: float, type: int) -> Tensor:
+    """The image that `cv.threshold` returns, for one of OpenCV's five types without flags."""
+    pixels = _exact(src)
+    ceiling = thresh
+    if not src.is_floating_point():
+        ceiling = math.floor(_saturated(thresh, src.dtype))
+        maxval = round(_saturated(maxval, src.dtype))
+    chosen, other = {
+        BINARY: (pixels.new_tensor(maxval), 0),
+        BINARY_INV: (pixels.new_tensor(maxval), 0),
+        TRUNC: (pixels.new_tensor(ceiling), pixels),
+        TOZERO: (pixels, 0),
+        TOZERO_INV: (pixels, 0),
+    }[type]
+    compare = at_most if type in (BINARY_INV, TOZERO_INV) else above
+    return chosen.where(compare(src, thresh), other).to(src.dtype)
