@@ -12,7 +12,7 @@ namespace {
   kernels.rotate = rotate;
   kernels.background_replace = background_replace;
 
-  // kernels.roiaware_pool3d = roiaware_pool3d;
+  kernels.roiaware_pool3d = roiaware_pool3d;
   register_kernels(c10::DeviceType::PrivateUse1, kernels);
   return true;
 }();

@@ -1,0 +1,30 @@
+#include <ATen/ops/empty.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "csrc/npu/kernels.h"
+#include "csrc/npu/launch.h"
+
+namespace torch_ascend_ops::npu {
+
+void roiaware_pool3d(const at::Tensor& rois, const at::Tensor& pts, const at::Tensor& pts_feature,
+                     const Voxelization& voxelization, Pooling pooling,
+                     const RoiawareOutputs& outputs) {
+  const auto [out_x, out_y, out_z] = voxelization.out_size;
+  TORCH_CHECK_VALUE(
+      std::max({pts.size(0), out_x, out_y, out_z}) <= std::numeric_limits<int32_t>::max(),
+      "roiaware_pool3d: on an NPU, the length of pts and each out_size must be below 2^31, but "
+      "got ",
+      pts.size(0), " and ", at::IntArrayRef(voxelization.out_size));
+  const bool with_indices = outputs.argmax.defined();
+  const auto or_placeholder = [&](const at::Tensor& indices) {
+    return with_indices ? indices : at::empty({1}, pts.options().dtype(at::kInt));
+  };
+  launch("aclnnTaoRoiawarePool3d", rois, pts, pts_feature, out_x, out_y, out_z,
+         voxelization.max_pts_per_voxel, pooling == Pooling::kAverage,
+         voxelization.origin == BoxOrigin::kCenter, with_indices, outputs.pooled,
+         or_placeholder(outputs.argmax), or_placeholder(outputs.pts_idx_of_voxels));
+}
+
+}  // namespace torch_ascend_ops::npu
