@@ -6,6 +6,10 @@ namespace {
 __attribute__((constructor)) void register_on_load() {
   Kernels kernels;
   kernels.has_64_bit_arithmetic = true;
+  kernels.threshold = threshold;
+  kernels.histogram = histogram;
+  kernels.rotate = rotate;
+  kernels.background_replace = background_replace;
   register_kernels(c10::DeviceType::CPU, kernels);
 }
 

@@ -1,0 +1,141 @@
+// threshold: a compare and a select per vector, so it runs at the speed of a copy.
+//
+// Values are selected as bits and never converted. Only the comparison depends on the dtype: half
+// and bfloat16 are compared as integers that sort in the same order.
+#include <ATen/Parallel.h>
+
+#include <limits>
+#include <type_traits>
+
+#include "csrc/cpu/kernels.h"
+#include "csrc/cpu/memory.h"
+#include "csrc/cpu/vector.h"
+
+namespace torch_ascend_ops::cpu {
+namespace {
+
+// Less than this is done before a second thread has woken.
+constexpr int64_t kMinBytesPerThread = 128 << 10;
+
+// Vector comparisons give a signed integer of the element's width: all ones or zero.
+template <typename T>
+using BitsVector = decltype(Vector<T>{} > Vector<T>{});
+
+template <typename T>
+struct NativeOrder {
+  using Bits = BitsVector<T>;
+
+  static Bits greater(Bits x, Bits threshold) { return Vector<T>(x) > Vector<T>(threshold); }
+  static Bits less_equal(Bits x, Bits threshold) { return Vector<T>(x) <= Vector<T>(threshold); }
+};
+
+template <typename Float16>
+struct Float16Order {
+  using Bits = BitsVector<int16_t>;
+
+  static Bits greater(Bits x, Bits threshold) {
+    return (rank(x) > rank(threshold)) & is_number(x) & is_number(threshold);
+  }
+  static Bits less_equal(Bits x, Bits threshold) {
+    return (rank(x) <= rank(threshold)) & is_number(x) & is_number(threshold);
+  }
+
+ private:
+  static constexpr int16_t kInfinity = std::numeric_limits<Float16>::infinity().x;
+
+  static Bits magnitude(Bits x) { return x & std::numeric_limits<int16_t>::max(); }
+  static Bits is_number(Bits x) { return magnitude(x) <= kInfinity; }
+  // From sign and magnitude to two's complement, where -0 equals 0.
+  static Bits rank(Bits x) {
+    const Bits negative = x < 0;
+    return (magnitude(x) ^ negative) - negative;
+  }
+};
+
+template <typename Bits>
+Bits broadcast(uint64_t bits) {
+  using Element = std::remove_cvref_t<decltype(Bits{}[0])>;
+  return Bits{} + static_cast<Element>(bits);
+}
+
+// `select` maps a vector to a vector. The two ranges may be the same.
+template <typename Bits, typename Select>
+void map_bytes(const uint8_t* input, uint8_t* output, int64_t bytes, Select select) {
+  int64_t done = 0;
+#pragma GCC unroll 2
+  for (; done + kVectorBytes <= bytes; done += kVectorBytes) {
+    store(output + done, select(load<Bits>(input + done)));
+  }
+  if (done == bytes) return;
+  Bits tail{};
+  std::memcpy(&tail, input + done, bytes - done);
+  tail = select(tail);
+  std::memcpy(output + done, &tail, bytes - done);
+}
+
+template <typename Order>
+void threshold_bytes(const uint8_t* input, const ThresholdRule& rule, uint8_t* output,
+                     int64_t bytes) {
+  using Bits = typename Order::Bits;
+  const auto mask_if = [&](Selection selection) {
+    return rule.selection == selection ? ~Bits{} : Bits{};
+  };
+  // Masks in place of three more loops: their cost hides behind the memory traffic.
+  const Bits input_if_true = mask_if(Selection::kInputElseZero);
+  const Bits input_if_false = mask_if(Selection::kValueElseInput);
+  const Bits value = broadcast<Bits>(rule.value_bits) & ~input_if_true;
+  const Bits threshold = broadcast<Bits>(rule.threshold_bits);
+  const auto choose = [=](Bits holds, Bits x) {
+    return (holds & ((x & input_if_true) | value)) | (~holds & x & input_if_false);
+  };
+  if (rule.comparison == Comparison::kGreater) {
+    map_bytes<Bits>(input, output, bytes,
+                    [=](Bits x) { return choose(Order::greater(x, threshold), x); });
+  } else {
+    map_bytes<Bits>(input, output, bytes,
+                    [=](Bits x) { return choose(Order::less_equal(x, threshold), x); });
+  }
+}
+
+auto threshold_bytes_for(at::ScalarType dtype) {
+  switch (dtype) {
+    case at::kByte:
+      return threshold_bytes<NativeOrder<uint8_t>>;
+    case at::kChar:
+      return threshold_bytes<NativeOrder<int8_t>>;
+    case at::kUInt16:
+      return threshold_bytes<NativeOrder<uint16_t>>;
+    case at::kShort:
+      return threshold_bytes<NativeOrder<int16_t>>;
+    case at::kInt:
+      return threshold_bytes<NativeOrder<int32_t>>;
+    case at::kLong:
+      return threshold_bytes<NativeOrder<int64_t>>;
+    case at::kHalf:
+      return threshold_bytes<Float16Order<at::Half>>;
+    case at::kBFloat16:
+      return threshold_bytes<Float16Order<at::BFloat16>>;
+    case at::kFloat:
+      return threshold_bytes<NativeOrder<float>>;
+    case at::kDouble:
+      return threshold_bytes<NativeOrder<double>>;
+    default:
+      TORCH_CHECK(false, "threshold: no CPU kernel for ", dtype);
+  }
+}
+
+}  // namespace
+
+void threshold(const at::Tensor& input, const ThresholdRule& rule, const at::Tensor& output) {
+  const auto kernel = threshold_bytes_for(input.scalar_type());
+  // The output first: in place on a lazily copied tensor, asking to write moves the data.
+  auto* destination = static_cast<uint8_t*>(output.mutable_data_ptr());
+  const auto* source = static_cast<const uint8_t*>(input.const_data_ptr());
+  if (source != destination) prefer_huge_pages(output);
+  const int64_t width = input.element_size();
+  at::parallel_for(0, input.numel(), kMinBytesPerThread / width, [&](int64_t begin, int64_t end) {
+    kernel(source + begin * width, rule, destination + begin * width, (end - begin) * width);
+  });
+}
+
+}  // namespace torch_ascend_ops::cpu
