@@ -2,9 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
+from pkgutil import iter_modules
+from typing import Any
 
 import torch
+from numpy.typing import NDArray
 
 # A call that only varies a headline case must keep up with its peer.
 NO_CLIFF = 0.95
@@ -24,7 +28,7 @@ class Settings:
 class Calls:
     """Two ways to the same result. Each allocates its own output."""
 
-    ours: Callable[[], torch.Tensor]  # through the public Python function
+    ours: Callable[[], torch.Tensor | NDArray[Any]]  # through the public Python function
     peer: Callable[[], object]
     # With the result of `ours`, these give the bytes that the plain copy moves.
     inputs: tuple[torch.Tensor, ...]
@@ -40,3 +44,9 @@ class Case:
     target: float = NO_CLIFF  # the least ratio of the peer's time to ours
     headline: bool = False  # drawn in the chart, and run at ten times the size by --scale
     threads: int = 2  # on both sides
+
+
+def cases_of(settings: Settings) -> list[Case]:
+    """The rows of every module in this package."""
+    modules = (import_module(f"{__name__}.{module.name}") for module in iter_modules(__path__))
+    return [case for module in modules for case in module.cases(settings)]

@@ -1,0 +1,152 @@
+"""Times the CPU kernels against torch and OpenCV: `python -m benchmarks.cpu`."""
+
+import argparse
+import platform
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import torch
+from tqdm import tqdm
+
+from benchmarks.cpu_cases import Case, Settings, cases_of
+from benchmarks.cpu_chart import draw_chart
+from benchmarks.cpu_timing import Timing, footprint, time_case
+
+CHART = Path(__file__).resolve().parents[1] / "docs" / "images" / "cpu-speed.png"
+SCALE = 10
+MEGABYTE = 1e6
+
+
+class Table:
+    """A Markdown table that is printed row by row, above the progress bar."""
+
+    def __init__(self, cases: Sequence[Case], headings: Sequence[str]) -> None:
+        self.cases = cases
+        self.widths = [
+            max(len(case.name) for case in cases),
+            max(len(case.peer) for case in cases) if headings[1] == "Peer" else len(headings[1]),
+            *map(len, headings[2:]),
+        ]
+        self.print(*headings)
+        self.print(*("-" * width for width in self.widths))
+
+    def print(self, *cells: str) -> None:
+        padded = (cell.ljust(width) for cell, width in zip(cells, self.widths, strict=True))
+        tqdm.write(f"| {' | '.join(padded)} |")
+
+    def cases_with_progress(self) -> Iterator[Case]:
+        with tqdm(self.cases, unit="case", leave=False, disable=None) as progress:
+            for case in progress:
+                progress.set_description(case.name)
+                yield case
+
+
+def _milliseconds(seconds: float) -> str:
+    return f"{seconds * 1e3:.3g}" if seconds < 0.1 else f"{seconds * 1e3:.0f}"
+
+
+def _machine() -> str:
+    cpu_info = Path("/proc/cpuinfo")
+    models = re.findall(r"model name\s*: (.*)", cpu_info.read_text()) if cpu_info.exists() else []
+    return (
+        f"{models[0] if models else platform.machine()}, {torch.backends.cpu.get_cpu_capability()}"
+        f", torch {torch.__version__}, OpenCV {cv2.__version__}"
+    )
+
+
+def compare_with_peers(cases: Sequence[Case], rounds: int) -> list[Timing]:
+    """Prints a row per case, and then the cases that missed their target."""
+    headings = ["Case", "Peer", "Ours, ms", "Peer, ms", "Speed-up", "Target", "Ours / copy"]
+    table = Table(cases, headings)
+    timings = []
+    for case in table.cases_with_progress():
+        timing = time_case(case, rounds)
+        timings.append(timing)
+        table.print(
+            case.name,
+            case.peer,
+            _milliseconds(timing.ours),
+            _milliseconds(timing.peer),
+            f"{timing.speedup:.2f}x",
+            f"{case.target:g}x",
+            f"{timing.ours / timing.copy:.1f}",
+        )
+    missed = [timing.case.name for timing in timings if timing.speedup < timing.case.target]
+    print(f"\n{len(timings) - len(missed)} of {len(timings)} cases reach their target.")
+    for name in missed:
+        print(f"Below its target: {name}")
+    return timings
+
+
+def compare_sizes(cases: Sequence[Case], settings: Settings, rounds: int) -> None:
+    """Prints how time and memory grow from each case to the same at ten times the size."""
+    # A name may hold a shape, which changes with the scale.
+    names = (case.name for case in cases_of(settings))
+    scaled = dict(zip(names, cases_of(replace(settings, scale=SCALE)), strict=True))
+    times = ["Ours, ms", f"At {SCALE}x, ms", "Growth", "Copy's growth"]
+    table = Table(cases, ["Case", *times, "Inputs, MB", "Output, MB", "Peak, MB"])
+    for case in table.cases_with_progress():
+        small, large = footprint(case, rounds), footprint(scaled[case.name], rounds)
+        table.print(
+            case.name,
+            _milliseconds(small.seconds),
+            _milliseconds(large.seconds),
+            f"{large.seconds / small.seconds:.1f}x",
+            f"{large.copy_seconds / small.copy_seconds:.1f}x",
+            *(f"{size / MEGABYTE:.0f}" for size in (large.inputs, large.output, large.peak)),
+        )
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.cpu", description=__doc__)
+    parser.add_argument(
+        "-k", dest="pattern", type=re.compile, help="only the cases whose name matches this regex"
+    )
+    parser.add_argument("--rounds", type=int, default=7, help="bursts per side (default: 7)")
+    parser.add_argument(
+        "--sweep", type=Path, help="an .npz with `points` (P, 3+) and `boxes_bottom` (N, 7)"
+    )
+    parser.add_argument(
+        "--scale",
+        action="store_true",
+        help=f"time and peak memory of the headline cases at {SCALE} times the size (Linux)",
+    )
+    parser.add_argument(
+        "--chart", type=Path, help=f"where to draw the chart (default without -k: {CHART.name})"
+    )
+    return parser
+
+
+def main() -> None:
+    parser = _parser()
+    arguments = parser.parse_args()
+    if arguments.rounds < 1:
+        parser.error(f"--rounds must be 1 or more, but got {arguments.rounds}")
+    if arguments.sweep and not arguments.sweep.is_file():
+        parser.error(f"--sweep: {arguments.sweep} is not a file")
+    settings = Settings(sweep=arguments.sweep)
+    cases = cases_of(settings)
+    if arguments.pattern:
+        cases = [case for case in cases if arguments.pattern.search(case.name)]
+    elif arguments.scale:
+        cases = [case for case in cases if case.headline]
+    if not cases:
+        parser.error(f"no case's name matches {arguments.pattern.pattern!r}")
+
+    print(f"{_machine()}\n")
+    if arguments.scale:
+        compare_sizes(cases, settings, arguments.rounds)
+        return
+    timings = compare_with_peers(cases, arguments.rounds)
+    chart = arguments.chart or (None if arguments.pattern else CHART)
+    if chart:
+        headlines = [timing for timing in timings if timing.case.headline]
+        draw_chart(headlines or timings, _machine(), chart)
+        print(f"Chart: {chart}")
+
+
+if __name__ == "__main__":
+    main()

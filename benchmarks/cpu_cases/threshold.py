@@ -1,0 +1,96 @@
+"""threshold against cv2.threshold and F.threshold."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import cv2
+import torch
+import torch.nn.functional as F
+
+import torch_ascend_ops
+from benchmarks import inputs
+from benchmarks.cpu_cases import TINY, Calls, Case, Settings
+from torch_ascend_ops import cv
+
+
+def _against_opencv(image: torch.Tensor, kind: int) -> Calls:
+    array = image.numpy()
+    return Calls(
+        lambda: cv.threshold(array, 127, 255, kind)[1],
+        lambda: cv2.threshold(array, 127, 255, kind)[1],
+        (image,),
+    )
+
+
+def _against_torch(x: torch.Tensor) -> Calls:
+    return Calls(
+        lambda: torch_ascend_ops.threshold(x, 0.5, 0.0), lambda: F.threshold(x, 0.5, 0.0), (x,)
+    )
+
+
+def cases(settings: Settings) -> Iterator[Case]:
+    def noise(*shape: int, dtype: torch.dtype = torch.uint8) -> torch.Tensor:
+        return inputs.frames((shape[0] * settings.scale, *shape[1:]), dtype)
+
+    def photo() -> torch.Tensor:
+        return inputs.gray_photo(1080 * settings.scale, 1920)
+
+    opencv = partial(Case, peer="cv2.threshold")
+    pytorch = partial(Case, peer="F.threshold")
+    yield opencv(
+        "threshold, 1080p RGB uint8",
+        prepare=lambda: _against_opencv(noise(1080, 1920, 3), cv.THRESH_BINARY),
+        headline=True,
+    )
+    yield pytorch(
+        "threshold, 4K float32",
+        prepare=lambda: _against_torch(noise(2160, 3840, dtype=torch.float32)),
+        headline=True,
+    )
+    yield opencv(
+        "threshold Otsu, 1080p",
+        prepare=lambda: _against_opencv(photo(), cv.THRESH_OTSU),
+        target=1.2,
+        headline=True,
+    )
+    yield opencv(
+        "threshold Otsu, 1080p noise",
+        prepare=lambda: _against_opencv(noise(1080, 1920), cv.THRESH_OTSU),
+    )
+    yield opencv(
+        "threshold Otsu, 1080p uint16",
+        prepare=lambda: _against_opencv((photo().int() * 257).to(torch.uint16), cv.THRESH_OTSU),
+    )
+    yield opencv(
+        "threshold TRUNC, 1083x1917 RGB uint8",
+        prepare=lambda: _against_opencv(noise(1083, 1917, 3), cv.THRESH_TRUNC),
+    )
+    yield opencv(
+        "threshold, 1080p gray uint8",
+        prepare=lambda: _against_opencv(noise(1080, 1920), cv.THRESH_BINARY),
+    )
+    yield opencv(
+        "threshold, 1080p RGBA uint8",
+        prepare=lambda: _against_opencv(noise(1080, 1920, 4), cv.THRESH_BINARY),
+    )
+    yield opencv(
+        "threshold, crop of 1080p RGB uint8",
+        prepare=lambda: _against_opencv(noise(1080, 1920, 3)[:, 100:-100], cv.THRESH_BINARY),
+    )
+    yield pytorch(
+        "threshold, 4K half",
+        prepare=lambda: _against_torch(noise(2160, 3840, dtype=torch.half)),
+    )
+    yield pytorch(
+        "threshold, 4K bfloat16",
+        prepare=lambda: _against_torch(noise(2160, 3840, dtype=torch.bfloat16)),
+    )
+    yield pytorch(
+        "threshold, (8,64,56,56) channels_last",
+        prepare=lambda: _against_torch(noise(8, 56, 56, 64, dtype=torch.float32).movedim(3, 1)),
+    )
+    yield pytorch(
+        "threshold, tiny",
+        prepare=lambda: _against_torch(noise(4, 4, dtype=torch.float32)),
+        target=TINY,
+    )

@@ -1,0 +1,104 @@
+"""Time and memory of one case of the CPU benchmark."""
+
+import ctypes
+import re
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+import cv2
+import torch
+
+from benchmarks.cpu_cases import Calls, Case
+
+BURST_SECONDS = 0.03
+# The idle threads of one library spin for a few milliseconds, on the cores that the next one needs.
+WARM_UP_SECONDS = 0.01
+
+
+@dataclass(frozen=True)
+class Timing:
+    """Seconds per call."""
+
+    case: Case
+    ours: float
+    peer: float
+    copy: float
+
+    @property
+    def speedup(self) -> float:
+        return self.peer / self.ours
+
+
+def _burst(call: Callable[[], object], seconds: float) -> float:
+    """The median time of as many calls as fit, and of one at least."""
+    durations: list[float] = []
+    now = time.perf_counter()
+    end = now + seconds
+    while now < end:
+        start = time.perf_counter()
+        call()
+        now = time.perf_counter()
+        durations.append(now - start)
+    return median(durations)
+
+
+def _alternate(calls: Sequence[Callable[[], object]], rounds: int) -> list[float]:
+    """The calls take turns, so that a change in the machine's speed reaches them all."""
+
+    def warm_burst(call: Callable[[], object]) -> float:
+        _burst(call, WARM_UP_SECONDS)
+        return _burst(call, BURST_SECONDS)
+
+    bursts = [[warm_burst(call) for call in calls] for _ in range(rounds)]
+    return [median(of_one_call) for of_one_call in zip(*bursts, strict=True)]
+
+
+def _plain_copy(calls: Calls) -> Callable[[], object]:
+    """A copy between two existing buffers, whose reads and writes add up to those of the op."""
+    traffic = calls.ours().nbytes + sum(tensor.nbytes for tensor in calls.inputs)
+    source, destination = torch.ones(2, traffic // 2, dtype=torch.uint8)
+    return lambda: destination.copy_(source)
+
+
+def _prepare(case: Case) -> Calls:
+    torch.set_num_threads(case.threads)
+    cv2.setNumThreads(case.threads)
+    return case.prepare()
+
+
+def time_case(case: Case, rounds: int) -> Timing:
+    """Our time, the peer's and a plain copy's."""
+    calls = _prepare(case)
+    return Timing(case, *_alternate([calls.ours, calls.peer, _plain_copy(calls)], rounds))
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """What one of our calls costs: its seconds, and bytes."""
+
+    seconds: float
+    copy_seconds: float
+    inputs: int
+    output: int
+    peak: int  # the growth of resident memory during the call, the output included
+
+
+def _process_bytes(field: str) -> int:
+    (kibibytes,) = re.findall(rf"{field}:\s*(\d+) kB", Path("/proc/self/status").read_text())
+    return int(kibibytes) * 1024
+
+
+def footprint(case: Case, rounds: int) -> Footprint:
+    """Needs Linux and glibc."""
+    calls = _prepare(case)
+    seconds, copy_seconds = _alternate([calls.ours, _plain_copy(calls)], rounds)
+    ctypes.CDLL(None).malloc_trim(0)  # or the call would reuse freed pages unseen
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    before = _process_bytes("VmRSS")
+    output = calls.ours()
+    peak = _process_bytes("VmHWM") - before
+    input_bytes = sum(tensor.nbytes for tensor in calls.inputs)
+    return Footprint(seconds, copy_seconds, input_bytes, output.nbytes, peak)
