@@ -50,6 +50,8 @@ class PairSearch {
       const int64_t tile = job / tiling_.groups;
       LoadTile(tile);
       list_start_ = job * 2 * tiling_.list_capacity;
+      // The directory of the job before must have left. The first job must not wait for the fill.
+      if (job != AscendC::GetBlockIdx()) Await<AscendC::HardEvent::MTE3_V>();
       Search(group);
       Await<AscendC::HardEvent::V_MTE3>();
       CopyOut(workspace_.directory[tile * kRoundSections + group.begin], directory_,
@@ -102,20 +104,29 @@ class PairSearch {
   __aicore__ inline void Search(const Range& group) {
     group_begin_ = group.begin;
     listed_ = 0;
-    Await<AscendC::HardEvent::MTE3_V>();
     AscendC::Duplicate(As<int32_t>(directory_), 0, 2 * (group.end - group.begin));
-    for (int32_t section = group.begin; section < group.end; ++section) {
-      Bounds bounds;
-      if (!MeetsTile(section, bounds)) continue;
-      const int32_t count = FindCandidates(bounds);
-      if (count == 0) continue;
+    // Compact stalls the scalar unit, so a section's candidates are appended only after the next
+    // section's comparisons have been issued: the two units then work at the same time.
+    Bounds bounds;
+    int32_t section = NextNearTile(group.begin, group.end, bounds);
+    if (section < group.end) MarkCandidates(bounds);
+    while (section < group.end) {
+      const int32_t next = NextNearTile(section + 1, group.end, bounds);
+      const int32_t count = Compact(candidates_, ramp_, bits_, point_count_);
+      if (next < group.end) MarkCandidates(bounds);
       if (listed_ + batched_ + count > tiling_.list_capacity) {
         tallies_.SetValue(section, tallies_.GetValue(section) | kNoRoom);
         break;
       }
       Append(section, count);
+      section = next;
     }
     TestBatch();
+  }
+
+  __aicore__ inline int32_t NextNearTile(int32_t section, int32_t end, Bounds& bounds) const {
+    while (section < end && !MeetsTile(section, bounds)) ++section;
+    return section;
   }
 
   // A NaN among the points makes the tile's bounds NaN, and then they rule out nothing.
@@ -129,7 +140,7 @@ class PairSearch {
     return true;
   }
 
-  __aicore__ inline int32_t FindCandidates(const Bounds& bounds) {
+  __aicore__ inline void MarkCandidates(const Bounds& bounds) {
     const int32_t lanes = RoundUp(point_count_, kRepeatLanes);
     const int32_t row_bytes = BitBytes(lanes);
     for (int32_t axis = 0; axis < kPlaneAxes; ++axis) {
@@ -139,7 +150,6 @@ class PairSearch {
                              bounds.most[axis], AscendC::CMPMODE::LE, lanes);
     }
     AndRows(bits_, kBounds, row_bytes);
-    return Compact(candidates_, ramp_, bits_, point_count_);
   }
 
   // Adds the candidates to the batch, which is tested whenever it is full.

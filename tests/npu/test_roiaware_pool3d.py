@@ -1,0 +1,116 @@
+"""The paths and buffer limits of the Ascend C kernel. tests/contract has the op's rules."""
+
+import math
+
+import pytest
+import torch
+
+from tests.contract.scenes import random_scene
+from torch_ascend_ops import reference, roiaware_pool3d
+
+MODES = ["max", "avg"]
+
+
+def check(rois, pts, features, out_size, cap=4, mode="max"):
+    """Compares with the reference, bit for bit, with and without the indices."""
+    expected = reference.roiaware_pool3d(
+        rois, pts, features, out_size, cap, mode, return_indices=True
+    )
+    arguments = (rois.npu(), pts.npu(), features.npu(), out_size, cap, mode)
+    actual = [*roiaware_pool3d(*arguments, return_indices=True), roiaware_pool3d(*arguments)]
+    for ours, theirs in zip(actual, [*expected, expected[0]], strict=True):
+        assert torch.equal(ours.cpu(), theirs)
+    return expected[2][..., 0]
+
+
+def unit_cubes(count):
+    """Boxes from 0 to 1 on every axis. With no yaw, float32 leaves no doubt about any point."""
+    return torch.tensor([0.5, 0.5, 0, 1, 1, 1, 0]).repeat(count, 1)
+
+
+@pytest.mark.parametrize("points", [1, 8, 63, 129, 1024, 1025, 2049, 3840, 4097, 9001])
+def test_every_point_in_one_box(points):
+    counts = check(unit_cubes(1), torch.rand(points, 3), torch.randn(points, 3), 6, 99, "avg")
+    assert counts.sum() == points
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("dtype", [torch.float32, torch.half, torch.bfloat16])
+@pytest.mark.parametrize("channels", [1, 17, 64, 65, 256, 257, 530])
+def test_row_widths(channels, dtype, mode):
+    rois, pts = random_scene(3, 500, (3, 2, 4))
+    check(rois, pts, torch.randn(500, channels).to(dtype), (3, 2, 4), mode=mode)
+
+
+@pytest.mark.parametrize("boxes", [255, 256, 257, 600])
+def test_more_boxes_than_a_round(boxes):
+    rois, pts = random_scene(boxes, 100, (2, 2, 2))
+    check(rois, pts, torch.randn(100, 2), 2)
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_boxes_that_overflow_the_lists(mode):
+    rois = unit_cubes(150)
+    rois[:, :2] += torch.rand(150, 2) / 8
+    check(rois, torch.rand(9000, 3), torch.randn(9000, 1), (2, 1, 1), mode=mode)
+
+
+def test_sums_keep_their_order_across_more_tiles_than_one_lookup():
+    pts = torch.rand(400_000, 3) * torch.tensor([10, 10, 1])
+    counts = check(unit_cubes(1), pts, torch.randn(len(pts), 2), (2, 1, 1), 1900, "avg")
+    assert (counts == 1899).all()
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_more_voxels_than_slots(mode):
+    """Wide rows leave few slots, and by chance some ranges of keys hold more voxels than that."""
+    check(unit_cubes(1), torch.rand(3000, 3), torch.randn(3000, 256), (32, 32, 16), 3, mode)
+
+
+@pytest.mark.parametrize("out_size", [(16, 16, 16), (17, 16, 16), (128, 128, 64), (3, 1000, 701)])
+def test_more_voxels_than_the_table_or_a_section(out_size):
+    check(unit_cubes(2), torch.rand(2000, 3), torch.randn(2000, 1), out_size, 2)
+
+
+@pytest.mark.parametrize("stray", [math.nan, math.inf, -math.inf])
+def test_a_stray_point_does_not_hide_its_tile(stray):
+    rois, pts = random_scene(5, 300, (2, 2, 2))
+    pts[7, 0] = pts[299, 1] = stray
+    assert check(rois, pts, torch.randn(300, 2), 2).any()
+
+
+@pytest.mark.parametrize("distance", [3e3, 1e5, 5e6])
+def test_map_coordinates(distance):
+    shift = torch.tensor([distance, -distance, 0])
+    rois = unit_cubes(3) * torch.tensor([[1], [4], [9]])
+    rois[:, :3] += shift
+    assert check(rois, torch.rand(900, 3) * 10 + shift, torch.randn(900, 2), 3).any()
+
+
+def test_the_first_of_two_zeros_wins():
+    pts = torch.full((2, 3), 0.5)
+    features = torch.tensor([[-0.0, 0.0], [0.0, -0.0]])
+    pooled = roiaware_pool3d(unit_cubes(1).npu(), pts.npu(), features.npu(), 1).cpu()
+    assert pooled.signbit().flatten().tolist() == [True, False]
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_sine_and_cosine_are_correctly_rounded_at_any_yaw(axis):
+    """In a box at the origin the point (1, 0, 0) is at (cos, -sin), so a face can tell its bits."""
+    any_size = (1 + torch.rand(146)) * 2.0 ** torch.arange(-18, 128, dtype=torch.float64)
+    yaw = torch.cat([any_size, torch.arange(1, 21) * math.pi / 2, torch.rand(90) * 7]).float()
+    yaw[::2] *= -1
+    local = torch.stack([yaw.double().cos(), -yaw.double().sin()], 1).float()
+
+    def counts(size):
+        rois = torch.tensor([0, 0, 0, 4, 4, 1, 0.0]).repeat(len(yaw), 1)
+        rois[:, 3 + axis], rois[:, 6] = size, yaw
+        out_size = (2, 1, 1) if axis == 0 else (1, 2, 1)
+        point = torch.tensor([[1.0, 0, 0]])
+        pooled = roiaware_pool3d(rois.npu(), point.npu(), torch.ones(1, 1).npu(), out_size)
+        return pooled.cpu().view(-1, 2)
+
+    touching = 2 * local[:, axis].abs()
+    assert not counts(touching).any()
+    side = torch.stack([local[:, axis] < 0, local[:, axis] > 0], 1)
+    assert torch.equal(counts(touching.nextafter(touching + 1)), side.float())
