@@ -57,8 +57,7 @@ void skip_idle_autograd(const c10::OperatorHandle& op, c10::DispatchKeySet keys,
                         torch::jit::Stack* stack) {
   const auto arguments = torch::jit::last(*stack, op.schema().arguments().size());
   if (std::any_of(arguments.begin(), arguments.end(), needs_derivative)) {
-    // Nothing overrides this key, so it leads to the kernel registered for all autograd keys.
-    op.callBoxedForDispatchKey(c10::DispatchKey::AutogradOther, *stack);
+    op.callBoxedForDispatchKey(c10::DispatchKey::Autograd, *stack);
     return;
   }
   at::AutoDispatchBelowADInplaceOrView below_autograd;

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
@@ -272,4 +273,4 @@ _register(
     _plain_roiaware_pool3d_with_indices,
 )
 # Integers in and out: there is nothing to differentiate.
-library.impl("threshold_level", torch.library.fallthrough_kernel, "Autograd")
+_register("threshold_level", *[partial(_without_autograd, ops.threshold_level.default)] * 2)

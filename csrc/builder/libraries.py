@@ -41,7 +41,7 @@ COMPILE_FLAGS = [
     *("-isystem", str(TORCH_DIR / "include")),
     *("-isystem", str(TORCH_DIR / "include/torch/csrc/api/include")),
 ]
-LINK_FLAGS = [f"-L{TORCH_DIR / 'lib'}", "-lc10", "-ltorch_cpu", "-Wl,-Bsymbolic-functions"]
+LINK_FLAGS = [f"-L{TORCH_DIR / 'lib'}", "-lc10", "-ltorch_cpu", "-Wl,-Bsymbolic-functions,-z,defs"]
 
 
 def cpu_compile_flags(instruction_set: str) -> list[str]:

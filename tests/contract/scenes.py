@@ -9,7 +9,7 @@ def box_coordinates(rois, pts, origin):
     """(boxes, points, 3): where each point lies in each box, from 0 to 1 along its sides."""
     rois, pts = rois.double(), pts.double()
     offset = pts[None] - rois[:, None, :3]
-    turned = torch.view_as_complex(offset[..., :2].contiguous()) * torch.exp(-1j * rois[:, 6:])
+    turned = torch.complex(offset[..., 0], offset[..., 1]) * torch.exp(-1j * rois[:, 6:])
     local = torch.stack([turned.real, turned.imag, offset[..., 2]], -1)
     return local / rois[:, None, 3:6] + torch.tensor([0.5, 0.5, 0.5 * (origin == "center")])
 

@@ -82,6 +82,17 @@ def test_no_size_has_a_limit(device, boxes, points, channels, out_size, cap, mod
     check(device, rois, pts, torch.randn(points, channels), out_size, cap, mode)
 
 
+@pytest.mark.parametrize(("mode", "total"), [("max", 51.1), ("avg", 49.75)])
+def test_the_sums_that_mmcv_publishes(device, mode, total):
+    # The figures of mmcv's test case (OpenMMLab, Apache-2.0), less its points far from both boxes.
+    rois = [[1, 2, 3, 5, 4, 6, -0.3 - math.pi / 2], [-10, 23, 16, 20, 10, 20, -0.5 - math.pi / 2]]
+    pts = [[1, 2, 3.3], [1.2, 2.5, 3], [0.8, 2.1, 3.5], [1.6, 2.6, 3.6], [0.8, 1.2, 3.9]]
+    pts = torch.tensor([*pts, [-9.2, 21, 18.2], [3.8, 7.9, 6.3], [0, 0, 0], [6, 7, 8]])
+    pooled = run(device, roiaware_pool3d, torch.tensor(rois), pts, pts, 4, 128, mode)
+    assert pooled.shape == (2, 4, 4, 4, 3)
+    assert pooled.sum().item() == pytest.approx(total, rel=1e-3)
+
+
 def test_z_faces_count_and_x_and_y_faces_do_not(device):
     faces = [[2, 0, 1], [-2, 0, 1], [0, 1, 1], [0, -1, 1]]
     assert counts(device, [BOX], faces) == [0]
