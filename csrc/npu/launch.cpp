@@ -5,9 +5,10 @@
 
 #include <filesystem>
 #include <string>
+#include <utility>
 #include <vector>
 
-#include "npu_cpp_extension.h"
+#include "op_plugin/include/npu_cpp_extension.h"
 #include "torch_npu/csrc/core/npu/NPUFormat.h"
 
 namespace torch_ascend_ops::npu {
@@ -92,15 +93,14 @@ void AclnnCall::check_first_phase(int status) const {
 void AclnnCall::enqueue_second_phase(uint64_t workspace_bytes, aclOpExecutor* executor) {
   const at::Tensor workspace =
       at::empty({static_cast<int64_t>(workspace_bytes)}, at::dtype(at::kByte).device(device_));
-  RunAclCall(name_, [name = name_, second_phase = reinterpret_cast<OpApiFunc>(second_phase_),
-                     handles = handles_, address = workspace.data_ptr(), workspace_bytes, executor,
-                     stream = GetAclStream()] {
-    InitExecSubTheadCtx(stream);
-    const int status = second_phase(address, workspace_bytes, executor, stream);
-    handles->release();
-    TORCH_CHECK(status == 0, name, " failed with status ", status, ": ", recent_error());
-    return status;
-  });
+  RunAclCall(name_,
+             [second_phase = reinterpret_cast<OpApiFunc>(second_phase_), handles = handles_,
+              address = workspace.data_ptr(), workspace_bytes, executor, stream = GetAclStream()] {
+               InitExecSubTheadCtx(stream);
+               const int status = second_phase(address, workspace_bytes, executor, stream);
+               handles->release();
+               return status;  // torch_npu raises it, with CANN's text
+             });
 }
 
 }  // namespace torch_ascend_ops::npu

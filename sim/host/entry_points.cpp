@@ -1,0 +1,35 @@
+// Writes the source of the aclnn functions from the OpDefs, as CANN's op_build does.
+#include <sstream>
+#include <string>
+
+#include "register/op_def_registry.h"
+
+namespace {
+
+void WriteFunctions(const sim::Op& op, std::ostream& out) {
+  std::vector<std::string> types(op.inputs.size(), "const aclTensor*");
+  for (const ops::OpAttrDef& attribute : op.attributes) types.push_back(attribute.parameter_type);
+  types.insert(types.end(), op.outputs.size(), "const aclTensor*");
+
+  out << "extern \"C\" int aclnn" << op.type << "GetWorkspaceSize(";
+  for (size_t i = 0; i < types.size(); ++i) out << types[i] << " a" << i << ", ";
+  out << "uint64_t* bytes, aclOpExecutor** executor) {\n"
+      << "  return sim::GetWorkspaceSize(\"" << op.type << "\", {";
+  for (size_t i = 0; i < types.size(); ++i) out << "a" << i << ", ";
+  out << "}, bytes, executor);\n}\n"
+      << "extern \"C\" int aclnn" << op.type
+      << "(void* workspace, uint64_t bytes, aclOpExecutor* executor, void* stream) {\n"
+      << "  return sim::SecondPhase(workspace, bytes, executor, stream);\n}\n";
+}
+
+}  // namespace
+
+extern "C" const char* SimEntryPointSource() {
+  static const std::string source = [] {
+    std::ostringstream out;
+    out << "#include \"sim/host/aclnn.h\"\n";
+    for (const sim::Op& op : sim::RegisteredOps()) WriteFunctions(op, out);
+    return out.str();
+  }();
+  return source.c_str();
+}

@@ -1,0 +1,17 @@
+// CANN builds a kernel once for each column of its OpDef's dtype lists. Here that happens on first
+// use.
+#pragma once
+
+#include <string>
+
+#include "register/op_def_registry.h"
+
+namespace sim {
+
+// The column that has the call's dtypes. Throws if there is none.
+size_t FindVariant(const Op& op, const OpCall& call);
+
+// The path of that variant's library. Throws with the compiler's message if it does not build.
+std::string KernelLibrary(const Op& op, size_t variant);
+
+}  // namespace sim
