@@ -14,7 +14,7 @@ namespace roiaware {
 
 // Starts copying `pattern` over this core's share of the tensor.
 template <typename T>
-__aicore__ inline void Fill(const AscendC::GlobalTensor<T>& tensor, int64_t count,
+__aicore__ inline void FillShare(const AscendC::GlobalTensor<T>& tensor, int64_t count,
                             const AscendC::LocalTensor<int32_t>& pattern) {
   constexpr int32_t kPerLine = kGmLineBytes / sizeof(T);
   constexpr int32_t kPerCopy = kFillBytes / sizeof(T);
@@ -34,14 +34,14 @@ __aicore__ inline void FillWithEmptyVoxels(const RoiawarePool3dTiling& tiling,
   if (tiling.with_indices) {
     AscendC::Duplicate(pattern, tiling.average ? 0 : -1, kInts);
     Await<AscendC::HardEvent::V_MTE3>();
-    Fill(tensors.argmax, voxels * tiling.channels, pattern);
+    FillShare(tensors.argmax, voxels * tiling.channels, pattern);
     Await<AscendC::HardEvent::MTE3_V>();
   }
   AscendC::Duplicate(pattern, 0, kInts);
   Await<AscendC::HardEvent::V_MTE3>();
-  Fill(tensors.pooled, voxels * tiling.channels, pattern);
+  FillShare(tensors.pooled, voxels * tiling.channels, pattern);
   if (tiling.with_indices) {
-    Fill(tensors.pts_idx_of_voxels, voxels * tiling.max_pts_per_voxel, pattern);
+    FillShare(tensors.pts_idx_of_voxels, voxels * tiling.max_pts_per_voxel, pattern);
   }
 }
 

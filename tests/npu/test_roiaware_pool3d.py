@@ -28,6 +28,15 @@ def unit_cubes(count):
     return torch.tensor([0.5, 0.5, 0, 1, 1, 1, 0]).repeat(count, 1)
 
 
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("cores", [1, 7, 40, 48])
+def test_any_core_count_gives_the_same_bits(monkeypatch, cores, mode):
+    monkeypatch.setenv("ASCEND_SIM_CORES", str(cores))
+    rois, pts = random_scene(40, 9000, (5, 4, 3))
+    counts = check(rois, pts, torch.randn(9000, 5), (5, 4, 3), 16, mode)
+    assert (counts.min(), counts.max()) == (0, 15)
+
+
 @pytest.mark.parametrize("points", [1, 8, 63, 129, 1024, 1025, 2049, 3840, 4097, 9001])
 def test_every_point_in_one_box(points):
     counts = check(unit_cubes(1), torch.rand(points, 3), torch.randn(points, 3), 6, 99, "avg")
