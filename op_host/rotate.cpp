@@ -35,7 +35,7 @@ ge::graphStatus Tile(gert::TilingContext* context) {
       tao::PlanRotate({x.GetDim(kOuter), x.GetDim(kHeight), x.GetDim(kMid), x.GetDim(kWidth),
                        x.GetDim(kPixelBytes), static_cast<int32_t>(turns)},
                       tao::PlatformOf(context));
-  return tao::SetPlan(context, plan.tiling, plan.block_count);
+  return tao::SetPlan(context, plan.tiling, plan.block_count, plan.tiling.lane_bytes);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <optional>
 
 #include "op_host/common/streaming.h"
 #include "op_kernel/rotate/tiles.h"
@@ -21,12 +22,41 @@ namespace rotate_plan {
 // From here on a pixel is worth a DMA burst of its own.
 constexpr int32_t kMinDmaPixelBytes = 64;
 constexpr int32_t kMaxLaneBytes = 4;
-constexpr int32_t kListRows = 16;  // What one transposing instruction takes.
+constexpr int32_t kSectorBytes = 128;  // A burst that ends inside one moves all of it.
+constexpr int32_t kListRows = 16;      // What one transposing instruction takes.
 
-inline RotateTiling TiledBy(const RotateShape& shape, int32_t height, int32_t width,
-                            int32_t part_bytes) {
+inline RotateTiling Untiled(const RotateShape& shape, RotateMethod method) {
   RotateTiling tiling{};
   tiling.shape = shape;
+  tiling.method = method;
+  tiling.lane_bytes = std::gcd(shape.pixel_bytes, kMaxLaneBytes);
+  return tiling;
+}
+
+// Nothing if UB cannot hold a whole image beside its table.
+inline std::optional<RotatePlan> GatheringPlan(const RotateShape& shape, const Platform& platform) {
+  constexpr int32_t kTableBytesPerLane = 3 * sizeof(uint32_t);  // With the two that build it.
+  constexpr int32_t kRoundingBytes = 8 * kBlockBytes;
+  constexpr int32_t kMaxGatheredLanes = kMaxRepeats * kPerRepeat<uint32_t>;
+  RotateTiling tiling = Untiled(shape, RotateMethod::kGathering);
+  const int32_t ub_bytes_per_lane = kTableBytesPerLane + 2 * kDoubleBuffered * tiling.lane_bytes;
+  const int32_t lanes =
+      Smaller((platform.ub_bytes - kRoundingBytes) / ub_bytes_per_lane, kMaxGatheredLanes);
+  const int64_t image_bytes = RotateTiles(tiling).image_bytes();
+  int64_t images = lanes * tiling.lane_bytes / image_bytes;
+  if (images == 0) return std::nullopt;
+
+  const int64_t aligning_images = kSectorBytes / std::gcd(image_bytes, kSectorBytes);
+  if (images > aligning_images) images = RoundDown(images, aligning_images);
+  const int32_t cores = CoresToStream(shape.outer * image_bytes, platform);
+  images = Smaller(images, CeilDiv(shape.outer, cores));
+  tiling.input_buffer_bytes = images * image_bytes;
+  return RotatePlan{tiling, static_cast<int32_t>(Smaller(CeilDiv(shape.outer, images), cores))};
+}
+
+inline RotateTiling TiledBy(RotateTiling tiling, int32_t height, int32_t width,
+                            int32_t part_bytes) {
+  const RotateShape& shape = tiling.shape;
   tiling.tile_height = height;
   tiling.tile_width = width;
   tiling.part_bytes = part_bytes;
@@ -46,7 +76,7 @@ inline RotateTiling DmaTiling(const RotateShape& shape, const Platform& platform
   const int32_t side = std::sqrt(slots);
   const int32_t height = Smaller(shape.height, slots / Smaller(shape.width, side));
   const int32_t width = Smaller(shape.width, slots / height);
-  RotateTiling tiling = TiledBy(shape, height, width, part_bytes);
+  RotateTiling tiling = TiledBy(Untiled(shape, RotateMethod::kDma), height, width, part_bytes);
   tiling.input_buffer_bytes = height * width * slot_bytes;
   return tiling;
 }
@@ -59,13 +89,12 @@ inline int32_t PitchFor(int32_t row_bytes) {
 
 // The sides are multiples of kListRows and of the lanes in a block. rotate/by_transposing.h
 // explains the passes.
-inline RotateTiling TransposingTiling(const RotateShape& shape, int32_t lane_bytes, int32_t height,
-                                      int32_t width) {
-  const int32_t pixel_bytes = shape.pixel_bytes;
+inline RotateTiling TransposingTiling(const RotateTiling& untiled, int32_t height, int32_t width) {
+  const int32_t pixel_bytes = untiled.shape.pixel_bytes;
+  const int32_t lane_bytes = untiled.lane_bytes;
   const int32_t lanes = pixel_bytes / lane_bytes;
-  RotateTiling tiling = TiledBy(shape, height, width, pixel_bytes);
+  RotateTiling tiling = TiledBy(untiled, height, width, pixel_bytes);
   const RotateTiles tiles(tiling);
-  tiling.lane_bytes = lane_bytes;
   const auto add = [&tiling](const RotatePass& pass) { tiling.passes[tiling.pass_count++] = pass; };
 
   const int32_t input_pitch = PitchFor(width * pixel_bytes);
@@ -77,7 +106,7 @@ inline RotateTiling TransposingTiling(const RotateShape& shape, int32_t lane_byt
     add({width, lanes, lanes * first_pitch, first_pitch, input_pitch, true});
     tiling.scratch_bytes = first_bytes;
     tiling.output_buffer_bytes = tiling.input_buffer_bytes;
-  } else if (lanes == 1 && !tiles.reverses_width()) {
+  } else if (lanes == 1) {
     tiling.output_buffer_bytes = first_bytes;
   } else {
     const int32_t second_pitch = PitchFor(width * lane_bytes);
@@ -102,8 +131,7 @@ inline bool Fits(const RotateTiling& tiling, const Platform& platform) {
 
 // Ranks tile shapes by the busiest core's work, in bytes moved or their equivalent in time.
 inline double Cost(const RotateTiling& tiling, const Platform& platform) {
-  constexpr int32_t kSectorBytes = 128;  // A burst that ends inside one moves all of it.
-  constexpr int32_t kListCost = 400;
+  constexpr int32_t kListCost = 2400;
   constexpr int32_t kTileCost = 4096;
   const RotateShape& shape = tiling.shape;
   const RotateTiles tiles(tiling);
@@ -114,14 +142,17 @@ inline double Cost(const RotateTiling& tiling, const Platform& platform) {
     return aligned ? kBlockBytes : kSectorBytes;
   };
   const bool swaps = tiles.swaps_axes();
-  double cost =
-      kTileCost + 2 * height * width * shape.pixel_bytes +
+  const double moving =
+      2 * height * width * shape.pixel_bytes +
       height * burst_cost(tiles.input_pitch(), tiling.tile_width) +
       (swaps ? width : height) *
           burst_cost(tiles.output_pitch(), swaps ? tiling.tile_height : tiling.tile_width);
+  double listing = 0;
   for (int32_t i = 0; i < tiling.pass_count; ++i) {
-    cost += kListCost * tiling.passes[i].groups * tiling.passes[i].group_rows / kListRows;
+    listing += kListCost * tiling.passes[i].groups * tiling.passes[i].group_rows / kListRows;
   }
+  // DMA and the scalar unit work at once, so mostly the slower one counts.
+  const double cost = kTileCost + std::hypot(moving, listing);
   // The first tile's load and the last one's store overlap with nothing.
   return cost * (CeilDiv(tiles.count(), platform.core_count) + 1);
 }
@@ -130,14 +161,14 @@ inline double Cost(const RotateTiling& tiling, const Platform& platform) {
 inline RotateTiling BestTiling(const RotateShape& shape, const Platform& platform) {
   RotateTiling best = DmaTiling(shape, platform);
   if (shape.pixel_bytes >= kMinDmaPixelBytes) return best;
-  const int32_t lane_bytes = std::gcd(shape.pixel_bytes, kMaxLaneBytes);
-  const int32_t step = std::max(kListRows, kBlockBytes / lane_bytes);
+  const RotateTiling untiled = Untiled(shape, RotateMethod::kTransposing);
+  const int32_t step = std::max(kListRows, kBlockBytes / untiled.lane_bytes);
   double least_cost = std::numeric_limits<double>::infinity();
   for (int32_t height = step; height < shape.height + step && height <= kRotateMaxPassRows;
        height += step) {
     for (int32_t width = step; width < shape.width + step && width <= kRotateMaxPassRows;
          width += step) {
-      const RotateTiling tiling = TransposingTiling(shape, lane_bytes, height, width);
+      const RotateTiling tiling = TransposingTiling(untiled, height, width);
       if (!Fits(tiling, platform)) break;
       if (const double cost = Cost(tiling, platform); cost < least_cost) {
         least_cost = cost;
@@ -152,6 +183,7 @@ inline RotateTiling BestTiling(const RotateShape& shape, const Platform& platfor
 
 // No size of `shape` is 0.
 inline RotatePlan PlanRotate(const RotateShape& shape, const Platform& platform) {
+  if (const auto plan = rotate_plan::GatheringPlan(shape, platform)) return *plan;
   const RotateTiling tiling = rotate_plan::BestTiling(shape, platform);
   return {tiling, static_cast<int32_t>(Smaller(RotateTiles(tiling).count(), platform.core_count))};
 }

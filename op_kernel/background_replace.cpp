@@ -21,19 +21,19 @@ struct BlendFloats {
     const int32_t length = RoundUp(tile_length, kPeriod);
     source = Reserve<float>(pipe, length);
     background = Reserve<float>(pipe, length);
-    scratch = Reserve<float>(pipe, length);
     ones = Reserve<float>(pipe, kPeriod / 2);
     complement = Reserve<float>(pipe, length);
     mask = Reserve<float>(pipe, length);
+    scratch = Reserve<float>(pipe, length);
     Duplicate(ones, 1.0f, kPerRepeat<float>);
   }
 
   LocalTensor<float> source;
   LocalTensor<float> background;
-  LocalTensor<float> scratch;
   LocalTensor<float> ones;  // One repeat.
   LocalTensor<float> complement;
   LocalTensor<float> mask;
+  LocalTensor<float> scratch;
 };
 
 template <typename T>
@@ -105,9 +105,10 @@ class BackgroundReplace {
     if constexpr (kIsSame<T, uint8_t>) {
       // Only half casts to bytes. Rounding to an integer first avoids rounding twice.
       const LocalTensor<int16_t> integers = As<int16_t>(floats_.scratch);
+      const LocalTensor<half> halves = As<half>(floats_.scratch);
       Cast(integers, sum, RoundMode::CAST_RINT, length);
-      Cast(As<half>(sum), integers, RoundMode::CAST_NONE, length);
-      Cast(output, As<half>(sum), RoundMode::CAST_NONE, length);
+      Cast(halves, integers, RoundMode::CAST_NONE, length);
+      Cast(output, halves, RoundMode::CAST_NONE, length);
     } else {
       Narrow(output, sum, length);
     }

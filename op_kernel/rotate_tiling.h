@@ -2,7 +2,8 @@
 
 #include <cstdint>
 
-// The input is (outer, height, mid, width) pixels, and the plane of height and width is turned.
+// The input is (outer, height, mid, width) pixels, and the plane of height and width is turned. An
+// image is one entry of the outer dim.
 struct RotateShape {
   int64_t outer;
   int64_t height;
@@ -26,19 +27,24 @@ struct RotatePass {
   bool reversed;  // It takes the last group first.
 };
 
+enum class RotateMethod : int32_t { kGathering, kTransposing, kDma };
+
 struct RotateTiling {
   RotateShape shape;
+  RotateMethod method;
+  int32_t lane_bytes;          // 1, 2 or 4; a pixel is a whole number of lanes.
+  int32_t input_buffer_bytes;  // For gathering, exactly those of a tile's images.
+
+  // For transposing and DMA.
   int64_t tiles_down;
   int64_t tiles_across;
   int64_t pixel_parts;  // More than 1 only for a pixel that outgrows a tile.
   int32_t tile_height;
   int32_t tile_width;
   int32_t part_bytes;
-  int32_t input_buffer_bytes;
 
-  // The rest is for transposing. With no passes, DMA alone moves the pixels.
+  // For transposing.
   int32_t pass_count;
-  int32_t lane_bytes;  // 1, 2 or 4; a pixel is a whole number of lanes.
   int32_t scratch_bytes;
   int32_t output_buffer_bytes;
   RotatePass passes[kRotateMaxPasses];

@@ -5,7 +5,7 @@
 
 #include "../background_replace_tiling.h"
 #include "../common/buffers.h"
-#include "../common/convert.h"
+#include "../common/offsets.h"
 #include "../common/transpose.h"
 
 namespace tao {
@@ -24,7 +24,7 @@ class Broadcaster {
     values_ = scratch;
     if (gather_length_ > 0) {
       offsets_ = Reserve<uint32_t>(pipe, gather_length_);
-      FillOffsets(per_pixel_ ? channels : operand.period);
+      FillOffsets(operand.period);
     } else {
       ListBlocks(scratch[tile_pixels].GetPhyAddr());
     }
@@ -44,22 +44,15 @@ class Broadcaster {
   static constexpr int32_t kLanes = kPerBlock<float>;
   static_assert(kBlendPixelGroup == kTransposedBlocks * kLanes);
 
-  // Element i reads value i / divisor if there is one per pixel, and else value i % divisor.
-  __aicore__ inline void FillOffsets(int32_t divisor) {
-    using namespace AscendC;
-    const LocalTensor<int32_t> indices = As<int32_t>(offsets_);
-    const LocalTensor<int32_t> quotients = As<int32_t>(tile_);
-    CreateVecIndex(indices, 0, gather_length_);
-    Cast(values_, indices, RoundMode::CAST_NONE, gather_length_);
-    Adds(values_, values_, 0.5f, gather_length_);  // Keeps rounding errors clear of the integers.
-    Muls(values_, values_, 1.0f / static_cast<float>(divisor), gather_length_);
-    Cast(quotients, values_, RoundMode::CAST_FLOOR, gather_length_);
-    if (!per_pixel_) {
-      Muls(quotients, quotients, divisor, gather_length_);
-      Sub(indices, indices, quotients, gather_length_);
+  __aicore__ inline void FillOffsets(int32_t period) {
+    constexpr int32_t kFloatBytes = sizeof(float);
+    const OffsetTable table(offsets_, gather_length_, 0, values_, tile_);
+    if (per_pixel_) {
+      table.AddTerm(kFloatBytes, channels_);
+    } else {
+      table.AddTerm(kFloatBytes, 1);
+      table.AddTerm(-kFloatBytes * period, period);
     }
-    Muls(indices, per_pixel_ ? quotients : indices, static_cast<int32_t>(sizeof(float)),
-         gather_length_);
   }
 
   // Gather is slow, so it only makes the first whole blocks. Copies then double them.

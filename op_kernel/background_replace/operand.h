@@ -4,6 +4,7 @@
 #include "kernel_operator.h"
 
 #include "../background_replace_tiling.h"
+#include "../common/convert.h"
 #include "../common/copy.h"
 #include "broadcast.h"
 

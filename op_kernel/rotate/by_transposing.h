@@ -4,9 +4,12 @@
 // order. With y and x for a pixel's place, c for the lanes of a pixel, a prime for a reversed axis
 // and a bar between rows and columns, a tile y | x c turns like this:
 //
-//   90    x c | y'  ->  c y' | x  ->  x | y' c     (one pass is enough for pixels of one lane)
+//   90    x c | y'  ->  c y' | x  ->  x | y' c
 //   180   x c | y'  ->  y' | x' c
 //   270   x c | y   ->  c y | x'  ->  x' | y c
+//
+// With one lane to a pixel, the first pass is enough for 90, and for 270 if the rows are then
+// stored in reverse.
 #pragma once
 
 #include "kernel_operator.h"
@@ -99,25 +102,17 @@ class RotateByTransposing {
 
   __aicore__ inline void Run(const AscendC::GlobalTensor<uint8_t>& x,
                              const AscendC::GlobalTensor<uint8_t>& y) {
-    const int32_t pixel_bytes = tiling_.part_bytes;
     const Range share = CoreShare(tiles_.count());
     for (int64_t index = share.begin; index < share.end; ++index) {
       const RotateTile tile = tiles_[index];
       const AscendC::LocalTensor<uint8_t> input = inputs_.template AllocTensor<uint8_t>();
       CopyIn(input, x[tile.input_offset],
-             Rows{tile.height, tile.width * pixel_bytes, tiles_.input_pitch(),
+             Rows{tile.height, tile.width * tile.part_bytes, tiles_.input_pitch(),
                   tiling_.passes[0].group_pitch});
       inputs_.EnQue(input);
 
       Turn(tile.height, tile.width);
-
-      AscendC::LocalTensor<uint8_t> output = outputs_.template DeQue<uint8_t>();
-      const bool swaps = tiles_.swaps_axes();
-      CopyOut(
-          y[tile.output_offset], output,
-          Rows{swaps ? tile.width : tile.height, (swaps ? tile.height : tile.width) * pixel_bytes,
-               tiles_.output_pitch(), tiling_.passes[tiling_.pass_count - 1].result_pitch});
-      outputs_.FreeTensor(output);
+      Store(y[tile.output_offset], tile);
     }
   }
 
@@ -139,6 +134,23 @@ class RotateByTransposing {
       passes_[2].Run(output, scratch_, height, width);
     }
     outputs_.EnQue(output);
+  }
+
+  __aicore__ inline void Store(const AscendC::GlobalTensor<uint8_t>& y, const RotateTile& tile) {
+    const bool swaps = tiles_.swaps_axes();
+    const Rows rows{swaps ? tile.width : tile.height,
+                    (swaps ? tile.height : tile.width) * tile.part_bytes, tiles_.output_pitch(),
+                    tiling_.passes[tiling_.pass_count - 1].result_pitch};
+    AscendC::LocalTensor<uint8_t> output = outputs_.template DeQue<uint8_t>();
+    if (tiling_.pass_count == 1 && tiles_.reverses_width()) {
+      for (int32_t row = 0; row < rows.count; ++row) {
+        CopyOut(y[row * rows.gm_pitch], output[(rows.count - 1 - row) * rows.ub_pitch],
+                rows.length);
+      }
+    } else {
+      CopyOut(y, output, rows);
+    }
+    outputs_.FreeTensor(output);
   }
 
   const RotateTiling& tiling_;

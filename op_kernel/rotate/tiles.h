@@ -31,6 +31,8 @@ class RotateTiles {
     return shape_.mid * output_width() * shape_.pixel_bytes;
   }
 
+  TAO_HOST_DEVICE int64_t image_bytes() const { return shape_.height * input_pitch(); }
+
   TAO_HOST_DEVICE int64_t count() const {
     return shape_.outer * shape_.mid * tiling_.tiles_down * tiling_.tiles_across *
            tiling_.pixel_parts;
@@ -51,7 +53,7 @@ class RotateTiles {
     tile.part_bytes = Smaller(shape_.pixel_bytes - part, tiling_.part_bytes);
     const int64_t y = reverses_height() ? shape_.height - turned_y - tile.height : turned_y;
     const int64_t turned_x = reverses_width() ? shape_.width - x - tile.width : x;
-    const int64_t start = outer * shape_.height * input_pitch() + part;
+    const int64_t start = outer * image_bytes() + part;
     tile.input_offset = start + y * input_pitch() + (mid * shape_.width + x) * shape_.pixel_bytes;
     tile.output_offset =
         start + (swaps_axes() ? turned_x : turned_y) * output_pitch() +

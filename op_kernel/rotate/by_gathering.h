@@ -1,0 +1,113 @@
+// Rotation of small images, many at a time.
+//
+// A tile is a run of whole images, so it is contiguous on both sides however short their rows are,
+// and one table of offsets turns every tile.
+#pragma once
+
+#include "kernel_operator.h"
+
+#include "../common/buffers.h"
+#include "../common/copy.h"
+#include "../common/cores.h"
+#include "../common/offsets.h"
+#include "tiles.h"
+
+namespace tao {
+
+template <typename Lane>
+class RotateByGathering {
+ public:
+  __aicore__ inline RotateByGathering(AscendC::TPipe& pipe, const RotateTiling& tiling)
+      : tiling_(tiling), tiles_(tiling) {
+    pipe.InitBuffer(inputs_, kDoubleBuffered, tiling.input_buffer_bytes);
+    pipe.InitBuffer(outputs_, kDoubleBuffered, tiling.input_buffer_bytes);
+    const int32_t lanes = tiling.input_buffer_bytes / kLaneBytes;
+    offsets_ = Reserve<uint32_t>(pipe, lanes);
+    spare_ = Reserve<float>(pipe, lanes);
+    other_spare_ = Reserve<float>(pipe, lanes);
+    FillOffsets(lanes);
+  }
+
+  __aicore__ inline void Run(const AscendC::GlobalTensor<uint8_t>& x,
+                             const AscendC::GlobalTensor<uint8_t>& y) {
+    const int64_t tile_bytes = tiling_.input_buffer_bytes;
+    const int64_t total_bytes = tiling_.shape.outer * tiles_.image_bytes();
+    const Range share = CoreShare(CeilDiv(total_bytes, tile_bytes));
+    for (int64_t index = share.begin; index < share.end; ++index) {
+      const int64_t start = index * tile_bytes;
+      const int32_t bytes = Smaller(tile_bytes, total_bytes - start);
+      AscendC::LocalTensor<uint8_t> input = inputs_.template AllocTensor<uint8_t>();
+      CopyIn(input, x[start], bytes);
+      inputs_.EnQue(input);
+
+      input = inputs_.template DeQue<uint8_t>();
+      AscendC::LocalTensor<uint8_t> output = outputs_.template AllocTensor<uint8_t>();
+      Turn(As<Lane>(output), As<Lane>(input), bytes / kLaneBytes);
+      inputs_.FreeTensor(input);
+      outputs_.EnQue(output);
+
+      output = outputs_.template DeQue<uint8_t>();
+      CopyOut(y[start], output, bytes);
+      outputs_.FreeTensor(output);
+    }
+  }
+
+ private:
+  static constexpr int32_t kLaneBytes = sizeof(Lane);
+  // Gather has no form for bytes, so they pass through half, which holds each of them exactly.
+  static constexpr bool kWidens = kLaneBytes == 1;
+  static constexpr int32_t kGatheredBytes = kWidens ? sizeof(half) : kLaneBytes;
+
+  // An axis of the output, and the lanes of input from one of its entries to the next.
+  struct Axis {
+    int32_t size;
+    int32_t step;
+  };
+
+  __aicore__ inline void FillOffsets(int32_t length) {
+    const RotateShape& shape = tiling_.shape;
+    const int32_t pixel = shape.pixel_bytes / kLaneBytes;
+    const int32_t row = tiles_.input_pitch() / kLaneBytes;
+    const int32_t image = tiles_.image_bytes() / kLaneBytes;
+    const Axis down{static_cast<int32_t>(shape.height), tiles_.reverses_height() ? -row : row};
+    const Axis across{static_cast<int32_t>(shape.width), tiles_.reverses_width() ? -pixel : pixel};
+    const Axis innermost_first[] = {{pixel, 1},
+                                    tiles_.swaps_axes() ? down : across,
+                                    {static_cast<int32_t>(shape.mid), across.size * pixel},
+                                    tiles_.swaps_axes() ? across : down,
+                                    {length / image, image}};
+    const int32_t origin =
+        Larger(-down.step, 0) * (down.size - 1) + Larger(-across.step, 0) * (across.size - 1);
+
+    const OffsetTable table(offsets_, length, origin * kGatheredBytes, spare_, other_spare_);
+    int32_t divisor = 1;
+    int32_t overrun = 0;  // How far the inner axes would go on at a step of this one.
+    for (const Axis& axis : innermost_first) {
+      if (axis.size == 1) continue;
+      table.AddTerm((axis.step - overrun) * kGatheredBytes, divisor);
+      divisor *= axis.size;
+      overrun = axis.size * axis.step;
+    }
+  }
+
+  __aicore__ inline void Turn(const AscendC::LocalTensor<Lane>& output,
+                              const AscendC::LocalTensor<Lane>& input, int32_t lanes) {
+    if constexpr (kWidens) {
+      AscendC::Cast(As<half>(spare_), input, AscendC::RoundMode::CAST_NONE, lanes);
+      AscendC::Gather(As<half>(other_spare_), As<half>(spare_), offsets_, 0, lanes);
+      AscendC::Cast(output, As<half>(other_spare_), AscendC::RoundMode::CAST_NONE, lanes);
+    } else {
+      AscendC::Gather(output, input, offsets_, 0, lanes);
+    }
+  }
+
+  const RotateTiling& tiling_;
+  const RotateTiles tiles_;
+  AscendC::TQue<AscendC::TPosition::VECIN, 1> inputs_;
+  AscendC::TQue<AscendC::TPosition::VECOUT, 1> outputs_;
+  AscendC::LocalTensor<uint32_t> offsets_;
+  AscendC::LocalTensor<float> spare_;
+  AscendC::LocalTensor<float> other_spare_;
+};
+
+}  // namespace tao

@@ -1,0 +1,75 @@
+#include "op_host/background_replace_plan.h"
+#include "tests/tiling/expect.h"
+
+using namespace tao;
+
+namespace {
+
+using Shape = std::vector<int64_t>;
+
+BackgroundReplaceTiling Checked(const Shape& background, const Shape& source, const Shape& mask,
+                                BlendElement element, const Platform& platform) {
+  const auto [tiling, blocks] = PlanBackgroundReplace(
+      {{background, element}, {source, element}, {mask, BlendElement::kFloat}}, platform);
+  int64_t elements = 1;
+  for (const int64_t size : source) elements *= size;
+  EXPECT(tiling.planes * tiling.pixels * tiling.channels == elements);
+  EXPECT(blocks >= 1 && blocks <= platform.core_count);
+  EXPECT(elements < 1 << 20 || blocks == platform.core_count);
+  EXPECT(tiling.tiles_per_plane * tiling.tile_pixels - (tiling.pixel_alignment - 1) >=
+         tiling.pixels);
+  EXPECT(tiling.tile_pixels % tiling.pixel_alignment == 0);
+  EXPECT(tiling.tile_pixels * tiling.channels <= kMaxRepeats * kPerRepeat<float>);
+  EXPECT(tiling.channels > kBlendMaxTransposedChannels ||
+         tiling.tile_pixels % kBlendPixelGroup == 0);
+  EXPECT(blend_plan::UbBytes(tiling, tiling.tile_pixels) <= platform.ub_bytes);
+  EXPECT(tiling.source.form == BlendForm::kDense);
+  return tiling;
+}
+
+void ExpectPlanar(int64_t frames, int64_t pixels, BlendElement element, const Platform& platform) {
+  const BackgroundReplaceTiling tiling =
+      Checked({1, 3, 1}, {frames, 3, pixels}, {frames, 1, pixels}, element, platform);
+  EXPECT(tiling.channels == 1 && tiling.plane_rank == 2);
+  EXPECT(tiling.background.form == BlendForm::kPeriodic && tiling.background.period == 1);
+  EXPECT(tiling.background.plane_strides[0] == 1 && tiling.background.plane_strides[1] == 0);
+  EXPECT(tiling.source.plane_strides[0] == pixels && tiling.source.plane_strides[1] == 3 * pixels);
+  EXPECT(tiling.mask.form == BlendForm::kDense);
+  EXPECT(tiling.mask.plane_strides[0] == 0 && tiling.mask.plane_strides[1] == pixels);
+}
+
+void ExpectInterleaved(int64_t pixels, int64_t channels, BlendElement element,
+                       const Platform& platform) {
+  const Shape frames{2, pixels, channels};
+  const BackgroundReplaceTiling still =
+      Checked({1, pixels, channels}, frames, {2, pixels, 1}, element, platform);
+  EXPECT(still.channels == channels && still.planes == 2);
+  EXPECT(still.background.form == BlendForm::kDense && still.background.plane_strides[0] == 0);
+  EXPECT(still.mask.form == BlendForm::kPerPixel && still.mask.plane_strides[0] == pixels);
+  EXPECT((still.mask.gather_length > 0) == (channels > kBlendMaxTransposedChannels));
+
+  const BackgroundReplaceTiling colour =
+      Checked({1, 1, channels}, frames, {2, 1, 1}, element, platform);
+  EXPECT(colour.background.form == BlendForm::kPeriodic && colour.background.period == channels);
+  EXPECT(colour.mask.form == BlendForm::kPeriodic && colour.mask.period == 1);
+}
+
+}  // namespace
+
+int main() {
+  constexpr int64_t kHuge = (int64_t{1} << 32) + 5;
+  for (const Platform& platform : kPlatforms) {
+    for (const BlendElement element :
+         {BlendElement::kUint8, BlendElement::kHalf, BlendElement::kFloat}) {
+      Checked({1}, {1}, {1}, element, platform);
+      Checked({kHuge}, {kHuge}, {kHuge}, element, platform);
+      ExpectPlanar(kHuge, 513, element, platform);
+      for (const int64_t pixels : {int64_t{513}, int64_t{1083 * 1917}, kHuge}) {
+        ExpectPlanar(4, pixels, element, platform);
+        for (const int64_t channels : {2, 3, 8, 9, 511, 512}) {
+          ExpectInterleaved(pixels, channels, element, platform);
+        }
+      }
+    }
+  }
+}
