@@ -3,7 +3,7 @@
 
 #include <ATen/core/Tensor.h>
 
-#include <tuple>
+#include <optional>
 #include <vector>
 
 #include "sim/runtime/device.h"

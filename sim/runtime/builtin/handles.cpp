@@ -3,6 +3,7 @@
 #include <acl/acl_base.h>
 #include <c10/core/impl/LocalDispatchKeySet.h>
 
+#include <algorithm>
 #include <map>
 
 #include "sim/runtime/builtin/builtin.h"
@@ -87,6 +88,14 @@ aclIntArray* aclCreateBoolArray(const bool* values, uint64_t count) {
 
 aclTensorList* aclCreateTensorList(const aclTensor* const* tensors, uint64_t count) {
   return new aclTensorList{{tensors, tensors + count}};
+}
+
+// The caller deletes the array.
+int aclGetViewShape(const aclTensor* tensor, int64_t** sizes, uint64_t* rank) {
+  *rank = tensor->sizes.size();
+  *sizes = new int64_t[*rank];
+  std::copy(tensor->sizes.begin(), tensor->sizes.end(), *sizes);
+  return ACL_SUCCESS;
 }
 
 int aclDestroyTensor(const aclTensor* tensor) { return Destroy(tensor); }

@@ -1,0 +1,103 @@
+// Built-in ops that reduce, index, join or sample.
+#include <ATen/core/List.h>
+#include <ATen/ops/_unique2.h>
+#include <ATen/ops/arange.h>
+#include <ATen/ops/cat.h>
+#include <ATen/ops/grid_sampler_2d.h>
+#include <ATen/ops/grid_sampler_2d_backward.h>
+#include <ATen/ops/grid_sampler_3d_backward.h>
+#include <ATen/ops/stack.h>
+
+#include "sim/runtime/builtin/builtin.h"
+
+using at::Scalar;
+using at::ScalarType;
+using at::Tensor;
+using Ints = std::vector<int64_t>;
+using Tensors = std::vector<Tensor>;
+
+namespace {
+
+// For a result whose size depends on the data: torch_npu allocates for the worst case, and reads
+// the true shape from the handle afterwards.
+void ShrinkTo(aclTensor* out, const Tensor& result) {
+  out->sizes = result.sizes().vec();
+  out->strides = result.contiguous().strides().vec();
+  sim::ViewOf(out).copy_(result);
+}
+
+// torch_npu marks a dim that is not indexed with a tensor of shape (0,).
+c10::List<std::optional<Tensor>> IndicesOf(const Tensors& tensors) {
+  c10::List<std::optional<Tensor>> indices;
+  for (const Tensor& tensor : tensors) {
+    const bool skipped = tensor.sizes() == at::IntArrayRef{0};
+    indices.push_back(skipped ? std::nullopt : std::optional(tensor));
+  }
+  return indices;
+}
+
+}  // namespace
+
+BUILTIN(ReduceSum, Tensor self, Ints dims, bool keep, ScalarType dtype, Tensor out) {
+  out.copy_(self.sum(dims, keep, dtype));
+}
+
+BUILTIN(Mean, Tensor self, Ints dims, bool keep, ScalarType dtype, Tensor out) {
+  out.copy_(self.mean(dims, keep, dtype));
+}
+
+BUILTIN(All, Tensor self, Ints dims, bool keep, Tensor out) { out.copy_(self.all(dims, keep)); }
+BUILTIN(Any, Tensor self, Ints dims, bool keep, Tensor out) { out.copy_(self.any(dims, keep)); }
+BUILTIN(Max, Tensor self, Tensor out) { out.copy_(self.max()); }
+BUILTIN(Min, Tensor self, Tensor out) { out.copy_(self.min()); }
+BUILTIN(Equal, Tensor self, Tensor other, Tensor out) { out.fill_(self.equal(other)); }
+
+BUILTIN(Arange, Scalar start, Scalar end, Scalar step, Tensor out) {
+  out.copy_(at::arange(start, end, step, out.options()));
+}
+
+BUILTIN(Cat, Tensors parts, int64_t dim, Tensor out) { out.copy_(at::cat(parts, dim)); }
+BUILTIN(Stack, Tensors parts, int64_t dim, Tensor out) { out.copy_(at::stack(parts, dim)); }
+BUILTIN(Flip, Tensor self, Ints dims, Tensor out) { out.copy_(self.flip(dims)); }
+
+BUILTIN(Index, Tensor self, Tensors indices, Tensor out) {
+  if (out.numel() > 0) out.copy_(self.index(IndicesOf(indices)));
+}
+
+BUILTIN(IndexPutImpl, Tensor self, Tensors indices, Tensor values, bool accumulate, bool) {
+  self.index_put_(IndicesOf(indices), values, accumulate);
+}
+
+BUILTIN(IndexSelect, Tensor self, int64_t dim, Tensor index, Tensor out) {
+  out.copy_(self.index_select(dim, index));
+}
+
+BUILTIN(IndexAdd, Tensor self, int64_t dim, Tensor index, Tensor source, Scalar alpha, Tensor out) {
+  out.copy_(self.index_add(dim, index, source, alpha));
+}
+
+BUILTIN(Nonzero, Tensor self, aclTensor* out) { ShrinkTo(out, self.nonzero()); }
+
+BUILTIN(Unique2, Tensor self, bool sorted, bool with_inverse, bool with_counts,
+        aclTensor* values_out, aclTensor* inverse_out, aclTensor* counts_out) {
+  const auto [values, inverse, counts] = at::_unique2(self, sorted, with_inverse, with_counts);
+  ShrinkTo(values_out, values);
+  ShrinkTo(inverse_out, inverse);
+  ShrinkTo(counts_out, counts);
+}
+
+BUILTIN(GridSampler2D, Tensor input, Tensor grid, int64_t mode, int64_t padding, bool align_corners,
+        Tensor out) {
+  out.copy_(at::grid_sampler_2d(input, grid, mode, padding, align_corners));
+}
+
+#define SAMPLER_BACKWARD(Name, function)                                                        \
+  BUILTIN(Name, Tensor grad, Tensor input, Tensor grid, int64_t mode, int64_t padding,          \
+          bool align_corners, Ints wanted, Tensor input_grad, Tensor grid_grad) {               \
+    const auto grads = function(grad, input, grid, mode, padding, align_corners, {true, true}); \
+    if (wanted[0]) input_grad.copy_(std::get<0>(grads));                                        \
+    if (wanted[1]) grid_grad.copy_(std::get<1>(grads));                                         \
+  }
+
+SAMPLER_BACKWARD(GridSampler2DBackward, at::grid_sampler_2d_backward)
+SAMPLER_BACKWARD(GridSampler3DBackward, at::grid_sampler_3d_backward)
