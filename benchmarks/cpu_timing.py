@@ -1,13 +1,9 @@
 """Time and memory of one case of the CPU benchmark."""
 
 import ctypes
-import os
 import re
-import sys
-import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
@@ -49,31 +45,6 @@ def _burst(call: Callable[[], object], seconds: float) -> float:
     return median(durations)
 
 
-@contextmanager
-def _workers_on_other_cores() -> Iterator[None]:
-    """Gives this thread a core to itself, and every library's worker threads the rest.
-
-    A busy Linux may otherwise leave two threads of one call on one core, for seconds on end. Each
-    then waits out the other's time slice, and every op seems to take 8 ms.
-    """
-    cores = os.sched_getaffinity(0) if sys.platform == "linux" else set()
-    if len(cores) < 2:
-        yield
-        return
-
-    def place(caller: set[int], workers: set[int]) -> None:
-        for thread in map(int, os.listdir("/proc/self/task")):
-            with suppress(ProcessLookupError):  # it has just ended
-                is_caller = thread == threading.get_native_id()
-                os.sched_setaffinity(thread, caller if is_caller else workers)
-
-    place({min(cores)}, cores - {min(cores)})
-    try:
-        yield
-    finally:
-        place(cores, cores)
-
-
 def _alternate(calls: Sequence[Callable[[], object]], rounds: int) -> list[float]:
     """The calls take turns, so that a change in the machine's speed reaches them all."""
 
@@ -81,10 +52,7 @@ def _alternate(calls: Sequence[Callable[[], object]], rounds: int) -> list[float
         _burst(call, WARM_UP_SECONDS)
         return _burst(call, BURST_SECONDS)
 
-    for call in calls:
-        call()  # starts its threads
-    with _workers_on_other_cores():
-        bursts = [[warm_burst(call) for call in calls] for _ in range(rounds)]
+    bursts = [[warm_burst(call) for call in calls] for _ in range(rounds)]
     return [median(of_one_call) for of_one_call in zip(*bursts, strict=True)]
 
 
