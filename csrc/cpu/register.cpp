@@ -10,6 +10,9 @@ __attribute__((constructor)) void register_on_load() {
   kernels.histogram = histogram;
   kernels.rotate = rotate;
   kernels.background_replace = background_replace;
+  kernels.grid_sample = grid_sample;
+  kernels.roiaware_pool3d = roiaware_pool3d;
+  kernels.roiaware_pairs = roiaware_pairs;
   register_kernels(c10::DeviceType::CPU, kernels);
 }
 

@@ -1,0 +1,49 @@
+// What the three steps of grid_sample hand to one another: a block of consecutive output points.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "csrc/cpu/reals.h"
+
+namespace torch_ascend_ops::cpu::sampling {
+
+inline constexpr int kMaxAxes = 3;
+inline constexpr int kBlockPoints = 256;
+
+// One image of the input. Axes are in the grid's order: x, y, z.
+struct Layout {
+  int axes;
+  std::array<int64_t, kMaxAxes> sizes;
+  std::array<int64_t, kMaxAxes> strides;  // 0 along an axis of one pixel
+  int64_t channel_stride;
+};
+
+// The grid's values, as far as the end of the last vector that holds a point.
+template <typename Real>
+struct Coordinates {
+  alignas(kVectorBytes) Real along[kMaxAxes][kBlockPoints];
+};
+
+// The pixels that a vector of points reads. A point's cell is two pixels long on each axis, and is
+// moved inside the image where it would stick out, so all of its corners may always be loaded. A
+// side that the point does not use has the weight NaN.
+template <typename Real>
+struct Cells {
+  Vector<Real> weights[kMaxAxes][2];  // bilinear only
+  int64_t offsets[kWidth<Real>];      // of the first corner; for nearest, the pixel or kOutside
+};
+
+inline constexpr int64_t kOutside = -1;
+
+// Where the samples of a block come from and go to.
+template <typename T>
+struct Planes {
+  const T* input;  // the first channel's first pixel
+  T* output;       // the first channel's first point of this block
+  int64_t output_stride;
+  int64_t channels;
+  int points;
+};
+
+}  // namespace torch_ascend_ops::cpu::sampling

@@ -1,0 +1,168 @@
+// Step 2: from coordinates to the pixels that each point reads, and their weights.
+//
+// No coordinate needs a test of its own. One that is NaN or infinite, or overflows on the way,
+// fails every comparison below: with zeros padding it uses no pixel, and otherwise it is clamped.
+#pragma once
+
+#include <algorithm>
+#include <limits>
+
+#include "csrc/cpu/grid_sample/block.h"
+#include "csrc/cpu/grid_sample/lanes.h"
+#include "csrc/kernels.h"
+
+namespace torch_ascend_ops::cpu::sampling {
+
+// One axis of the image. V is Real or a vector of them, and both give the same bits.
+template <typename Real, typename V>
+class Axis {
+ public:
+  struct Span {
+    V first;  // pixel
+    V weights[2];
+  };
+
+  Axis() = default;
+  Axis(int64_t size, const GridSampleOptions& options) : padding_(options.padding) {
+    const int64_t extent = options.align_corners ? size - 1 : size;
+    scale_ = constant(0.5 * extent);
+    margin_ = constant(options.align_corners ? 0 : 0.5);
+    period_ = constant(2 * extent);
+    last_pixel_ = constant(size - 1);
+    last_cell_ = constant(std::max<int64_t>(size - 2, 0));
+    nan_if_one_pixel_ = constant(size == 1 ? kUnused : 0);
+  }
+
+  [[gnu::always_inline]] Span bilinear(V coordinate) const {
+    const V position = to_position(coordinate);
+    const V left = round_down(position);
+    const V right_weight = position - left;
+    const V left_weight = 1 - right_weight;
+    const V first = at_most(at_least(left, V{}), last_cell_);
+    const V overhang = left - first;
+    const V unused = constant(kUnused);
+    return {first,
+            {overhang == 0 ? left_weight : (overhang == -1 ? right_weight : unused),
+             (overhang == 0 ? right_weight : (overhang == 1 ? left_weight : unused)) +
+                 nan_if_one_pixel_}};
+  }
+
+  // The first weight is 0 inside the image, and NaN outside.
+  [[gnu::always_inline]] Span nearest(V coordinate) const {
+    const V pixel = round_to_nearest(to_position(coordinate));
+    const V clamped = clamp(pixel);
+    return {clamped, {pixel == clamped ? V{} : constant(kUnused), V{}}};
+  }
+
+ private:
+  static constexpr Real kUnused = std::numeric_limits<Real>::quiet_NaN();
+
+  static V constant(Real value) { return splat<V>(value); }
+
+  V clamp(V position) const { return at_most(at_least(position, V{}), last_pixel_); }
+
+  // In pixels. The steps round as torch's do, so that nearest mode breaks the same ties.
+  [[gnu::always_inline]] V to_position(V coordinate) const {
+    const V position = (coordinate + 1) * scale_ - margin_;
+    if (padding_ == Padding::kZeros) return position;
+    if (padding_ == Padding::kBorder) return clamp(position);
+    const V distance = magnitude(position + margin_);
+    const V folded = magnitude(distance - round_down(distance / period_) * period_);
+    return clamp(at_most(folded, period_ - folded) - margin_);
+  }
+
+  Padding padding_;
+  V scale_;
+  V margin_;  // from the image's edge to the first pixel's centre
+  V period_;  // of the reflections
+  V last_pixel_;
+  V last_cell_;
+  V nan_if_one_pixel_;
+};
+
+template <typename Real>
+class Locator {
+ public:
+  Locator(const Layout& layout, const GridSampleOptions& options)
+      : layout_(layout), options_(options) {
+    int64_t last_offset = 0;
+    for (int axis = 0; axis < layout.axes; ++axis) {
+      axes_[axis] = {layout.sizes[axis], options};
+      last_offset += (layout.sizes[axis] - 1) * layout.strides[axis];
+      has_long_axis_ |= layout.sizes[axis] > kWholeNumbers;
+    }
+    has_long_offsets_ = last_offset > std::numeric_limits<int32_t>::max();
+  }
+
+  void locate(const Coordinates<Real>& coordinates, int points, Cells<Real>* cells) const {
+    const int vectors = (points + kWidth<Real> - 1) / kWidth<Real>;
+    if (has_long_axis_) return locate_one_by_one<double>(coordinates, vectors, cells);
+    if (has_long_offsets_) return locate_one_by_one<Real>(coordinates, vectors, cells);
+    if (options_.interpolation == Interpolation::kNearest) {
+      return layout_.axes == 2 ? locate_vectors<2, true>(coordinates, vectors, cells)
+                               : locate_vectors<3, true>(coordinates, vectors, cells);
+    }
+    layout_.axes == 2 ? locate_vectors<2, false>(coordinates, vectors, cells)
+                      : locate_vectors<3, false>(coordinates, vectors, cells);
+  }
+
+ private:
+  // Beyond this, a float32 cannot name every pixel.
+  static constexpr int64_t kWholeNumbers = int64_t{1} << std::numeric_limits<float>::digits;
+
+  using Offsets = Vector<int32_t, kWidth<Real> * sizeof(int32_t)>;
+
+  template <int kAxes, bool kNearest>
+  void locate_vectors(const Coordinates<Real>& coordinates, int vectors,
+                      Cells<Real>* __restrict cells) const {
+    for (int index = 0; index < vectors; ++index) {
+      Offsets offsets{};
+      Vector<Real> nan_if_outside{};
+#pragma GCC unroll 3
+      for (int axis = 0; axis < kAxes; ++axis) {
+        const auto coordinate = load_reals(coordinates.along[axis] + index * kWidth<Real>);
+        const auto span =
+            kNearest ? axes_[axis].nearest(coordinate) : axes_[axis].bilinear(coordinate);
+        offsets += __builtin_convertvector(span.first, Offsets) * int32_t(layout_.strides[axis]);
+        if constexpr (kNearest) {
+          nan_if_outside += span.weights[0];
+        } else {
+          cells[index].weights[axis][0] = span.weights[0];
+          cells[index].weights[axis][1] = span.weights[1];
+        }
+      }
+      static_assert(kOutside == -1, "a true comparison has every bit set");
+      if constexpr (kNearest) offsets |= __builtin_convertvector(nan_if_outside != 0, Offsets);
+      store(cells[index].offsets,
+            __builtin_convertvector(offsets, Vector<int64_t, sizeof(cells->offsets)>));
+    }
+  }
+
+  template <typename Position>
+  [[gnu::cold]] void locate_one_by_one(const Coordinates<Real>& coordinates, int vectors,
+                                       Cells<Real>* cells) const {
+    const bool nearest = options_.interpolation == Interpolation::kNearest;
+    for (int axis = 0; axis < layout_.axes; ++axis) {
+      const Axis<Position, Position> mapping(layout_.sizes[axis], options_);
+      for (int point = 0; point < vectors * kWidth<Real>; ++point) {
+        const Position coordinate = coordinates.along[axis][point];
+        const auto span = nearest ? mapping.nearest(coordinate) : mapping.bilinear(coordinate);
+        Cells<Real>& cell = cells[point / kWidth<Real>];
+        const int lane = point % kWidth<Real>;
+        for (int side : {0, 1}) cell.weights[axis][side][lane] = span.weights[side];
+        const int64_t so_far = axis == 0 ? 0 : cell.offsets[lane];
+        const bool outside = so_far == kOutside || (nearest && span.weights[0] != 0);
+        cell.offsets[lane] =
+            outside ? kOutside : so_far + int64_t(span.first) * layout_.strides[axis];
+      }
+    }
+  }
+
+  Layout layout_;
+  GridSampleOptions options_;
+  Axis<Real, Vector<Real>> axes_[kMaxAxes];
+  bool has_long_axis_ = false;
+  bool has_long_offsets_ = false;
+};
+
+}  // namespace torch_ascend_ops::cpu::sampling

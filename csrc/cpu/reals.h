@@ -1,0 +1,165 @@
+// A vector of elements to and from the type they are computed in: float32 for half and bfloat16.
+#pragma once
+
+#include <ATen/OpMathType.h>
+#include <c10/util/BFloat16.h>
+#include <c10/util/Half.h>
+
+#include <bit>
+#include <limits>
+#include <type_traits>
+
+#include "csrc/cpu/vector.h"
+
+#if defined(__AVX2__)
+#include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+#endif
+
+namespace torch_ascend_ops::cpu {
+
+template <typename T>
+using Reals = Vector<at::opmath_type<T>>;
+template <typename T>
+inline constexpr int kWidth = kVectorBytes / sizeof(at::opmath_type<T>);
+
+// The bits of as many floats, or 16-bit elements, as Vector<float> has lanes.
+using Words = Vector<uint32_t>;
+using Shorts = Vector<uint16_t, kVectorBytes / 2>;
+inline constexpr int kShortBits = 16;
+
+template <typename V, typename Scalar>
+inline V splat(Scalar value) {
+  return value - V{};  // adding would turn -0 into +0, so the compiler could not drop it
+}
+
+namespace reals_detail {
+
+inline Words extend(Shorts shorts) {
+#if defined(__AVX2__)
+  return Words(_mm256_cvtepu16_epi32(__m128i(shorts)));
+#else
+  return __builtin_convertvector(shorts, Words);
+#endif
+}
+
+// Every word is below 2^16.
+inline Shorts shorten(Words words) {
+#if defined(__AVX2__)
+  const auto both = __m256i(words);
+  return Shorts(_mm_packus_epi32(_mm256_castsi256_si128(both), _mm256_extracti128_si256(both, 1)));
+#else
+  return __builtin_convertvector(words, Shorts);
+#endif
+}
+
+// Drops the low bits, rounding to nearest even.
+template <int kBits>
+inline Words round_off(Words bits) {
+  return (bits + ((1 << (kBits - 1)) - 1) + (bits >> kBits & 1)) >> kBits;
+}
+
+#if defined(__AVX2__)
+
+inline Vector<float> from_half(Shorts bits) { return _mm256_cvtph_ps(__m128i(bits)); }
+inline Shorts to_half(Vector<float> values) {
+  return Shorts(_mm256_cvtps_ph(values, _MM_FROUND_TO_NEAREST_INT));
+}
+
+#elif defined(__aarch64__)
+
+inline Vector<float> from_half(Shorts bits) { return vcvt_f32_f16(float16x4_t(bits)); }
+inline Shorts to_half(Vector<float> values) { return Shorts(vcvt_f16_f32(values)); }
+
+#else
+
+using HalfLimits = std::numeric_limits<c10::Half>;
+inline constexpr uint32_t kHalfSign = 0x8000;
+inline constexpr int kExtraDigits = std::numeric_limits<float>::digits - HalfLimits::digits;
+inline constexpr uint32_t kExtraBias = (127 - 15) << 23;
+
+inline Vector<float> from_half(Shorts bits) {
+  const Words words = extend(bits);
+  const auto magnitude = Vector<int32_t>(words & ~kHalfSign);
+  const Words normal = (Words(magnitude) << kExtraDigits) + kExtraBias;
+  const auto subnormal = Words(__builtin_convertvector(magnitude, Vector<float>) * 0x1p-24f);
+  const Words finite = magnitude < HalfLimits::min().x ? subnormal : normal;
+  const Words absolute = magnitude < HalfLimits::infinity().x ? finite : normal + kExtraBias;
+  return Vector<float>(absolute | (words & kHalfSign) << kShortBits);
+}
+
+inline Shorts to_half(Vector<float> values) {
+  constexpr float kOverflow = 65520;  // halfway from the largest half to the next power of two
+  constexpr float kRounder = 0.5f;    // its last digit is worth 2^-24, as a subnormal half's is
+  const Words sign = Words(values) & kHalfSign << kShortBits;
+  const auto absolute = Vector<float>(Words(values) ^ sign);
+  const Words normal = round_off<kExtraDigits>(Words(absolute) - kExtraBias);
+  const Words subnormal = Words(absolute + kRounder) - std::bit_cast<uint32_t>(kRounder);
+  const Words finite = absolute < 0x1p-14f ? subnormal : normal;
+  const Words number = absolute < kOverflow ? finite : uint32_t{HalfLimits::infinity().x};
+  return shorten((values == values ? number : uint32_t{HalfLimits::quiet_NaN().x}) |
+                 sign >> kShortBits);
+}
+
+#endif
+
+}  // namespace reals_detail
+
+template <typename T>
+inline Vector<float> to_reals(Shorts bits) {
+  if constexpr (std::is_same_v<T, c10::Half>) {
+    return reals_detail::from_half(bits);
+  } else {
+    return Vector<float>(reals_detail::extend(bits) << kShortBits);
+  }
+}
+
+template <typename T>
+inline Reals<T> load_reals(const T* source) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return load<Reals<T>>(source);
+  } else {
+    return to_reals<T>(load<Shorts>(source));
+  }
+}
+
+template <typename T>
+inline void store_reals(T* destination, Reals<T> values) {
+  using namespace reals_detail;
+  if constexpr (std::is_floating_point_v<T>) {
+    store(destination, values);
+  } else if constexpr (std::is_same_v<T, c10::Half>) {
+    store(destination, to_half(values));
+  } else {
+    constexpr uint32_t kNan = std::numeric_limits<c10::BFloat16>::quiet_NaN().x;
+    store(destination, shorten(values == values ? round_off<kShortBits>(Words(values)) : kNan));
+  }
+}
+
+// These two touch only the first `count` elements, if that is less than a vector.
+template <typename T>
+inline Reals<T> load_reals(const T* source, int64_t count) {
+  if (count >= kWidth<T>) [[likely]] {
+    return load_reals(source);
+  }
+  T padded[kWidth<T>] = {};
+  for (int lane = 0; lane < kWidth<T>; ++lane) {
+    if (lane < count) padded[lane] = source[lane];
+  }
+  return load_reals(padded);
+}
+
+template <typename T>
+inline void store_reals(T* destination, Reals<T> values, int64_t count) {
+  if (count >= kWidth<T>) [[likely]] {
+    return store_reals(destination, values);
+  }
+  T padded[kWidth<T>];
+  store_reals(padded, values);
+  for (int lane = 0; lane < kWidth<T>; ++lane) {
+    if (lane < count) destination[lane] = padded[lane];
+  }
+}
+
+}  // namespace torch_ascend_ops::cpu

@@ -1,0 +1,81 @@
+// One box: which points it holds, and in which voxel.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+
+#include "csrc/kernels.h"
+
+namespace torch_ascend_ops::cpu::voxels {
+
+inline constexpr int kAxes = 3;
+inline constexpr int kBoxValues = 7;
+
+template <typename Real>
+class Box {
+ public:
+  using Point = std::array<Real, kAxes>;
+
+  Box(const Real* roi, const Voxelization& voxelization)
+      : origin_{roi[0], roi[1], roi[2]}, cos_(std::cos(roi[6])), sin_(std::sin(roi[6])) {
+    is_proper_ =
+        std::all_of(roi, roi + kBoxValues, [](Real value) { return std::isfinite(value); });
+    for (int axis = 0; axis < kAxes; ++axis) {
+      const Real size = roi[kAxes + axis];
+      const bool from_floor = axis == 2 && voxelization.origin == BoxOrigin::kBottom;
+      is_proper_ &= size > 0;
+      below_[axis] = from_floor ? 0 : size / 2;
+      above_[axis] = from_floor ? size : size / 2;
+      voxel_size_[axis] = size / static_cast<Real>(voxelization.out_size[axis]);
+    }
+  }
+
+  // Any other box holds no point, and must not be asked.
+  bool is_proper() const { return is_proper_; }
+
+  // The lowest and highest coordinate of a point that `holds` may accept, rounding included.
+  std::array<Real, 2> bounds(int axis) const {
+    constexpr Real kSlack = 16 * std::numeric_limits<Real>::epsilon();
+    const Real aligned = std::abs(axis == 0 ? cos_ : sin_),
+               crossed = std::abs(axis == 0 ? sin_ : cos_);
+    const Real reach = aligned * above_[0] + crossed * above_[1];
+    const Real margin = kSlack * (std::abs(origin_[axis]) + above_[0] + above_[1] + above_[2]);
+    return {origin_[axis] - (axis < 2 ? reach : below_[2]) - margin,
+            origin_[axis] + (axis < 2 ? reach : above_[2]) + margin};
+  }
+
+  // From the box's origin, along its own axes.
+  Point to_local(const Real* point) const {
+    const Real x = point[0] - origin_[0], y = point[1] - origin_[1];
+    return {x * cos_ + y * sin_, y * cos_ - x * sin_, point[2] - origin_[2]};
+  }
+
+  bool holds(const Point& local) const {
+    return (std::abs(local[0]) < above_[0]) & (std::abs(local[1]) < above_[1]) &
+           (local[2] >= -below_[2]) & (local[2] <= above_[2]);
+  }
+
+  // The flat index, within this box, for a point that it holds.
+  int64_t voxel(const Point& local, const std::array<int64_t, kAxes>& out_size) const {
+    // A voxel's size can underflow to 0, which makes the quotient inf or NaN.
+    constexpr Real kConvertible = 0x1p62;
+    int64_t flat = 0;
+    for (int axis = 0; axis < kAxes; ++axis) {
+      const Real steps = (local[axis] + below_[axis]) / voxel_size_[axis];
+      const auto whole = static_cast<int64_t>(std::min(std::max(Real{0}, steps), kConvertible));
+      flat = flat * out_size[axis] + std::min(whole, out_size[axis] - 1);
+    }
+    return flat;
+  }
+
+ private:
+  Point origin_;
+  Real cos_, sin_;
+  Point below_, above_;  // from the origin to the two faces on each axis
+  Point voxel_size_;
+  bool is_proper_;
+};
+
+}  // namespace torch_ascend_ops::cpu::voxels

@@ -1,0 +1,155 @@
+// The point-in-box pairs of a cloud: found by point, then read by box.
+#pragma once
+
+#include <ATen/Parallel.h>
+#include <ATen/core/Tensor.h>
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+#include <vector>
+
+#include "csrc/cpu/roiaware_pool3d/box_index.h"
+
+namespace torch_ascend_ops::cpu::voxels {
+
+struct Pair {
+  int64_t voxel;  // within its box
+  int64_t point;
+};
+
+class Pairs {
+ public:
+  Pairs(const at::Tensor& rois, const at::Tensor& pts, const Voxelization& voxelization)
+      : voxelization_(voxelization) {
+    pts.scalar_type() == at::kDouble ? find<double>(rois, pts) : find<float>(rois, pts);
+  }
+
+  int64_t voxels_per_box() const {
+    return voxelization_.out_size[0] * voxelization_.out_size[1] * voxelization_.out_size[2];
+  }
+
+  // The pairs that the voxels of a box keep, sorted by voxel and then by point.
+  std::vector<Pair> kept_in(int64_t box) const {
+    size_t count = 0;
+    for (const ByBox& share : shares_) count += share[box].size();
+    return count < static_cast<size_t>(voxels_per_box() / kVoxelsPerSortedPair)
+               ? sort_by_comparing(box)
+               : sort_by_counting(box);
+  }
+
+ private:
+  using ByBox = std::vector<std::vector<Pair>>;
+
+  // Fewer points than this are not worth waking a thread for.
+  static constexpr int64_t kPointsPerThread = 4096;
+  static constexpr int kBlockPoints = 512;
+  // In a box with more voxels for each pair, a counter for every voxel costs more than comparing.
+  static constexpr int64_t kVoxelsPerSortedPair = 32;
+
+  template <typename Real>
+  void find(const at::Tensor& rois, const at::Tensor& pts) {
+    std::vector<Box<Real>> boxes;
+    boxes.reserve(rois.size(0));
+    for (int64_t box = 0; box < rois.size(0); ++box) {
+      boxes.emplace_back(rois.const_data_ptr<Real>() + box * kBoxValues, voxelization_);
+    }
+    const int64_t points = pts.size(0);
+    const BoxIndex<Real> index(boxes, points);
+    const int64_t shares =
+        std::min<int64_t>(at::get_num_threads(), at::divup(points, kPointsPerThread));
+    const int64_t share_points = at::divup(points, shares);
+    shares_.resize(shares);
+    at::parallel_for(0, shares, 1, [&](int64_t first_share, int64_t end_share) {
+      for (int64_t share = first_share; share < end_share; ++share) {
+        shares_[share].resize(boxes.size());
+        const int64_t end = std::min(points, (share + 1) * share_points);
+        for (int64_t first = share * share_points; first < end; first += kBlockPoints) {
+          find_in_block(boxes, index, pts.const_data_ptr<Real>(), first,
+                        std::min<int64_t>(kBlockPoints, end - first), shares_[share]);
+        }
+      }
+    });
+  }
+
+  // Each loop first lists what passes its test, without a branch: the outcomes are unpredictable.
+  template <typename Real>
+  void find_in_block(const std::vector<Box<Real>>& boxes, const BoxIndex<Real>& index,
+                     const Real* pts, int64_t first, int count, ByBox& found) const {
+    const Real* block = pts + first * kAxes;
+    int32_t slabs[kAxes][kBlockPoints];
+    for (int point = 0; point < count; ++point) {
+      for (int axis = 0; axis < kAxes; ++axis) {
+        slabs[axis][point] = index.slab(axis, block[point * kAxes + axis]);
+      }
+    }
+    for (int64_t word = 0; word < index.words(); ++word) {
+      const uint64_t* bits = index.word(word);
+      uint64_t candidates[kBlockPoints];
+      int near_points[kBlockPoints];
+      int near = 0;
+      for (int point = 0; point < count; ++point) {
+        const uint64_t shared =
+            bits[slabs[0][point]] & bits[slabs[1][point]] & bits[slabs[2][point]];
+        candidates[near] = shared;
+        near_points[near] = point;
+        near += shared != 0;
+      }
+      for (int entry = 0; entry < near; ++entry) {
+        const int point = near_points[entry];
+        for (uint64_t rest = candidates[entry]; rest != 0; rest &= rest - 1) {
+          const int64_t box = word * index.kBoxesPerWord + std::countr_zero(rest);
+          const auto local = boxes[box].to_local(block + point * kAxes);
+          if (!boxes[box].holds(local)) continue;
+          found[box].push_back({boxes[box].voxel(local, voxelization_.out_size), first + point});
+        }
+      }
+    }
+  }
+
+  template <typename Visit>
+  void for_each_pair(int64_t box, Visit visit) const {
+    for (const ByBox& share : shares_) std::for_each(share[box].begin(), share[box].end(), visit);
+  }
+
+  int64_t capacity() const { return voxelization_.max_pts_per_voxel - 1; }
+
+  std::vector<Pair> sort_by_comparing(int64_t box) const {
+    std::vector<Pair> pairs;
+    for_each_pair(box, [&](const Pair& pair) { pairs.push_back(pair); });
+    std::sort(pairs.begin(), pairs.end(), [](const Pair& a, const Pair& b) {
+      return a.voxel != b.voxel ? a.voxel < b.voxel : a.point < b.point;
+    });
+    int64_t kept = 0;
+    for (int64_t rank = 0, voxel = -1; const Pair pair : pairs) {
+      rank = pair.voxel == std::exchange(voxel, pair.voxel) ? rank + 1 : 0;
+      if (rank < capacity()) pairs[kept++] = pair;
+    }
+    pairs.resize(kept);
+    return pairs;
+  }
+
+  std::vector<Pair> sort_by_counting(int64_t box) const {
+    struct Slots {
+      int64_t next, end;
+    };
+    std::vector<Slots> slots(voxels_per_box());
+    for_each_pair(box, [&](const Pair& pair) { ++slots[pair.voxel].end; });
+    int64_t kept = 0;
+    for (Slots& voxel : slots) {
+      voxel = {kept, kept + std::min(voxel.end, capacity())};
+      kept = voxel.end;
+    }
+    std::vector<Pair> pairs(kept);
+    for_each_pair(box, [&](const Pair& pair) {
+      Slots& voxel = slots[pair.voxel];
+      if (voxel.next < voxel.end) pairs[voxel.next++] = pair;
+    });
+    return pairs;
+  }
+
+  Voxelization voxelization_;
+  std::vector<ByBox> shares_;  // of consecutive points, in the points' order
+};
+
+}  // namespace torch_ascend_ops::cpu::voxels
