@@ -6,7 +6,7 @@ namespace {
 
 [[maybe_unused]] const bool kRegistered = [] {
   Kernels kernels;
-  // kernels.grid_sample = grid_sample;
+  kernels.grid_sample = grid_sample;
 
   kernels.threshold = threshold;
   kernels.rotate = rotate;
