@@ -1,0 +1,177 @@
+"""The paths and boundaries of the Ascend C kernel. tests/contract has the op's rules."""
+
+import random
+
+import pytest
+import torch
+import torch.nn.functional as F
+
+from tests.contract.support import INF, NAN, assert_equal, assert_same_bits, name
+from tests.contract.test_grid_sample import (
+    both_ranks,
+    check,
+    deformation,
+    every_mode,
+    every_padding,
+)
+from torch_ascend_ops import grid_sample
+
+pytestmark = pytest.mark.skipif(not hasattr(torch, "npu"), reason="needs an NPU")
+
+# No channel of these fits UB, so a grid that covers one at random is sampled by patches.
+LARGE = {2: (230, 250), 3: (35, 37, 41)}
+
+
+@pytest.fixture
+def one_core(monkeypatch):
+    """Gives a small problem the largest tiles, and many tasks in a row."""
+    monkeypatch.setenv("ASCEND_SIM_CORES", "1")
+
+
+def sample(input, grid, *options):
+    return grid_sample(input.npu(), grid.npu(), *options).cpu()
+
+
+def scattered(batch, size, reach=1.1):
+    return (torch.rand(batch, *size, len(size)) * 2 - 1) * reach
+
+
+def with_non_finite_pixels(input):
+    chance = torch.rand(input.shape)
+    return input.masked_fill(chance < 0.01, INF).masked_fill(chance > 0.99, NAN)
+
+
+@both_ranks
+@every_mode
+@every_padding
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=name)
+def test_boxes_patches_and_packing_give_the_same_bits(rank, mode, padding, dtype):
+    size = {2: (60, 70), 3: (12, 14, 33)}[rank]
+    input = with_non_finite_pixels(torch.randn(1, 1, *LARGE[rank])).to(dtype)
+    corner = deformation(1, size, 0.05) * 0.3 + torch.tensor([0.8, -0.8, 0.8][:rank])
+    grid = torch.cat([corner, -corner], 1)
+    by_boxes = sample(input, grid, mode, padding).flatten()
+
+    order = torch.randperm(by_boxes.numel())
+    shuffled = grid.view(-1, rank)[order].view(grid.shape)
+    assert_equal(sample(input, shuffled, mode, padding).flatten(), by_boxes[order])
+
+    many = input.expand(1, 16, *LARGE[rank]).contiguous()
+    assert_equal(sample(many, shuffled, mode, padding)[0, -1].flatten(), by_boxes[order])
+
+
+@both_ranks
+@pytest.mark.parametrize("channels", [3, 70])
+def test_the_core_count_changes_no_bit(monkeypatch, rank, channels):
+    input = torch.randn(2, channels, *{2: (90, 101), 3: (17, 19, 35)}[rank])
+    grid = deformation(2, {2: (37, 75), 3: (7, 9, 43)}[rank])
+    results = []
+    for cores in ("1", "40", "48"):
+        monkeypatch.setenv("ASCEND_SIM_CORES", cores)
+        results.append(sample(input, grid))
+    assert_same_bits(results[0], results[1])
+    assert_same_bits(results[0], results[2])
+
+
+@pytest.mark.usefixtures("one_core")
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16], ids=name)
+@pytest.mark.parametrize(
+    "size",
+    [(1, 1), (1, 4099), (4099, 1), (700, 3), (67, 31), (65, 33), (41, 129)]
+    + [(1, 1, 1), (300, 1, 1), (90, 5, 3), (9, 1, 130), (11, 13, 33), (3, 50, 47)],
+    ids=name,
+)
+def test_every_point_of_a_ragged_or_narrow_grid_is_written(size, dtype):
+    input = torch.rand(2, 2, *(9, 20, 23)[-len(size) :]).to(dtype)
+    check("npu", input, scattered(2, size).to(dtype))
+
+
+@pytest.mark.usefixtures("one_core")
+@both_ranks
+@pytest.mark.parametrize("zoom", [0.1, 1, 1.5, 2, 3, 5, 9])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16], ids=name)
+def test_a_box_that_grows_takes_one_slot_and_then_splits_its_tile(rank, zoom, dtype):
+    shape, size = {2: ((500, 600), (45, 80)), 3: ((50, 70, 200), (6, 7, 47))}[rank]
+    scale = zoom * torch.tensor(size) / torch.tensor(shape)
+    grid = deformation(1, size, 0.1) * scale.flip(0) + 0.4
+    check("npu", torch.rand(1, 3, *shape).to(dtype), grid)
+
+
+@pytest.mark.usefixtures("one_core")
+@both_ranks
+@every_mode
+@pytest.mark.parametrize("stray", [-0.99, 7.0, NAN])
+@pytest.mark.parametrize("seed", range(2))
+def test_stray_points_in_a_smooth_grid(rank, mode, stray, seed):
+    size = {2: (50, 70), 3: (7, 9, 50)}[rank]
+    input = with_non_finite_pixels(torch.rand(1, 2, *LARGE[rank]))
+    smooth = deformation(1, size) * 0.2 + 0.7
+    strays = random.Random(seed).sample(range(smooth[..., 0].numel()), 1 + 40 * seed)
+    grid = smooth.clone()
+    grid.view(-1, rank)[strays] = stray
+
+    expected = sample(input, smooth, mode)
+    lone = torch.full((1, *[1] * rank, rank), stray)
+    expected.flatten(2)[..., strays] = sample(input, lone, mode).flatten(2)
+    assert_equal(sample(input, grid, mode), expected)
+
+
+@every_mode
+@pytest.mark.parametrize(
+    "shape", [(1, 60_000), (60_000, 1), (1, 230, 250), (230, 1, 250), (230, 250, 1)], ids=name
+)
+def test_patches_of_an_image_one_pixel_thick(shape, mode):
+    check("npu", torch.rand(1, 2, *shape), scattered(1, (1, 3, 200)[-len(shape) :]), mode)
+
+
+@both_ranks
+@every_mode
+@pytest.mark.parametrize("layout", ["planar", "channels last"])
+@pytest.mark.parametrize(
+    ("channels", "dtype"),
+    [(8, torch.float32), (17, torch.float16), (48, torch.bfloat16), (64, torch.float32)]
+    + [(65, torch.float16), (131, torch.float32)],
+    ids=name,
+)
+def test_packed_slabs_of_any_width(rank, mode, layout, channels, dtype):
+    input = torch.rand(2, channels, *{2: (19, 29), 3: (5, 7, 17)}[rank]).to(dtype)
+    if layout == "channels last":
+        input = input.movedim(1, -1).contiguous().movedim(-1, 1)
+    check("npu", input, scattered(2, (3, 7, 13)[-rank:]), mode)
+
+
+def test_a_few_points_of_many_channels():
+    check("npu", torch.rand(1, 101, 60, 70), scattered(1, (1, 5)))
+
+
+@every_mode
+@pytest.mark.parametrize("padding", ["zeros", "border"])
+@pytest.mark.parametrize("wide_dim", [2, 3])
+def test_an_axis_longer_than_floats_count(wide_dim, mode, padding):
+    """Above 2^23 every position is a whole number, so float32 says which pixel to expect."""
+    length = 2**24 + 6
+    row = torch.arange(251, dtype=torch.float16).repeat(length // 251 + 1)[:length]
+    xs = torch.cat([torch.linspace(0.1, 1, 300), 1 + torch.arange(-4, 5) * 2**-23])
+    grid = torch.zeros(1, 1, len(xs), 2)
+    grid[..., 3 - wide_dim] = xs
+    pixels = ((xs + 1) * (length / 2) - 0.5).long()
+    if padding == "border":
+        pixels = pixels.clamp(max=length - 2)  # the last position that is a float
+    expected = F.pad(row, (0, 16))[pixels]
+    input = row.view(1, 1, 1, -1).transpose(wide_dim, 3).contiguous()
+    assert_equal(sample(input, grid, mode, padding).flatten(), expected)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("shape", [(1, 1, 2**16, 2**15 + 2**10), (3, 1, 2**15, 2**15)], ids=name)
+def test_more_than_2_to_the_31_elements(shape):
+    batch, _, height, width = shape
+    input = torch.empty(shape, dtype=torch.float16, device="npu")
+    last_rows = torch.rand(64, width).half()
+    input[-1, 0, -64:] = last_rows.npu()
+    rows = torch.randint(64, (1, 512))
+    for columns in (torch.randint(width, (1, 512)), width - torch.randint(1, 65, (1, 512))):
+        x, y = (2 * columns + 1) / width - 1, (2 * (height - 64 + rows) + 1) / height - 1
+        grid = torch.stack([x, y], -1).repeat(batch, 1, 1, 1)
+        actual = grid_sample(input, grid.npu(), "nearest")
+        assert_equal(actual.cpu()[-1, 0], last_rows[rows, columns])
