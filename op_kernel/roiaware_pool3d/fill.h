@@ -15,7 +15,7 @@ namespace roiaware {
 // Starts copying `pattern` over this core's share of the tensor.
 template <typename T>
 __aicore__ inline void FillShare(const AscendC::GlobalTensor<T>& tensor, int64_t count,
-                            const AscendC::LocalTensor<int32_t>& pattern) {
+                                 const AscendC::LocalTensor<int32_t>& pattern) {
   constexpr int32_t kPerLine = kGmLineBytes / sizeof(T);
   constexpr int32_t kPerCopy = kFillBytes / sizeof(T);
   const Range lines = CoreShare(CeilDiv(count, kPerLine));

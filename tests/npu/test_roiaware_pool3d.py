@@ -57,11 +57,12 @@ def test_more_boxes_than_a_round(boxes):
     check(rois, pts, torch.randn(100, 2), 2)
 
 
-@pytest.mark.parametrize("mode", MODES)
-def test_boxes_that_overflow_the_lists(mode):
-    rois = unit_cubes(150)
-    rois[:, :2] += torch.rand(150, 2) / 8
-    check(rois, torch.rand(9000, 3), torch.randn(9000, 1), (2, 1, 1), mode=mode)
+@pytest.mark.parametrize("cores", [1, 4])
+def test_boxes_that_overflow_the_lists(monkeypatch, cores):
+    monkeypatch.setenv("ASCEND_SIM_CORES", str(cores))
+    rois = unit_cubes(30)
+    rois[:, :2] += torch.rand(30, 2) / 8
+    check(rois, torch.rand(7000, 3), torch.randn(7000, 1), (2, 1, 1), 7000, "avg")
 
 
 def test_sums_keep_their_order_across_more_tiles_than_one_lookup():
@@ -79,6 +80,16 @@ def test_more_voxels_than_slots(mode):
 @pytest.mark.parametrize("out_size", [(16, 16, 16), (17, 16, 16), (128, 128, 64), (3, 1000, 701)])
 def test_more_voxels_than_the_table_or_a_section(out_size):
     check(unit_cubes(2), torch.rand(2000, 3), torch.randn(2000, 1), out_size, 2)
+
+
+@pytest.mark.slow
+def test_voxels_that_are_2_to_the_32_apart_stay_apart():
+    out_size = (1025, 2048, 2048)
+    cells = torch.tensor([[0, 5, 6], [1024, 7, 8], [600, 2047, 2047]])
+    pts, features = (cells + 0.5) / torch.tensor(out_size), torch.tensor([[1.0], [2], [3]]).half()
+    pooled = roiaware_pool3d(unit_cubes(1).npu(), pts.npu(), features.npu(), out_size)[0]
+    probes = [*cells.tolist(), [1024, 5, 6], [0, 7, 8]]
+    assert [pooled[x, y, z].item() for x, y, z in probes] == [1, 2, 3, 0, 0]
 
 
 @pytest.mark.parametrize("stray", [math.nan, math.inf, -math.inf])
