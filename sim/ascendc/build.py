@@ -50,7 +50,7 @@ class CompileError(RuntimeError):
 
 def run_compiler(*arguments: PathLike, cwd: Path | None = None) -> None:
     """Runs $CXX, raising CompileError if it fails."""
-    command = [*shlex.split(os.environ.get("CXX", "g++")), *map(os.fspath, arguments)]
+    command = [*shlex.split(os.environ.get("CXX", "g++")), *map(str, arguments)]
     result = subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         raise CompileError(f"{shlex.join(command)}\n{result.stderr}")
@@ -62,6 +62,11 @@ def preprocessor_flags(
     """The -I and -D flags of a kernel."""
     flags = [f"-I{Path(directory).resolve()}" for directory in (INCLUDE_DIR, *include_dirs)]
     return flags + [f"-D{name}={value}" for name, value in sorted(defines.items())]
+
+
+def dependencies(depfile: Path) -> list[Path]:
+    """The files that the compiler listed for -MMD."""
+    return [Path(name) for name in shlex.split(depfile.read_text().replace("\\\n", " "))[1:]]
 
 
 def _digest(files: Iterable[str]) -> str:
@@ -149,7 +154,8 @@ def kernel_library(
     def build() -> list[Path]:
         unit, assembly, depfile = (directory / f"kernel.{suffix}" for suffix in ("cpp", "s", "d"))
         unit.write_text(
-            f'#include "{source}"\n#include "kernel_entry.h"\nASCENDC_SIM_EXPORT("{source}", {entry});\n'
+            f'#include "{source}"\n#include "kernel_entry.h"\n'
+            f'ASCENDC_SIM_EXPORT("{source}", {entry});\n'
         )
         run_compiler(
             *KERNEL_FLAGS,
@@ -159,8 +165,6 @@ def kernel_library(
             "-MMD",
             "-MF",
             depfile,
-            "-MT",
-            "kernel",
             "-S",
             unit,
             "-o",
@@ -173,7 +177,7 @@ def kernel_library(
             "-shared", assembly, engine, f"-Wl,-z,defs,-rpath,{engine.parent}", "-o", fresh
         )
         assembly.unlink()
-        return [Path(name) for name in shlex.split(depfile.read_text().replace("\\\n", " "))[1:]]
+        return dependencies(depfile)
 
     # The loader knows a library by its name, so an edited kernel needs a new one.
     library = directory / f"{_build_if_stale(directory, build)}.so"

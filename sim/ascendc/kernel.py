@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 PIPES = ("scalar", "vector", "mte2", "mte3")
 
 
-class Fault(RuntimeError):  # noqa: N818
+class Fault(RuntimeError):
     """A kernel broke a rule of the hardware. The message gives file, line, core and rule."""
 
 

@@ -3,7 +3,7 @@
 
 #include "tensor.h"
 
-// The device compiler's built-in functions.
+// The device compiler's built-in functions. As templates, they do not clash with the C library's.
 template <typename T>
 constexpr T min(T a, T b) {
   return b < a ? b : a;
@@ -12,9 +12,14 @@ template <typename T>
 constexpr T max(T a, T b) {
   return a < b ? b : a;
 }
-inline float abs(float value) { return __builtin_fabsf(value); }
-inline int64_t abs(int64_t value) { return value < 0 ? -value : value; }
-inline float sqrt(float value) { return __builtin_sqrtf(value); }
+template <typename T>
+constexpr T abs(T value) {
+  return value <= 0 ? 0 - value : value;
+}
+template <typename T, typename = std::enable_if_t<std::is_same_v<T, float>>>
+T sqrt(T value) {
+  return __builtin_sqrtf(value);
+}
 
 namespace AscendC {
 

@@ -1,0 +1,125 @@
+"""Finds C++ that a host compiler accepts and the device compiler does not.
+
+The scalar unit has no double, no half arithmetic, no conversion between floating and unsigned
+types, no STL, heap or virtual calls, and no writable globals. The check reads GCC's dumps of the
+unoptimised kernel, in which templates are instantiated and every conversion is spelled out.
+"""
+
+import re
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from sim.ascendc import build
+
+# These hold only types, macros and compile-time constants.
+_ALLOWED_HEADERS = {
+    "cstddef",
+    "cstdint",
+    "stddef.h",
+    "stdint.h",
+    "cfloat",
+    "climits",
+    "type_traits",
+}
+
+_NODE = re.compile(r"^(@\d+) +(\w+) (.*(?:\n +.*)*)", re.MULTILINE)
+_NAME = re.compile(r"name: (@\d+)")
+_DECLARATION = re.compile(
+    r"(?:^  |[(,] ?)(?:const |volatile |static )*([\w ]+?) ([\w.]+)(?=[;,)])", re.MULTILINE
+)
+_STATEMENT = re.compile(r"^  \[([^\]]+?):(\d+):\d+[^\]]*\] (gimple_.*)", re.MULTILINE)
+_CONVERSION = re.compile(r"gimple_assign <(float_expr|fix_trunc_expr), ([^,]+), ([^,]+),")
+_VALUE = re.compile(r"\b([\w.]*)_\d+\b")
+_FORBIDDEN_CALLS = {
+    "the heap": re.compile(r"gimple_call <(operator new|malloc|calloc)"),
+    "a virtual call": re.compile(r"gimple_call <OBJ_TYPE_REF"),
+}
+
+
+def _kinds_of_type_names(tree_dump: str) -> dict[str, set[str]]:
+    """Says of every type name, aliases included, whether it can be "unsigned" or "double"."""
+    kinds = defaultdict(set)
+    for function in tree_dump.split(";; Function"):
+        nodes = {number: (code, fields) for number, code, fields in _NODE.findall(function)}
+        for code, fields in nodes.values():
+            if code == "boolean_type" or (code == "integer_type" and "sign: unsigned" in fields):
+                kind = "unsigned"
+            elif code == "real_type" and not re.search(r"prec: (16|32)\b", fields):
+                kind = "double"
+            else:
+                continue
+            while name := _NAME.search(fields):  # Type to declaration to identifier.
+                fields = nodes[name[1]][1]
+            if spelling := re.search(r"strg: (.*?)\s+lngt", fields):
+                kinds[spelling[1]].add(kind)
+    return kinds
+
+
+def _check_function(dump: str, kinds: Mapping[str, set[str]], sources: set[Path]) -> Iterator[str]:
+    types = {name: type_name for type_name, name in _DECLARATION.findall(dump.split("<bb")[0])}
+
+    def is_kind(text: str, kind: str) -> bool:
+        # A value is declared under its own name, or under that of its variable.
+        declared = (types.get(value[0], types.get(value[1], "")) for value in _VALUE.finditer(text))
+        return any(kind in kinds.get(type_name, ()) for type_name in declared)
+
+    for file, line, statement in _STATEMENT.findall(dump):
+        problems = [name for name, call in _FORBIDDEN_CALLS.items() if call.match(statement)]
+        if Path(file) not in sources:
+            problems = ["the STL"]
+        # A double reaches the API's own code only as a constant, or the caller is reported.
+        if is_kind(statement, "double") and not Path(file).is_relative_to(build.INCLUDE_DIR):
+            problems.append("double")
+        if conversion := _CONVERSION.match(statement):
+            integer = conversion[3] if conversion[1] == "float_expr" else conversion[2]
+            if is_kind(integer, "unsigned"):
+                problems.append("a conversion between floating and unsigned")
+        yield from (f"{file}:{line}: {problem}" for problem in problems)
+
+
+def _check_includes(file: Path) -> Iterator[str]:
+    for line, text in enumerate(file.read_text().splitlines(), 1):
+        header = re.match(r"\s*#\s*include\s*<(.*)>", text)
+        if header and header[1] not in _ALLOWED_HEADERS:
+            yield f"{file}:{line}: the STL (<{header[1]}>)"
+
+
+def _check_globals(source: Path, assembly: str) -> Iterator[str]:
+    writable = False
+    for directive, operand in re.findall(r"^\t\.(\w+)\s*(.*)", assembly, re.MULTILINE):
+        if directive in ("text", "data", "bss", "section"):
+            section = operand if directive == "section" else f".{directive}"
+            writable = bool(re.match(r"\.(bss|data)(?!\.rel\.ro|\.rel\.local\.DW)", section))
+        elif directive == "comm" or (directive == "size" and writable):
+            yield f"{source}: a writable global ({operand.split(',')[0]})"
+
+
+def violations(
+    path: build.PathLike,
+    include_dirs: Sequence[build.PathLike] = (),
+    defines: Mapping[str, object] | None = None,
+) -> list[str]:
+    """Lists what an Ascend C file uses that the scalar unit lacks, as "file:line: what".
+
+    Raises CompileError if the file does not compile, which is how half arithmetic is refused.
+    """
+    source = Path(path).resolve(strict=True)
+    with tempfile.TemporaryDirectory() as directory:
+        tree, ssa, depfile, assembly = (Path(directory, name) for name in ("tree", "ssa", "d", "s"))
+        build.run_compiler(
+            *build.KERNEL_FLAGS,
+            *build.preprocessor_flags(include_dirs, defines or {}),
+            f"-fdump-tree-original-raw={tree}",
+            f"-fdump-tree-ssa-raw-lineno={ssa}",
+            *("-MMD", "-MF", depfile, "-S", source, "-o", assembly),
+        )
+        kinds = _kinds_of_type_names(tree.read_text(errors="replace"))
+        sources = set(build.dependencies(depfile))  # All but the system's headers.
+        found = list(_check_globals(source, assembly.read_text()))
+        for function in ssa.read_text(errors="replace").split(";; Function"):
+            found += _check_function(function, kinds, sources)
+        for file in sources:
+            found += _check_includes(file)
+    return sorted(set(found))

@@ -1,0 +1,34 @@
+// Many small kernels in one file. Each CASE is a branch whose tiling key is its line, which
+// conftest.py finds by name.
+#pragma once
+
+#include "kernel_operator.h"
+
+#define CASE(name) if (TILING_KEY_IS(__LINE__))
+
+using namespace AscendC;
+
+template <typename T>
+GlobalTensor<T> Global(GM_ADDR address) {
+  GlobalTensor<T> tensor;
+  tensor.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(address));
+  return tensor;
+}
+
+template <typename T>
+LocalTensor<T> Reserve(TPipe& pipe, uint32_t count) {
+  TBuf<> buffer;
+  pipe.InitBuffer(buffer, count * sizeof(T));
+  return buffer.Get<T>();
+}
+
+template <typename T, typename U>
+LocalTensor<T> As(const LocalTensor<U>& tensor) {
+  return tensor.template ReinterpretCast<T>();
+}
+
+template <HardEvent event>
+void Order() {
+  SetFlag<event>(EVENT_ID0);
+  WaitFlag<event>(EVENT_ID0);
+}

@@ -1,0 +1,43 @@
+"""Every rule of the hardware, against a kernel that breaks it and the same kernel mended."""
+
+import pytest
+
+import sim
+
+
+def test_a_broken_kernel_is_named_with_its_line_core_and_rule(broken_kernel):
+    with pytest.raises(sim.Fault) as fault:
+        broken_kernel.launch(broken=True)
+    place = f"{broken_kernel.path}:{broken_kernel.line}: core {broken_kernel.core}"
+    assert str(fault.value).startswith(f"{place}: {broken_kernel.rule}: ")
+    broken_kernel.launch(broken=False)
+
+
+@pytest.mark.parametrize(
+    ("element", "call", "message"),
+    [
+        ("uint8_t", "Add(a, a, a, 32)", "Add does not take"),
+        ("bfloat16_t", "Mul(a, a, a, 32)", "Mul does not take"),
+        ("uint32_t", "Adds(a, a, 1u, 32)", "Adds does not take"),
+        ("int32_t", "Div(a, a, a, 32)", "Div does not take"),
+        ("int16_t", "Abs(a, a, 32)", "Abs does not take"),
+        ("int32_t", "And(a, a, a, 32)", "And does not take"),
+        ("float", "ShiftLeft(a, a, 1.0f, 32)", "ShiftLeft does not take"),
+        ("int16_t", "Compare(As<uint8_t>(a), a, a, CMPMODE::EQ, 128)", "Compare does not take"),
+        ("int32_t", "Select(a, As<uint8_t>(a), a, a, SELMODE(2), 64)", "Select does not take"),
+        ("uint8_t", "Gather(a, a, As<uint32_t>(a), 0, 32)", "Gather does not take"),
+        ("uint8_t", "Brcb(a, a, 1, {1, 8})", "Brcb does not take"),
+        ("uint8_t", "Duplicate(a, uint8_t{0}, 32)", "Duplicate does not take"),
+        ("float", "Transpose(a, a)", "Transpose does not take"),
+        ("int32_t", "ReduceSum(a, a, a, 32)", "ReduceSum does not take"),
+        ("uint8_t", "Cast(As<float>(a), a, RoundMode::CAST_NONE, 8)", "Cast does not take"),
+        ("uint16_t", "SetAtomicAdd<uint16_t>()", "atomic copies take"),
+        ("float", "Scatter(a, a, As<uint32_t>(a), 0, 32)", "Scatter does not exist"),
+        ("float", "PipeBarrier<PIPE_S>()", "is illegal"),
+        ("half", "a.SetValue(0, a.GetValue(0) * a.GetValue(1))", "half_arithmetic"),
+        ("half", "a.SetValue(0, 1.0f + a.GetValue(1))", "half_arithmetic"),
+    ],
+)
+def test_what_the_chip_lacks_does_not_compile(write_kernel, element, call, message):
+    with pytest.raises(sim.CompileError, match=message):
+        sim.compile(write_kernel(f"auto a = Reserve<{element}>(pipe, 256); {call};"), "kernel")

@@ -1,0 +1,49 @@
+"""The check for C++ that the device compiler refuses."""
+
+import pytest
+
+from sim.ascendc import scalar_limits
+
+VALUES = "auto gm = Global<float>(x); float f = gm.GetValue(0); uint32_t u = GetBlockIdx();"
+UNSIGNED = "a conversion between floating and unsigned"
+
+
+@pytest.mark.parametrize(
+    ("statement", "preamble", "problem"),
+    [
+        ("gm.SetValue(0, f * 0.1);", "", ":5: double"),
+        ("Real r = f; gm.SetValue(0, r);", "using Real = double;", ":5: double"),
+        ("gm.SetValue(0, f * u);", "", f":5: {UNSIGNED}"),
+        ("gm.SetValue(static_cast<size_t>(f), 0);", "", f":5: {UNSIGNED}"),
+        ("bool positive = f > 0; gm.SetValue(0, positive);", "", f":5: {UNSIGNED}"),
+        ("uint8_t byte = u; gm.SetValue(0, byte);", "", f":5: {UNSIGNED}"),
+        ("Index i = u; gm.SetValue(0, i);", "using Index = uint16_t;", f":5: {UNSIGNED}"),
+        (
+            "gm.SetValue(0, Of(u));",
+            "template <class T> float Of(T t) { return t; }",
+            f":2: {UNSIGNED}",
+        ),
+        ("gm.SetValue(0, half(u));", "", UNSIGNED),
+        ("gm.SetValue(0, std::max(f, 1.0f));", '#include "algorithm"', ": the STL"),
+        ("", "#include <vector>", ":2: the STL (<vector>)"),
+        ("gm.SetValue(0, *new float(f));", "", ":5: the heap"),
+        ("B b; B* p = &b; p->Run();", "struct B { virtual void Run() {} };", ":5: a virtual call"),
+        ("++calls;", "int calls;", "a writable global (calls)"),
+        ("static int calls = 1; ++calls;", "", "a writable global"),
+    ],
+)
+def test_it_finds(write_kernel, statement, preamble, problem):
+    found = scalar_limits.violations(write_kernel(VALUES + statement, preamble))
+    assert any(problem in line for line in found), found
+
+
+def test_it_accepts_the_way_through_signed_integers(write_kernel):
+    body = """
+        const uint8_t byte = u;
+        f += static_cast<float>(static_cast<int32_t>(byte));
+        f += static_cast<float>(static_cast<int32_t>(u));
+        f += static_cast<float>(static_cast<int64_t>(u)) * static_cast<float>(0.1) + kTable[u];
+        gm.SetValue(static_cast<uint32_t>(static_cast<int32_t>(f)), static_cast<float>(half(0.5)));
+    """
+    preamble = "#include <cstdint>\nconstexpr float kTable[] = {1, 2};"
+    assert scalar_limits.violations(write_kernel(VALUES + body, preamble)) == []
