@@ -4,6 +4,7 @@
 #include "kernel_operator.h"
 
 #include "convert.h"
+#include "integers.h"
 
 namespace tao {
 
@@ -18,7 +19,12 @@ class OffsetTable {
       : table_(As<int32_t>(table)), length_(length), indices_(spare), quotients_(other_spare) {
     AscendC::Duplicate(table_, origin, length);
     // The half keeps the errors of a product with a reciprocal clear of the integers.
-    AscendC::CreateVecIndex(indices_, 0.5f, length);
+    AscendC::CreateVecIndex(indices_, 0.5f, Smaller(length, kPerRepeat<float>));
+    // CreateVecIndex would take an instruction for each further repeat.
+    for (int32_t done = kPerRepeat<float>; done < length; done *= 2) {
+      AscendC::Adds(indices_[done], indices_, static_cast<float>(done),
+                    Smaller(done, length - done));
+    }
   }
 
   __aicore__ inline void AddTerm(int32_t weight, int32_t divisor) const {
