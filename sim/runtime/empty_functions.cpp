@@ -1,42 +1,43 @@
 // The rest of the functions that torch_npu looks for. Their arguments are never read, so they are
 // defined without CANN's declarations.
-#include <cstdio>
-#include <cstdlib>
+#include <stdexcept>
 
-// Calls with nothing to do on a device that is always idle and is not profiled.
-#define SUCCEEDS(name) \
-  extern "C" int name() { return 0; }
+#define DOES_NOTHING(name) \
+  extern "C" long name() { return 0; }
 
-// Calls that must exist for torch_npu to load. Not all of them return a status, so none can fail.
-#define ABORTS(name)                                                        \
-  extern "C" void name() {                                                  \
-    std::fputs("the simulated NPU does not implement " #name "\n", stderr); \
-    std::abort();                                                           \
-  }
+// Not all of these return a status, and their callers are C++.
+#define THROWS(name) \
+  extern "C" void name() { throw std::runtime_error("the simulated NPU has no " #name); }
 
 // clang-format off
-SUCCEEDS(HcclSetConfig) SUCCEEDS(MsprofGetHashId) SUCCEEDS(MsprofRegisterCallback)
-SUCCEEDS(MsprofReportAdditionalInfo) SUCCEEDS(MsprofReportApi) SUCCEEDS(MsprofReportCompactInfo)
-SUCCEEDS(MsprofSysCycleTime) SUCCEEDS(aclAppLog) SUCCEEDS(aclFinalize)
-SUCCEEDS(aclGetDeviceCapability) SUCCEEDS(aclInit) SUCCEEDS(aclrtCtxSetSysParamOpt)
-SUCCEEDS(aclrtDeviceEnablePeerAccess) SUCCEEDS(aclrtGetSysParamOpt) SUCCEEDS(aclrtRecordEvent)
-SUCCEEDS(aclrtResetDevice) SUCCEEDS(aclrtResetEvent) SUCCEEDS(aclrtSetDeviceSatMode)
-SUCCEEDS(aclrtSetOpExecuteTimeOut) SUCCEEDS(aclrtSetSysParamOpt) SUCCEEDS(aclrtStreamWaitEvent)
-SUCCEEDS(aclrtSynchronizeEvent)
+// A device that is always idle and is not profiled has nothing to do for these.
+DOES_NOTHING(HcclSetConfig) DOES_NOTHING(MsprofGetHashId) DOES_NOTHING(MsprofRegisterCallback)
+DOES_NOTHING(MsprofReportAdditionalInfo) DOES_NOTHING(MsprofReportApi)
+DOES_NOTHING(MsprofReportCompactInfo) DOES_NOTHING(MsprofSysCycleTime) DOES_NOTHING(aclAppLog)
+DOES_NOTHING(aclFinalize) DOES_NOTHING(aclGetDeviceCapability) DOES_NOTHING(aclInit)
+DOES_NOTHING(aclrtCtxSetSysParamOpt) DOES_NOTHING(aclrtDeviceEnablePeerAccess)
+DOES_NOTHING(aclrtGetSysParamOpt) DOES_NOTHING(aclrtRecordEvent) DOES_NOTHING(aclrtResetDevice)
+DOES_NOTHING(aclrtResetEvent) DOES_NOTHING(aclrtSetDeviceSatMode)
+DOES_NOTHING(aclrtSetOpExecuteTimeOut) DOES_NOTHING(aclrtSetSysParamOpt)
+DOES_NOTHING(aclrtStreamWaitEvent) DOES_NOTHING(aclrtSynchronizeEvent)
 
-ABORTS(aclCreateDataBuffer) ABORTS(aclCreateTensorDesc) ABORTS(aclDestroyDataBuffer)
-ABORTS(aclDestroyTensorDesc) ABORTS(aclGetTensorDescDimV2) ABORTS(aclGetTensorDescFormat)
-ABORTS(aclGetTensorDescNumDims) ABORTS(aclGetTensorDescType) ABORTS(aclSetTensorDescName)
-ABORTS(aclSetTensorFormat) ABORTS(aclSetTensorPlaceMent) ABORTS(aclSetTensorShape)
-ABORTS(aclmdlFinalizeDump) ABORTS(aclmdlInitDump) ABORTS(aclmdlSetDump)
-ABORTS(aclopCompileAndExecute) ABORTS(aclopCreateAttr) ABORTS(aclopDestroyAttr)
-ABORTS(aclopSetAttrBool) ABORTS(aclopSetAttrDataType) ABORTS(aclopSetAttrFloat)
-ABORTS(aclopSetAttrInt) ABORTS(aclopSetAttrListBool) ABORTS(aclopSetAttrListFloat)
-ABORTS(aclopSetAttrListInt) ABORTS(aclopSetAttrListListInt) ABORTS(aclopSetAttrString)
-ABORTS(aclrtBinaryGetFunction) ABORTS(aclrtBinaryLoadFromData) ABORTS(aclrtDeviceGetBareTgid)
-ABORTS(aclrtFreePhysical) ABORTS(aclrtGetFunctionAddr) ABORTS(aclrtMallocPhysical)
-ABORTS(aclrtMapMem) ABORTS(aclrtMemExportToShareableHandle)
-ABORTS(aclrtMemImportFromShareableHandle) ABORTS(aclrtMemSetPidToShareableHandle)
-ABORTS(aclrtProcessReport) ABORTS(aclrtReleaseMemAddress) ABORTS(aclrtReserveMemAddress)
-ABORTS(aclrtUnmapMem) ABORTS(rtDevBinaryRegister) ABORTS(rtFunctionRegister)
-ABORTS(rtGetC2cCtrlAddr) ABORTS(rtKernelLaunch)
+// Lacking a built-in op, torch_npu describes the call with these, and then raises an error.
+DOES_NOTHING(aclCreateDataBuffer) DOES_NOTHING(aclCreateTensorDesc)
+DOES_NOTHING(aclDestroyDataBuffer) DOES_NOTHING(aclDestroyTensorDesc)
+DOES_NOTHING(aclSetTensorDescName) DOES_NOTHING(aclSetTensorFormat)
+DOES_NOTHING(aclSetTensorPlaceMent) DOES_NOTHING(aclSetTensorShape) DOES_NOTHING(aclopCreateAttr)
+DOES_NOTHING(aclopDestroyAttr) DOES_NOTHING(aclopSetAttrBool) DOES_NOTHING(aclopSetAttrDataType)
+DOES_NOTHING(aclopSetAttrFloat) DOES_NOTHING(aclopSetAttrInt) DOES_NOTHING(aclopSetAttrListBool)
+DOES_NOTHING(aclopSetAttrListFloat) DOES_NOTHING(aclopSetAttrListInt)
+DOES_NOTHING(aclopSetAttrListListInt) DOES_NOTHING(aclopSetAttrString)
+
+// These only have to exist for torch_npu to load.
+THROWS(aclGetTensorDescDimV2) THROWS(aclGetTensorDescFormat) THROWS(aclGetTensorDescNumDims)
+THROWS(aclGetTensorDescType) THROWS(aclmdlFinalizeDump) THROWS(aclmdlInitDump) THROWS(aclmdlSetDump)
+THROWS(aclopCompileAndExecute) THROWS(aclrtBinaryGetFunction) THROWS(aclrtBinaryLoadFromData)
+THROWS(aclrtDeviceGetBareTgid) THROWS(aclrtFreePhysical) THROWS(aclrtGetFunctionAddr)
+THROWS(aclrtMallocPhysical) THROWS(aclrtMapMem) THROWS(aclrtMemExportToShareableHandle)
+THROWS(aclrtMemImportFromShareableHandle) THROWS(aclrtMemSetPidToShareableHandle)
+THROWS(aclrtProcessReport) THROWS(aclrtReleaseMemAddress) THROWS(aclrtReserveMemAddress)
+THROWS(aclrtUnmapMem) THROWS(rtDevBinaryRegister) THROWS(rtFunctionRegister)
+THROWS(rtGetC2cCtrlAddr) THROWS(rtKernelLaunch)

@@ -21,6 +21,8 @@ BUILTIN(InplaceFillTensor, Tensor self, Tensor value) { self.fill_(value); }
 
 UNARY(Abs, abs)
 UNARY(Neg, neg)
+UNARY(Floor, floor)
+UNARY(Round, round)
 UNARY(BitwiseNot, bitwise_not)
 UNARY(LogicalNot, logical_not)
 UNARY(IsFinite, isfinite)
@@ -31,6 +33,7 @@ UNARY(IsFinite, isfinite)
 
 BINARY(Mul, Muls, mul)
 BINARY(Div, Divs, div)
+BINARY(FmodTensor, FmodScalar, fmod)
 BINARY(PowTensorTensor, PowTensorScalar, pow)
 BINARY(EqTensor, EqScalar, eq)
 BINARY(NeTensor, NeScalar, ne)
@@ -52,6 +55,7 @@ SCALED(Adds, Scalar, add)
 SCALED(Sub, Tensor, sub)
 SCALED(Subs, Scalar, sub)
 
+BUILTIN(Minimum, Tensor self, Tensor other, Tensor out) { out.copy_(self.minimum(other)); }
 BUILTIN(InplaceMul, Tensor self, Tensor other) { self.mul_(other); }
 BUILTIN(InplaceMuls, Tensor self, Scalar other) { self.mul_(other); }
 

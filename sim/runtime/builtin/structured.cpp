@@ -68,6 +68,10 @@ BUILTIN(IndexPutImpl, Tensor self, Tensors indices, Tensor values, bool accumula
   self.index_put_(IndicesOf(indices), values, accumulate);
 }
 
+BUILTIN(Gather, Tensor self, int64_t dim, Tensor index, Tensor out) {
+  out.copy_(self.gather(dim, index));
+}
+
 BUILTIN(IndexSelect, Tensor self, int64_t dim, Tensor index, Tensor out) {
   out.copy_(self.index_select(dim, index));
 }
