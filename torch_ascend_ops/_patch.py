@@ -14,9 +14,17 @@ from .ops.grid_sample import grid_sample
 from .ops.rotate import rot90
 from .ops.threshold import threshold
 
+
+def _threshold_in_place(input: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+    return threshold(input, *args, **kwargs | {"inplace": True})
+
+
 _REPLACEMENTS: dict[Callable[..., Any], Callable[..., Any]] = {
     F.grid_sample: grid_sample,
     F.threshold: threshold,
+    # What F.threshold calls, and so what torch.compile shows in its place.
+    torch.threshold: threshold,
+    F.threshold_: _threshold_in_place,
     torch.rot90: rot90,
     Tensor.rot90: rot90,
 }

@@ -190,6 +190,15 @@ def test_cv_thresh_outside_the_range(device, dtype, type):
         ]
 
 
+@pytest.fixture
+def opencv_without_ipp():
+    """OpenCV's x86 builds hand 8-bit Otsu to Intel's IPP, which settles exact ties otherwise."""
+    before = cv2.ipp.useIPP()
+    cv2.ipp.setUseIPP(False)
+    yield
+    cv2.ipp.setUseIPP(before)
+
+
 def histogram_images(dtype):
     top = torch.iinfo(dtype).max
     rng = random.Random(0)
@@ -221,7 +230,7 @@ def histogram_images(dtype):
     ],
     ids=name,
 )
-def test_automatic_levels_match_opencv(device, dtype, flag):
+def test_automatic_levels_match_opencv(device, dtype, flag, opencv_without_ipp):
     for index, image in enumerate(histogram_images(dtype)):
         expected_retval, expected = cv2.threshold(image.numpy(), 0, 255, flag | index % 5)
         retval, actual = run(device, cv.threshold, image, 0, 255, flag | index % 5)

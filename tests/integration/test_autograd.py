@@ -1,0 +1,84 @@
+import pytest
+import torch
+from torch.autograd import gradcheck, gradgradcheck
+from torch.utils._python_dispatch import TorchDispatchMode
+
+import torch_ascend_ops as ops
+from tests.contract.scenes import random_scene
+from tests.integration.calls import CALLS, every_call, leaves, output_and_gradients
+
+
+@every_call
+def test_gradcheck_in_reverse_and_forward_mode(function, make_inputs):
+    assert gradcheck(function, leaves(make_inputs(3), torch.float64), check_forward_ad=True)
+
+
+@pytest.mark.parametrize("name", [name for name in CALLS if "roiaware" not in name])
+def test_gradgradcheck(name):
+    function, make_inputs = CALLS[name]
+    assert gradgradcheck(function, leaves(make_inputs(3), torch.float64))
+
+
+def test_a_second_derivative_of_pooling_raises():
+    function, make_inputs = CALLS["roiaware_pool3d max"]
+    inputs = leaves(make_inputs(3))
+    (grad,) = torch.autograd.grad(function(*inputs).square().sum(), inputs[0], create_graph=True)
+    with pytest.raises(RuntimeError, match="no autograd formula"):
+        grad.sum().backward()
+
+
+@every_call
+def test_torch_func_grad(function, make_inputs):
+    inputs = make_inputs(3)
+    expected = output_and_gradients(function, inputs)[1][0]
+    torch.testing.assert_close(
+        torch.func.grad(lambda *x: function(*x).square().sum())(*inputs), expected
+    )
+
+
+def test_in_place_on_a_leaf_raises_and_changes_nothing():
+    leaf = torch.zeros(3, requires_grad=True)
+    with pytest.raises(RuntimeError, match="leaf"):
+        ops.threshold(leaf, 1, 2, inplace=True)
+    assert leaf.tolist() == [0, 0, 0] and leaf.is_leaf
+
+
+def test_autograd_notices_a_write_to_a_saved_tensor():
+    for write in (
+        lambda x: ops.threshold(x, 1, 2, inplace=True),
+        lambda x: ops.cv.threshold(x, 1, 2, ops.cv.THRESH_BINARY, x),
+        lambda x: ops.cv.rotate(x, ops.cv.ROTATE_180, x),
+    ):
+        saved = torch.rand(2, 2)
+        product = saved * torch.rand(2, 2, requires_grad=True)
+        write(saved)
+        with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+            product.sum().backward()
+
+
+class Recorder(TorchDispatchMode):
+    def __init__(self):
+        super().__init__()
+        self.calls = []
+
+    def __torch_dispatch__(self, func, types, args=(), kwargs=None):
+        self.calls.append((func, args))
+        return func(*args, **kwargs or {})
+
+
+@pytest.mark.parametrize("wanted", [[True, False], [False, True]])
+def test_grid_sample_computes_only_the_gradient_asked_for(wanted):
+    tensors = torch.rand(1, 1, 3, 3), torch.rand(1, 2, 2, 2)
+    loss = ops.grid_sample(*map(torch.Tensor.requires_grad_, tensors, wanted)).sum()
+    with Recorder() as recorder:
+        loss.backward()
+    backward = torch.ops.aten.grid_sampler_2d_backward.default
+    assert [args[-1] for func, args in recorder.calls if func is backward] == [wanted]
+
+
+def test_pooling_saves_only_its_inputs():
+    inputs = *random_scene(3, 50, (2, 2, 2)), torch.rand(50, 2, requires_grad=True)
+    saved = []
+    with torch.autograd.graph.saved_tensors_hooks(saved.append, lambda _: None):
+        ops.roiaware_pool3d(*inputs, 14)
+    assert [tensor.shape for tensor in saved] == [tensor.shape for tensor in inputs]

@@ -1,0 +1,170 @@
+"""opcheck, torch.compile, torch.export, vmap, autocast and inference mode."""
+
+import io
+import itertools
+
+import pytest
+import torch
+import torch.nn.functional as F
+from torch._dynamo.testing import CompileCounterWithBackend
+from torch.testing import assert_close
+
+import torch_ascend_ops as ops
+from tests.contract.scenes import random_scene
+from tests.integration.calls import CALLS, every_call, leaves, output_and_gradients
+
+native = torch.ops.torch_ascend_ops
+
+
+def differentiable(*shape):
+    return torch.rand(shape, requires_grad=True)
+
+
+def channels_last():
+    return torch.rand(2, 3, 4, 5).contiguous(memory_format=torch.channels_last).requires_grad_()
+
+
+OP_ARGUMENTS = {
+    "grid_sample": lambda: (channels_last(), differentiable(2, 3, 6, 2)),
+    "threshold": lambda: (channels_last(), 0.5, 2),
+    "threshold_": lambda: (torch.rand(3, 4), 0.5, 2),
+    "threshold_cv": lambda: (channels_last(), 0.5, 2, 3),
+    "threshold_cv_into": lambda: (torch.rand(3, 4), 0.5, 2, 3, torch.zeros(3, 4)),
+    "threshold_level": lambda: (torch.randint(256, (5, 6), dtype=torch.uint8), "otsu"),
+    "rotate": lambda: (channels_last(), 90, (2, 3)),
+    "rotate_into": lambda: (torch.rand(3, 4), 90, (0, 1), torch.zeros(4, 3)),
+    "background_replace": lambda: (differentiable(3, 1, 1), channels_last(), differentiable(4, 5)),
+    "roiaware_pool3d": lambda: (*random_scene(3, 90, (2, 2, 2)), differentiable(90, 2), [2] * 3),
+    "roiaware_pool3d_with_indices": lambda: (*OP_ARGUMENTS["roiaware_pool3d"](), 4, "avg"),
+}
+
+
+def test_every_public_op_is_checked():
+    names = (name.partition("::") for name in torch._C._dispatch_get_all_op_names())
+    public = {op for space, _, op in names if space == "torch_ascend_ops" and op[0] != "_"}
+    assert public == set(OP_ARGUMENTS)
+
+
+@pytest.mark.parametrize("name", OP_ARGUMENTS)
+def test_opcheck(name):
+    results = torch.library.opcheck(getattr(native, name).default, OP_ARGUMENTS[name]())
+    assert set(results.values()) == {"SUCCESS"}
+
+
+@every_call
+def test_one_compiled_graph_serves_every_size(function, make_inputs):
+    torch.compiler.reset()
+    backend = CompileCounterWithBackend("aot_eager")
+    compiled = torch.compile(function, backend=backend, fullgraph=True, dynamic=True)
+    compilations = []
+    for size in (5, 8):
+        inputs = make_inputs(size)
+        assert_close(output_and_gradients(compiled, inputs), output_and_gradients(function, inputs))
+        compilations.append(backend.frame_count)
+    assert compilations[0] == compilations[1] > 0
+
+
+class Pipeline(torch.nn.Module):
+    def forward(self, image, grid, rois, pts):
+        warped = ops.threshold(ops.grid_sample(image, grid), 0.3, 0, inplace=True)
+        blend = ops.background_replace(warped.mean(), ops.rot90(warped, 2, (2, 3)), warped[:, :1])
+        return blend, ops.roiaware_pool3d(rois, pts, pts * blend.mean(), 2)
+
+    @staticmethod
+    def inputs(n):
+        return (
+            torch.rand(2, 3, n, n + 1),
+            torch.rand(2, n, 6, 2),
+            *random_scene(n, 9 * n, (2, 2, 2)),
+        )
+
+
+def test_inductor():
+    inputs = Pipeline.inputs(7)
+    assert_close(
+        torch.compile(Pipeline(), fullgraph=True, dynamic=True)(*inputs), Pipeline()(*inputs)
+    )
+
+
+def test_an_exported_model_is_saved_loaded_and_run_at_another_size():
+    any_size = torch.export.Dim.DYNAMIC
+    shapes = {2: any_size, 3: any_size}, {1: any_size}, {0: any_size}, {0: any_size}
+    file = io.BytesIO()
+    torch.export.save(
+        torch.export.export(Pipeline(), Pipeline.inputs(7), dynamic_shapes=shapes), file
+    )
+    file.seek(0)
+    program, inputs = torch.export.load(file), Pipeline.inputs(10)
+    assert "torch_ascend_ops.grid_sample" in str(program.graph)
+    assert_close(program.module()(*inputs), Pipeline()(*inputs))
+
+
+@every_call
+def test_vmap_over_any_of_the_inputs(function, make_inputs):
+    samples = [make_inputs(3) for _ in range(3)]
+    for dims in itertools.product([None, 0, -1], repeat=len(samples[0])):
+        if set(dims) == {None}:
+            continue
+        columns = list(zip(zip(*samples, strict=True), dims, strict=True))
+        batched = [xs[0] if dim is None else torch.stack(xs, dim) for xs, dim in columns]
+        expected = [
+            function(*(xs[0 if dim is None else i] for xs, dim in columns)) for i in range(3)
+        ]
+        assert_close(torch.vmap(function, dims)(*batched), torch.stack(expected))
+
+
+@pytest.mark.parametrize("name", ["grid_sample 2-D", "threshold", "rot90", "background_replace"])
+def test_gradients_through_vmap_and_per_sample(name):
+    function, make_inputs = CALLS[name]
+    samples = [make_inputs(3) for _ in range(2)]
+    batched = [torch.stack(xs) for xs in zip(*samples, strict=True)]
+    expected = torch.stack([output_and_gradients(function, xs)[1][0] for xs in samples])
+    assert_close(output_and_gradients(torch.vmap(function), batched)[1][0], expected)
+    assert_close(
+        torch.vmap(torch.func.grad(lambda *x: function(*x).square().sum()))(*batched), expected
+    )
+
+
+def test_vmap_checks_the_shapes_that_the_caller_sees():
+    with pytest.raises(RuntimeError, match="dims must be two different dims of the 2-D input"):
+        torch.vmap(lambda x: ops.rot90(x, 1, (-1, -3)))(torch.rand(2, 3, 4))
+
+
+@pytest.mark.parametrize("dtypes", itertools.product([torch.bfloat16, torch.float32], repeat=2))
+def test_autocast_follows_the_op_that_is_replaced(dtypes):
+    x, grid = torch.rand(1, 2, 4, 4).to(dtypes[0]), torch.rand(1, 2, 4, 2).to(dtypes[1])
+    other, mask = x.to(dtypes[1]), torch.rand(4, 4).to(dtypes[0])
+    with torch.autocast("cpu", torch.bfloat16):
+        assert_close(ops.grid_sample(x, grid), F.grid_sample(x, grid, align_corners=False))
+        assert_close(ops.threshold(x, 0.5, 0), F.threshold(x, 0.5, 0))
+        assert_close(ops.rot90(x), torch.rot90(x))
+        assert ops.background_replace(other, x, mask).dtype == (x * mask + other * (1 - mask)).dtype
+
+
+@every_call
+def test_inference_mode_and_no_grad(function, make_inputs):
+    inputs = leaves(make_inputs(3))
+    expected = function(*inputs).detach()
+    for mode in (torch.inference_mode, torch.no_grad):
+        with mode():
+            output = function(*(x.clone() for x in inputs))
+        assert not output.requires_grad
+        assert_close(output, expected, rtol=0, atol=0)
+
+
+def test_an_inference_tensor_is_not_changed_outside_inference_mode():
+    with torch.inference_mode():
+        x = torch.zeros(3)
+    with pytest.raises(RuntimeError, match="inference tensor"):
+        ops.threshold(x, 1, 2, inplace=True)
+    assert x.tolist() == [0, 0, 0]
+
+
+def test_tensors_on_different_devices_are_refused():
+    x = torch.rand(1, 1, 2, 2)
+    with pytest.raises(RuntimeError, match="grid must be on the device of input"):
+        ops.grid_sample(x, x.to("meta"))
+    with pytest.raises(RuntimeError, match="mask must be on the device of source"):
+        ops.background_replace(x, x, x.to("meta"))
+    with pytest.raises(RuntimeError, match="rois must be on the device of pts"):
+        ops.roiaware_pool3d(torch.rand(1, 7, device="meta"), torch.rand(2, 3), torch.rand(2, 1), 1)

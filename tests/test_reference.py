@@ -1,0 +1,39 @@
+"""The reference keeps the contract too: its tests run here with the reference in the ops' place."""
+
+import pytest
+
+from tests.contract import (
+    test_background_replace,
+    test_grid_sample,
+    test_roiaware_pool3d,
+    test_rotate,
+    test_threshold,
+)
+from torch_ascend_ops import cv, reference
+
+# The reference leaves checking arguments and keeping layouts to the C++ ops that call it.
+_NOT_ITS_JOB = ("bad_", "layout_is_kept", "dst_may", "dry_run", "automatic", "module", "the_op_")
+
+_FUNCTIONS = {
+    test_background_replace: "background_replace",
+    test_grid_sample: "grid_sample",
+    test_roiaware_pool3d: "roiaware_pool3d",
+    test_rotate: "rot90",
+    test_threshold: "threshold",
+}
+
+globals().update(
+    (name.replace("test_", f"test_{function}_", 1), test)
+    for module, function in _FUNCTIONS.items()
+    for name, test in vars(module).items()
+    if name.startswith("test_") and not any(part in name for part in _NOT_ITS_JOB)
+)
+
+
+@pytest.fixture
+def device(monkeypatch):
+    for module, function in _FUNCTIONS.items():
+        monkeypatch.setattr(module, function, getattr(reference, function))
+    monkeypatch.setattr(cv, "_THRESHOLD", (reference.cv_threshold, None))
+    monkeypatch.setattr(cv, "_ROTATE", (lambda x, angle, _: reference.rot90(x, -angle // 90), None))
+    return "cpu"
