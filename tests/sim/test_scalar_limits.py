@@ -1,9 +1,15 @@
 """The check for C++ that the device compiler refuses."""
 
+import itertools
+import re
+from pathlib import Path
+
 import pytest
 
 from sim.ascendc import scalar_limits
 
+ROOT = Path(__file__).resolve().parents[2]
+FLOATING_TYPES = {"FLOAT": "float", "FLOAT16": "half", "BF16": "bfloat16_t"}
 VALUES = "auto gm = Global<float>(x); float f = gm.GetValue(0); uint32_t u = GetBlockIdx();"
 UNSIGNED = "a conversion between floating and unsigned"
 
@@ -47,3 +53,22 @@ def test_it_accepts_the_way_through_signed_integers(write_kernel):
     """
     preamble = "#include <cstdint>\nconstexpr float kTable[] = {1, 2};"
     assert scalar_limits.violations(write_kernel(VALUES + body, preamble)) == []
+
+
+def product_variants():
+    """Each kernel, with each of its DTYPE_ macros set to each dtype that its OpDef names."""
+    for kernel in sorted(ROOT.glob("op_kernel/*.cpp")):
+        sources = [kernel, *kernel.with_suffix("").glob("*.h")]
+        macros = sorted(
+            {m for file in sources for m in re.findall(r"\bDTYPE_\w+", file.read_text())}
+        )
+        named = re.findall(r"ge::DT_(\w+)", (ROOT / "op_host" / kernel.name).read_text())
+        types = sorted({FLOATING_TYPES.get(name, f"{name.lower()}_t") for name in named})
+        for chosen in itertools.product(types, repeat=len(macros)):
+            defines = dict(zip(macros, chosen, strict=True))
+            yield pytest.param(kernel, defines, id="-".join([kernel.stem, *chosen]))
+
+
+@pytest.mark.parametrize(("kernel", "defines"), list(product_variants()))
+def test_our_kernels_keep_to_the_limits(kernel, defines):
+    assert scalar_limits.violations(kernel, defines=defines) == []
