@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Literal
 
 import torch
 
@@ -24,16 +23,19 @@ def _case(
     make_sweep: Callable[[], Sweep],
     channels: int = 16,
     dtype: torch.dtype = torch.float32,
-    mode: Literal["max", "avg"] = "max",
+    mode: str = "max",
     target: float | None = None,
 ) -> Case:
     def make_inputs() -> tuple[torch.Tensor, ...]:
         boxes, points = make_sweep()
         return boxes, points, frames((len(points), channels), dtype)
 
+    def pool(boxes: torch.Tensor, points: torch.Tensor, features: torch.Tensor) -> torch.Tensor:
+        return torch_ascend_ops.roiaware_pool3d(boxes, points, features, OUT_SIZE, mode=mode)
+
     return Case(
         f"roiaware_pool3d {mode}, {name}, {channels} x {str(dtype).removeprefix('torch.')}",
-        lambda *inputs: torch_ascend_ops.roiaware_pool3d(*inputs, OUT_SIZE, mode=mode),
+        pool,
         make_inputs,
         target,
     )
