@@ -13,7 +13,7 @@ sys.path.insert(0, str(ROOT))
 from csrc.builder.backend import OLDEST_TORCH  # noqa: E402
 
 
-class BuildLibraries(build_ext):
+class BuildLibraries(build_ext):  # type: ignore[misc]  # setuptools ships no types
     def run(self) -> None:
         # These import torch, which making an sdist does not need.
         from csrc.builder import cann, libraries
@@ -28,7 +28,7 @@ class BuildLibraries(build_ext):
             cann.build(lib_dir, build_dir / "npu")
 
 
-class NativeDistribution(Distribution):
+class NativeDistribution(Distribution):  # type: ignore[misc]
     def has_ext_modules(self) -> bool:
         return True  # the libraries are loaded by torch, so none is a Python extension
 

@@ -16,6 +16,7 @@ import numpy as np
 import samples
 import torch
 import torch.nn.functional as F
+from clean_page import even_out_lighting
 from skimage import data
 from torch import Tensor
 
@@ -50,7 +51,7 @@ def scenes() -> Iterator[Scene]:
         middle_slice,
     )
 
-    page = data.page()
+    page = even_out_lighting(torch.tensor(data.page())).numpy()
     yield Scene(
         "threshold (Otsu)",
         lambda image: cv.threshold(image, 0, 255, cv.THRESH_OTSU)[1],

@@ -54,7 +54,7 @@ def point_cloud() -> tuple[Tensor, Tensor, Tensor]:
     points = torch.tensor(np.stack([right, ahead, up], 1), dtype=torch.float32)
     boxes = torch.tensor(
         [
-            [0.24, 2.42, -0.5, 1.55, 0.65, 0.95, -0.15],  # the motorcycle
+            [0.17, 2.42, -0.5, 1.7, 0.65, 0.95, -0.15],  # the motorcycle
             [0.68, 2.33, -0.5, 0.56, 0.4, 0.58, -0.15],  # its front wheel
             [-0.27, 2.5, -0.45, 0.5, 0.45, 0.55, -0.15],  # its back wheel
         ]

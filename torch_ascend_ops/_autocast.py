@@ -10,8 +10,6 @@ from torch import Tensor
 
 from ._native import library, ops
 
-_DispatchKey = torch._C.DispatchKey
-
 
 def _castable(tensor: Tensor) -> bool:
     return tensor.is_floating_point() and tensor.dtype != torch.float64
@@ -31,14 +29,16 @@ def _background_replace(background: Tensor, source: Tensor, mask: Tensor) -> Any
     return ops.background_replace.default(background, source, mask)
 
 
-def _register(name: str, function: Callable[..., Any], key: torch._C.DispatchKey) -> None:
+def _register(name: str, function: Callable[..., Any], key: str) -> None:
+    autocast = torch._C.DispatchKeySet(getattr(torch._C.DispatchKey, key))
+
     def cast_and_call(*args: Any) -> Any:
-        with torch._C._ExcludeDispatchKeyGuard(torch._C.DispatchKeySet(key)):
+        with torch._C._ExcludeDispatchKeyGuard(autocast):
             return function(*args)
 
-    library.impl(name, cast_and_call, key.name)
+    library.impl(name, cast_and_call, key)
 
 
-for _key in (_DispatchKey.AutocastCPU, _DispatchKey.AutocastCUDA, _DispatchKey.AutocastPrivateUse1):
+for _key in ("AutocastCPU", "AutocastCUDA", "AutocastPrivateUse1"):
     _register("grid_sample", _grid_sample, _key)
     _register("background_replace", _background_replace, _key)

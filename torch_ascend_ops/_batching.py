@@ -30,7 +30,7 @@ def _check_one_sample(op: Any, dims: MappedDims, *args: Any) -> None:
 
 def _grid_sample(count: int, dims: MappedDims, input: Tensor, grid: Tensor, *options: Any) -> Any:
     if dims[1] is None:  # one grid for all: more channels
-        input = input.movedim(dims[0], 1)
+        input = _mapped_first(input, dims[0], count).transpose(0, 1)
         output = ops.grid_sample(input.flatten(1, 2), grid, *options)
         return output.unflatten(1, input.shape[1:3]), 1
     if dims[0] is None:  # one input for all: more points

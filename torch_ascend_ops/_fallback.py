@@ -13,7 +13,7 @@ from torch.utils._pytree import tree_map_only
 from . import _npu, reference
 from ._native import ops, with_defaults
 from .reference._precision import widened
-from .reference.grid_sample import finite_grid, zero_lost_points
+from .reference.grid_sample import finite_grid, is_tame, zero_lost_points
 from .reference.roiaware_pool3d import pairs
 
 # Numbered as aten::grid_sampler takes them.
@@ -30,8 +30,10 @@ def _grid_sample(
     if mode != "bicubic":
         return reference.grid_sample(input, grid, mode, padding_mode, align_corners)
     # In float32, since torch's half kernel loses the coordinates of all but small images.
-    finite = finite_grid(widened(grid), padding_mode)
     options = INTERPOLATIONS[mode], PADDINGS[padding_mode], align_corners
+    if is_tame(grid):
+        return torch.grid_sampler_2d(widened(input), widened(grid), *options).to(input.dtype)
+    finite = finite_grid(widened(grid), padding_mode)
     output = torch.grid_sampler_2d(widened(input), finite, *options)
     return (zero_lost_points(output, grid) if padding_mode == "zeros" else output).to(input.dtype)
 

@@ -20,7 +20,7 @@ from ._fallback import INTERPOLATIONS, PADDINGS
 from ._native import library, ops, with_defaults
 from .reference._precision import widened
 from .reference.background_replace import broadcastable_mask, mask_weights
-from .reference.grid_sample import finite_grid, zero_lost_points
+from .reference.grid_sample import finite_grid, is_tame, zero_lost_points
 from .reference.roiaware_pool3d import geometry, pair_shares, pool_pairs
 from .reference.threshold import TOZERO, TOZERO_INV, TRUNC, above, at_most
 
@@ -45,7 +45,8 @@ class GridSample(Function):
         input, grid = ctx.saved_tensors
         mode, padding_mode, align_corners = ctx.options
         wanted = ctx.needs_input_grad[:2]
-        if padding_mode == "zeros" and align_corners and 1 in input.shape[2:]:
+        tame = is_tame(grid)
+        if not tame and padding_mode == "zeros" and align_corners and 1 in input.shape[2:]:
             grad = zero_lost_points(grad, grid)
         # aten's kernel can crash the process on a non-finite coordinate, and is wrong in half.
         backward = (
@@ -54,13 +55,13 @@ class GridSample(Function):
         input_grad, grid_grad = backward(
             widened(grad),
             widened(input),
-            finite_grid(widened(grid), padding_mode),
+            widened(grid) if tame else finite_grid(widened(grid), padding_mode),
             INTERPOLATIONS[mode],
             PADDINGS[padding_mode],
             align_corners,
             wanted,
         )
-        if wanted[1] and mode == "bicubic":  # the other modes are flat where these were moved to
+        if wanted[1] and not tame and mode == "bicubic":  # other modes are flat there anyway
             grid_grad = grid_grad.where(grid.isfinite(), 0)
         return (
             input_grad.to(input.dtype) if wanted[0] else None,
@@ -95,7 +96,7 @@ def _threshold_in_place(input: Tensor, threshold: float, value: float) -> None:
     # Autograd refuses a leaf only once `forward` has returned, so the write comes afterwards. The
     # first call checks the numbers, so that bad ones leave the graph as it was.
     _without_autograd(ops.threshold.default, input.new_empty(0), threshold, value)
-    ThresholdInPlace.apply(input, threshold, value)
+    ThresholdInPlace.apply(input, threshold, value)  # type: ignore[no-untyped-call]
     _without_autograd(ops.threshold_.default, input, threshold, value)
 
 
@@ -256,21 +257,16 @@ def _on_meta(tensor: Tensor) -> Tensor:
 
 _register("grid_sample", GridSample.apply, reference.grid_sample)
 _register("threshold", Threshold.apply, reference.threshold)
-_register("threshold_", _threshold_in_place, lambda *args: reference.threshold(*args, True))
+_register("threshold_", _threshold_in_place, partial(reference.threshold, inplace=True))
 _register("threshold_cv", ThresholdCv.apply, reference.cv_threshold)
 _register("threshold_cv_into", *[_writing_to_dst(ops.threshold_cv)] * 2)
 _register("rotate", Rotate.apply, lambda x, angle, dims: reference.rot90(x, -angle // 90, dims))
 _register("rotate_into", *[_writing_to_dst(ops.rotate)] * 2)
 _register("background_replace", BackgroundReplace.apply, reference.background_replace)
-_register(
-    "roiaware_pool3d",
-    lambda *args: RoiawarePool3d.apply(ops.roiaware_pool3d.default, *args),
-    _plain_roiaware_pool3d,
-)
-_register(
-    "roiaware_pool3d_with_indices",
-    lambda *args: RoiawarePool3d.apply(ops.roiaware_pool3d_with_indices.default, *args),
-    _plain_roiaware_pool3d_with_indices,
-)
+for _name, _plain in [
+    ("roiaware_pool3d", _plain_roiaware_pool3d),
+    ("roiaware_pool3d_with_indices", _plain_roiaware_pool3d_with_indices),
+]:
+    _register(_name, partial(RoiawarePool3d.apply, getattr(ops, _name).default), _plain)
 # Integers in and out: there is nothing to differentiate.
 _register("threshold_level", *[partial(_without_autograd, ops.threshold_level.default)] * 2)

@@ -24,7 +24,7 @@ _REPLACEMENTS: dict[Callable[..., Any], Callable[..., Any]] = {
     F.threshold: threshold,
     # What F.threshold calls, and so what torch.compile shows in its place.
     torch.threshold: threshold,
-    F.threshold_: _threshold_in_place,
+    torch.threshold_: _threshold_in_place,
     torch.rot90: rot90,
     Tensor.rot90: rot90,
 }

@@ -26,9 +26,9 @@ def _missing_torch() -> list[str]:
     return [] if importlib.util.find_spec("torch") else [OLDEST_TORCH]
 
 
-def get_requires_for_build_wheel(config_settings: Any = None) -> list[str]:  # type: ignore[no-redef]
-    return build_meta.get_requires_for_build_wheel(config_settings) + _missing_torch()
+def get_requires_for_build_wheel(config_settings: Any = None) -> list[str]:
+    return [*build_meta.get_requires_for_build_wheel(config_settings), *_missing_torch()]
 
 
-def get_requires_for_build_editable(config_settings: Any = None) -> list[str]:  # type: ignore[no-redef]
-    return build_meta.get_requires_for_build_editable(config_settings) + _missing_torch()
+def get_requires_for_build_editable(config_settings: Any = None) -> list[str]:
+    return [*build_meta.get_requires_for_build_editable(config_settings), *_missing_torch()]

@@ -112,5 +112,5 @@ def test_bad_arguments(device):
     for dims in [(0, 0), (0, -2), (0, 2), (-3, 0), (0,), (0, 1, 1)]:
         with pytest.raises(RuntimeError, match="rotate: dims must be two different dims"):
             rot90(input, 1, dims)
-        with pytest.raises((RuntimeError, IndexError), match="[Dd]im"):
+        with pytest.raises((RuntimeError, IndexError), match=r"[Dd]im"):
             rot90(input, 0, dims)

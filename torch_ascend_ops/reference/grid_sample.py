@@ -24,6 +24,16 @@ def finite_grid(grid: Tensor, padding_mode: str) -> Tensor:
     return finite.clamp(-_FAR, _FAR)
 
 
+def is_tame(grid: Tensor) -> bool:
+    """Whether one cheap look shows that `finite_grid` would change nothing.
+
+    The look would stall an accelerator, and cannot be taken while tracing.
+    """
+    if not grid.is_cpu or type(grid) is not Tensor or torch.compiler.is_compiling():
+        return False
+    return grid.numel() == 0 or all(abs(end.item()) <= _FAR for end in grid.detach().aminmax())
+
+
 def zero_lost_points(samples: Tensor, grid: Tensor) -> Tensor:
     """Zeroes the samples, (N, C, ...), that have a non-finite coordinate.
 

@@ -116,7 +116,7 @@ def roiaware_pool3d(
     voxels, shape = len(rois) * math.prod(sizes), (len(rois), *sizes)
     pooled = pool_pairs(voxel, point, pts_feature, voxels, mode)
     if not return_indices:
-        return pooled.unflatten(0, shape)
+        return torch.unflatten(pooled, 0, shape)
 
     argmax = torch.full_like(pooled, -1 if mode == "max" else 0, dtype=torch.int32)
     if mode == "max":

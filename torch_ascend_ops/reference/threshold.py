@@ -49,12 +49,8 @@ def cv_threshold(src: Tensor, thresh: float, maxval: float, type: int) -> Tensor
     if not src.is_floating_point():
         ceiling = math.floor(_saturated(thresh, src.dtype))
         maxval = round(_saturated(maxval, src.dtype))
-    chosen, other = {
-        BINARY: (pixels.new_tensor(maxval), 0),
-        BINARY_INV: (pixels.new_tensor(maxval), 0),
-        TRUNC: (pixels.new_tensor(ceiling), pixels),
-        TOZERO: (pixels, 0),
-        TOZERO_INV: (pixels, 0),
-    }[type]
+    if type == TRUNC:
+        return pixels.new_tensor(ceiling).where(above(src, thresh), pixels).to(src.dtype)
+    chosen = pixels.new_tensor(maxval) if type in (BINARY, BINARY_INV) else pixels
     compare = at_most if type in (BINARY_INV, TOZERO_INV) else above
-    return chosen.where(compare(src, thresh), other).to(src.dtype)
+    return chosen.where(compare(src, thresh), 0).to(src.dtype)
