@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from statistics import median
 
@@ -16,6 +17,8 @@ from benchmarks.cpu_cases import Calls, Case
 BURST_SECONDS = 0.03
 # The idle threads of one library spin for a few milliseconds, on the cores that the next one needs.
 WARM_UP_SECONDS = 0.01
+# A new thread may start on its parent's core, and it can take Linux a second to move it.
+SETTLING_SECONDS = 1.5
 
 
 @dataclass(frozen=True)
@@ -63,9 +66,15 @@ def _plain_copy(calls: Calls) -> Callable[[], object]:
     return lambda: destination.copy_(source)
 
 
+@cache
+def _settle_threads() -> None:
+    _burst(torch.empty(1 << 20).zero_, SETTLING_SECONDS)
+
+
 def _prepare(case: Case) -> Calls:
     torch.set_num_threads(case.threads)
     cv2.setNumThreads(case.threads)
+    _settle_threads()
     return case.prepare()
 
 

@@ -9,8 +9,9 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 
-# The grid of control points behind a smooth field has one point in this many pixels.
-CONTROL_POINT_SPACING = 32
+# Pixels between the control points of a smooth field.
+DETAIL_SPACING = 32
+SUBJECT_SPACING = 512
 
 
 def _generator(seed: int) -> torch.Generator:
@@ -24,9 +25,11 @@ def frames(shape: Sequence[int], dtype: torch.dtype = torch.uint8, seed: int = 0
     return torch.randint(256, tuple(shape), dtype=torch.uint8, generator=_generator(seed)).to(dtype)
 
 
-def _smooth_field(batch: int, channels: int, size: Sequence[int], seed: int) -> torch.Tensor:
+def _smooth_field(
+    batch: int, channels: int, size: Sequence[int], seed: int, spacing: int = DETAIL_SPACING
+) -> torch.Tensor:
     """(batch, channels, *size): standard normal control points, linearly interpolated."""
-    control_size = [math.ceil(extent / CONTROL_POINT_SPACING) + 1 for extent in size]
+    control_size = [math.ceil(extent / spacing) + 1 for extent in size]
     control = torch.randn(batch, channels, *control_size, generator=_generator(seed))
     mode = "bilinear" if len(size) == 2 else "trilinear"
     return F.interpolate(control, tuple(size), mode=mode, align_corners=True)
@@ -42,8 +45,12 @@ def gray_photo(height: int, width: int, seed: int = 0) -> torch.Tensor:
 def matte(
     batch: int, height: int, width: int, dtype: torch.dtype = torch.float32, seed: int = 0
 ) -> torch.Tensor:
-    """(batch, height, width) blobs with soft edges: 0 to 1, 0 to 255 in uint8, or bool."""
-    alpha = (0.5 + 2 * _smooth_field(batch, 1, (height, width), seed)[:, 0]).clamp(0, 1)
+    """(batch, height, width) large shapes, about a quarter of whose pixels are soft edge.
+
+    Values run from 0 to 1, or from 0 to 255 in uint8.
+    """
+    field = _smooth_field(batch, 1, (height, width), seed, SUBJECT_SPACING)[:, 0]
+    alpha = (0.5 + 2 * field).clamp(0, 1)
     if dtype == torch.bool:
         return alpha > 0.5
     return alpha.to(dtype) if dtype.is_floating_point else (255 * alpha).round().to(dtype)

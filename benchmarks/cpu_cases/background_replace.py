@@ -12,13 +12,17 @@ from torch_ascend_ops import background_replace
 
 
 def _against_opencv(
-    shape: tuple[int, int, int], mask_dtype: torch.dtype = torch.float32, colour: bool = False
+    shape: tuple[int, int, int], matte_dtype: torch.dtype | None = None, colour: bool = False
 ) -> Calls:
+    """Without `matte_dtype` the mask is float32 noise, which has no solid part to skip."""
     source = inputs.frames(shape)
     background = inputs.frames(shape[2:] if colour else shape, seed=1)
-    mask = inputs.matte(1, shape[0], shape[1], mask_dtype)[0]
+    if matte_dtype is None:
+        mask = inputs.frames(shape[:2], torch.float32, seed=2)
+    else:
+        mask = inputs.matte(1, shape[0], shape[1], matte_dtype)[0]
     # OpenCV gets the whole frames and the two float32 weights that it needs, made beforehand.
-    weight = (mask / 255 if mask_dtype == torch.uint8 else mask.float()).numpy()
+    weight = (mask / 255 if matte_dtype == torch.uint8 else mask.float()).numpy()
     arrays = (source.numpy(), background.expand(shape).contiguous().numpy(), weight, 1 - weight)
     return Calls(
         lambda: background_replace(background, source, mask),
@@ -54,8 +58,9 @@ def cases(settings: Settings) -> Iterator[Case]:
     height = 1080 * settings.scale
     rgb = partial(_against_opencv, (height, 1920, 3))
     yield opencv("1080p RGB uint8", rgb, target=6)
-    yield opencv("1080p RGB uint8, uint8 mask", partial(rgb, torch.uint8))
-    yield opencv("1080p RGB uint8, bool mask", partial(rgb, torch.bool))
+    yield opencv("1080p RGB uint8, float32 matte", partial(rgb, torch.float32))
+    yield opencv("1080p RGB uint8, uint8 matte", partial(rgb, torch.uint8))
+    yield opencv("1080p RGB uint8, bool matte", partial(rgb, torch.bool))
     yield opencv("1080p RGB uint8, on a colour", partial(rgb, colour=True))
     yield opencv("1080p gray uint8", partial(_against_opencv, (height, 1920, 1)))
     yield opencv("1080p RGBA uint8", partial(_against_opencv, (height, 1920, 4)))

@@ -10,6 +10,7 @@
 #include <type_traits>
 
 #include "csrc/cpu/background_replace/blend.h"
+#include "csrc/cpu/background_replace/chunks.h"
 #include "csrc/cpu/kernels.h"
 #include "csrc/cpu/memory.h"
 #include "csrc/cpu/odometer.h"
@@ -18,112 +19,41 @@ namespace torch_ascend_ops::cpu {
 namespace {
 
 constexpr int64_t kMinElementsPerThread = 32 << 10;
-constexpr int64_t kChunkElements = 1536;
 // A last dim up to this size is a pixel's channels: as a row, it would leave the vectors empty.
-constexpr int64_t kMaxChannels = 48;
+constexpr int64_t kMaxChannels = 128;
+// Up to this many planes that share a mask are blended side by side, so that it is read once.
+constexpr int64_t kMaxPlanes = 4;
 
-enum Operand { kBackground, kSource, kMask, kOperands };
+enum Operand { kBackground, kSource, kMask, kOutput, kOperands };
+using Dim = StridedDim<kOperands>;
 
-// The problem as rows of pixels of channels.
+// The problem's dims, outermost first. One that it lacks has size 1.
 struct Layout {
   StridedDims<kOperands> rows;
-  StridedDim<kOperands> pixels;
-  StridedDim<kOperands> channels;
+  Dim planes;
+  Dim pixels;
+  Dim channels;
+
+  Steps steps(Operand operand) const {
+    return {channels.size, channels.strides[operand], pixels.strides[operand]};
+  }
 };
 
-Layout layout_of(const at::Tensor& background, const at::Tensor& source, const at::Tensor& mask) {
+Layout layout_of(const at::Tensor& background, const at::Tensor& source, const at::Tensor& mask,
+                 const at::Tensor& output) {
   Layout layout;
+  auto& dims = layout.rows;
   for (int64_t dim = 0; dim < source.dim(); ++dim) {
-    layout.rows.push_back(
-        {source.size(dim), {background.stride(dim), source.stride(dim), mask.stride(dim)}});
+    dims.push_back(
+        {source.size(dim),
+         {background.stride(dim), source.stride(dim), mask.stride(dim), output.stride(dim)}});
   }
-  if (layout.rows.size() > 1 && layout.rows.back().size <= kMaxChannels) {
-    layout.channels = layout.rows.pop_back_val();
+  if (dims.size() > 1 && dims.back().size <= kMaxChannels) layout.channels = dims.pop_back_val();
+  layout.pixels = dims.pop_back_val();
+  if (!dims.empty() && dims.back().size <= kMaxPlanes && dims.back().strides[kMask] == 0) {
+    layout.planes = dims.pop_back_val();
   }
-  layout.pixels = layout.rows.pop_back_val();
   return layout;
-}
-
-// How one operand's elements lie within a row.
-struct Steps {
-  int64_t channels;
-  int64_t channel_stride;
-  int64_t pixel_stride;
-
-  bool is_contiguous() const {
-    return pixel_stride == channels && (channels == 1 || channel_stride == 1);
-  }
-};
-
-Steps steps_of(const Layout& layout, Operand operand, int64_t channels) {
-  return {channels, layout.channels.strides[operand], layout.pixels.strides[operand]};
-}
-
-// Gives the chunks of one operand as contiguous elements.
-template <typename Element>
-class ChunkReader {
- public:
-  ChunkReader(const at::Tensor& tensor, const Steps& steps)
-      : data_(static_cast<const Element*>(tensor.const_data_ptr())), steps_(steps) {}
-
-  const Element* read(int64_t row_offset, int64_t first_pixel, int64_t pixels) {
-    const Element* start = data_ + row_offset + first_pixel * steps_.pixel_stride;
-    if (steps_.is_contiguous()) return start;
-    if (start != buffered_start_ || pixels > buffered_pixels_) fill_buffer(start, pixels);
-    return buffer_;
-  }
-
- private:
-  void fill_buffer(const Element* start, int64_t pixels) {
-    const auto [channels, channel_stride, pixel_stride] = steps_;
-    if (channels == 1 && pixel_stride == 0) {
-      std::fill_n(buffer_, pixels, *start);
-    } else {
-      for (int64_t channel = 0; channel < channels; ++channel) {
-#pragma GCC unroll 4
-        for (int64_t pixel = 0; pixel < pixels; ++pixel) {
-          buffer_[pixel * channels + channel] =
-              start[pixel * pixel_stride + channel * channel_stride];
-        }
-      }
-    }
-    buffered_start_ = start;
-    buffered_pixels_ = pixels;
-  }
-
-  const Element* data_;
-  Steps steps_;
-  const Element* buffered_start_ = nullptr;
-  int64_t buffered_pixels_ = 0;
-  alignas(kVectorBytes) Element buffer_[kChunkElements];
-};
-
-// An element of a bool tensor. Not `bool`: a view of other data may hold more than 1.
-enum class BoolByte : uint8_t {};
-
-// Turns mask elements into weights from 0 to 1. `weights` has room for whole packs.
-template <typename Mask>
-void convert_mask(const Mask* mask, int64_t count, float* weights) {
-  constexpr int kStep = kPerPack<float>;
-  const auto convert_pack = [](const Mask* elements, float* converted) {
-    if constexpr (std::is_same_v<Mask, BoolByte>) {
-      Pack<float> pack = widen(reinterpret_cast<const uint8_t*>(elements));
-      for (auto& vector : pack) vector = vector < 1 ? vector : 1;
-      narrow(pack, converted);
-    } else {
-      Pack<float> pack = widen(elements);
-      if constexpr (std::is_same_v<Mask, uint8_t>) {
-        for (auto& vector : pack) vector /= kMaxByte;
-      }
-      narrow(pack, converted);
-    }
-  };
-  int64_t done = 0;
-  for (; done + kStep <= count; done += kStep) convert_pack(mask + done, weights + done);
-  if (done == count) return;
-  Mask tail[kStep]{};
-  std::copy_n(mask + done, count - done, tail);
-  convert_pack(tail, weights + done);
 }
 
 template <typename Pixel>
@@ -139,35 +69,34 @@ template <typename Pixel, typename Mask>
 void blend_all(const at::Tensor& background, const at::Tensor& source, const at::Tensor& mask,
                const at::Tensor& output) {
   using Real = RealFor<Pixel>;
-  const Layout layout = layout_of(background, source, mask);
+  const Layout layout = layout_of(background, source, mask, output);
   const int64_t channels = layout.channels.size;
   const int64_t row_pixels = layout.pixels.size;
-  const bool shuffles_mask = std::is_same_v<Real, float> && (channels == 3 || channels == 4) &&
-                             layout.channels.strides[kMask] == 0;
-  const int64_t weights_per_pixel = shuffles_mask ? 1 : channels;
-  const auto blend = blend_for<Pixel>(channels / weights_per_pixel);
   const int64_t chunk_pixels = kChunkElements / channels;
+  Steps mask_steps = layout.steps(kMask);
+  if (std::is_same_v<Real, float> && (channels == 3 || channels == 4) &&
+      mask_steps.channel_stride == 0) {
+    mask_steps.channels = 1;
+  }
+  const auto blend = blend_for<Pixel>(channels / mask_steps.channels);
   Pixel* const results = output.mutable_data_ptr<Pixel>();
 
   const auto blend_range = [&](int64_t begin, int64_t end) {
-    ChunkReader<Pixel> backgrounds(background, steps_of(layout, kBackground, channels));
-    ChunkReader<Pixel> sources(source, steps_of(layout, kSource, channels));
-    ChunkReader<Mask> masks(mask, steps_of(layout, kMask, weights_per_pixel));
-    [[maybe_unused]] alignas(kVectorBytes) float converted[kChunkElements];
+    ChunkReader<Pixel> backgrounds(background.const_data_ptr(), layout.steps(kBackground));
+    ChunkReader<Pixel> sources(source.const_data_ptr(), layout.steps(kSource));
+    WeightReader<Mask, Real> masks(mask.const_data_ptr(), mask_steps);
     Odometer<kOperands> row(layout.rows, begin / row_pixels);
     for (int64_t pixel = begin % row_pixels; begin < end;) {
       const int64_t pixels = std::min({chunk_pixels, row_pixels - pixel, end - begin});
-      const Mask* mask_chunk = masks.read(row.offset(kMask), pixel, pixels);
-      const Real* weights;
-      if constexpr (std::is_same_v<Mask, Real>) {
-        weights = mask_chunk;
-      } else {
-        convert_mask(mask_chunk, pixels * weights_per_pixel, converted);
-        weights = converted;
+      const Real* weights = masks.read(row.offset(kMask), pixel, pixels);
+      for (int64_t plane = 0; plane < layout.planes.size; ++plane) {
+        const auto offset = [&](Operand operand) {
+          return row.offset(operand) + plane * layout.planes.strides[operand];
+        };
+        blend(backgrounds.read(offset(kBackground), pixel, pixels),
+              sources.read(offset(kSource), pixel, pixels), weights, pixels * mask_steps.channels,
+              results + offset(kOutput) + pixel * channels);
       }
-      blend(backgrounds.read(row.offset(kBackground), pixel, pixels),
-            sources.read(row.offset(kSource), pixel, pixels), weights, pixels * weights_per_pixel,
-            results + begin * channels);
       begin += pixels;
       pixel += pixels;
       if (pixel == row_pixels) {
@@ -176,7 +105,8 @@ void blend_all(const at::Tensor& background, const at::Tensor& source, const at:
       }
     }
   };
-  at::parallel_for(0, output.numel() / channels, kMinElementsPerThread / channels, blend_range);
+  const int64_t min_pixels = kMinElementsPerThread / (channels * layout.planes.size);
+  at::parallel_for(0, position_count(layout.rows) * row_pixels, min_pixels, blend_range);
 }
 
 template <typename Pixel>

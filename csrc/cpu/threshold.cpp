@@ -62,38 +62,42 @@ Bits broadcast(uint64_t bits) {
 template <typename Bits, typename Select>
 void map_bytes(const uint8_t* input, uint8_t* output, int64_t bytes, Select select) {
   int64_t done = 0;
-#pragma GCC unroll 2
+#pragma GCC unroll 4
   for (; done + kVectorBytes <= bytes; done += kVectorBytes) {
     store(output + done, select(load<Bits>(input + done)));
   }
   if (done == bytes) return;
-  Bits tail{};
-  std::memcpy(&tail, input + done, bytes - done);
-  tail = select(tail);
-  std::memcpy(output + done, &tail, bytes - done);
+  uint8_t tail[kVectorBytes] = {};
+  std::memcpy(tail, input + done, bytes - done);
+  store(tail, select(load<Bits>(tail)));
+  std::memcpy(output + done, tail, bytes - done);
+}
+
+template <typename Bits, typename Holds>
+void select_bytes(const uint8_t* input, const ThresholdRule& rule, uint8_t* output, int64_t bytes,
+                  Holds holds) {
+  const Bits value = broadcast<Bits>(rule.value_bits);
+  switch (rule.selection) {
+    case Selection::kValueElseInput:
+      return map_bytes<Bits>(input, output, bytes, [=](Bits x) { return holds(x) ? value : x; });
+    case Selection::kValueElseZero:
+      return map_bytes<Bits>(input, output, bytes, [=](Bits x) { return holds(x) & value; });
+    case Selection::kInputElseZero:
+      return map_bytes<Bits>(input, output, bytes, [=](Bits x) { return holds(x) & x; });
+  }
 }
 
 template <typename Order>
 void threshold_bytes(const uint8_t* input, const ThresholdRule& rule, uint8_t* output,
                      int64_t bytes) {
   using Bits = typename Order::Bits;
-  const auto mask_if = [&](Selection selection) {
-    return rule.selection == selection ? ~Bits{} : Bits{};
-  };
-  // Masks in place of three more loops: their cost hides behind the memory traffic.
-  const Bits input_if_true = mask_if(Selection::kInputElseZero);
-  const Bits input_if_false = mask_if(Selection::kValueElseInput);
-  const Bits value = broadcast<Bits>(rule.value_bits) & ~input_if_true;
   const Bits threshold = broadcast<Bits>(rule.threshold_bits);
-  const auto choose = [=](Bits holds, Bits x) {
-    return (holds & ((x & input_if_true) | value)) | (~holds & x & input_if_false);
-  };
   if (rule.comparison == Comparison::kGreater) {
-    map_bytes<Bits>(input, output, bytes,
-                    [=](Bits x) { return choose(Order::greater(x, threshold), x); });
+    select_bytes<Bits>(input, rule, output, bytes,
+                       [=](Bits x) { return Order::greater(x, threshold); });
   } else {
-    map_bytes<Bits>(input, output, bytes,
-                    [=](Bits x) { return choose(Order::less_equal(x, threshold), x); });
+    select_bytes<Bits>(input, rule, output, bytes,
+                       [=](Bits x) { return Order::less_equal(x, threshold); });
   }
 }
 

@@ -29,7 +29,7 @@ def check(background, source, mask):
 
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
-@pytest.mark.parametrize("channels", [1, 2, 3, 4, 7, 48, 49])
+@pytest.mark.parametrize("channels", [1, 2, 3, 4, 7, 40, 128, 129])
 def test_sizes_around_a_group_and_a_chunk_stay_inside_their_tensors(dtype, channels, fenced):
     for pixels in [1, 15, 16, 31, 32, 33, 385, 513, 1537]:
         background, source = (fenced(noise((pixels, channels), dtype)) for _ in range(2))
@@ -62,6 +62,17 @@ def test_strided_operands(dtype):
     alpha = noise((9, 700, 4), torch.uint8)[..., 3:]
     check(planar, rgb_of_rgba, alpha)
     check(rgb_of_rgba, planar, alpha)
+    narrow_crops = noise((3, 30, 60), dtype)[..., 5:50]
+    check(*narrow_crops)
+
+
+@pytest.mark.parametrize("channels", [1, 3, 4])
+@pytest.mark.parametrize("solid", [0.0, 1.0])
+@pytest.mark.parametrize("odd_one", [0.0, 0.5, 1.0])
+def test_one_pixel_anywhere_keeps_a_group_from_being_copied(channels, solid, odd_one):
+    mask = torch.full((33 * 64 + 5, 1), solid)
+    mask[::65] = odd_one
+    check(*noise((2, len(mask), channels), torch.uint8), mask)
 
 
 @pytest.mark.parametrize("dtype", [torch.half, torch.bfloat16], ids=str)

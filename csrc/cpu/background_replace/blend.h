@@ -1,6 +1,7 @@
 // The arithmetic of background_replace, on contiguous runs.
 #pragma once
 
+#include <bit>
 #include <utility>
 
 #include "csrc/cpu/background_replace/pack.h"
@@ -26,12 +27,30 @@ class Blend {
       // The last group steps back to fit, and computes some elements twice.
       const int64_t weight = std::min(next, weight_count - kGroupWeights);
       const int64_t element = weight * kSpread;
-      group(background + element, source + element, weights + weight, output + element,
-            std::make_integer_sequence<int, kSpread>{});
+      if (is_solid(weights + weight)) {
+        const Pixel* chosen = weights[weight] == 1 ? source : background;
+        std::memcpy(output + element, chosen + element, kGroupElements * sizeof(Pixel));
+      } else {
+        group(background + element, source + element, weights + weight, output + element,
+              std::make_integer_sequence<int, kSpread>{});
+      }
     }
   }
 
  private:
+  // Most of a matte is all 0 or all 1, where bytes need only be copied. Floats gain nothing: their
+  // blend runs at the speed of memory, and the side with weight 0 may still bring a NaN.
+  static bool is_solid(const Real* weights) {
+    if constexpr (std::is_same_v<Pixel, uint8_t>) {
+      const auto first = load<uint32_t>(weights);
+      if (first != 0 && first != std::bit_cast<uint32_t>(1.0f)) return false;
+      uint32_t differences = 0;
+      for (int i = 0; i < kGroupWeights; ++i) differences |= load<uint32_t>(weights + i) ^ first;
+      return differences == 0;
+    }
+    return false;
+  }
+
   // Padded to a group, so that every element goes through the same instructions.
   [[gnu::noinline]] static void run_short(const Pixel* background, const Pixel* source,
                                           const Real* weights, int64_t weight_count,
@@ -61,7 +80,7 @@ class Blend {
     const Pack<Real> behind = widen(background + kFirst);
     const Pack<Real> in_front = widen(source + kFirst);
     const Pack<Real> mixed{mix(behind[kVector], in_front[kVector],
-                               weights_from<kFirst + kVector * kPerVector<Real>>(weights))...};
+                               weights_from<kFirst + kVector * kWidth<Real>>(weights))...};
     narrow(mixed, output + kFirst);
   }
 
