@@ -53,7 +53,7 @@ ge::graphStatus Tile(gert::TilingContext* context) {
   }
   const Plan plan = MakePlan(problem, tao::PlatformOf(context));
 
-  // After packing, the cores wait for each other, so they must start together.
+  // Cores that share a workspace wait for each other, so they must start together.
   constexpr uint32_t kBatchMode = 1;
   if (plan.workspace_bytes > 0 && context->SetScheduleMode(kBatchMode) != ge::GRAPH_SUCCESS) {
     return ge::GRAPH_FAILED;

@@ -48,6 +48,10 @@ inline int32_t TapsOf(const Problem& problem) {
   return problem.interpolation == Interpolation::kBilinear ? 2 : 1;
 }
 
+inline int32_t CornersOf(const Problem& problem) {
+  return TapsOf(problem) == 1 ? 1 : 1 << problem.rank;
+}
+
 // Above 2^24, not every size is a float.
 inline float FloatAtMost(int64_t value) {
   const float nearest = static_cast<float>(value);
@@ -161,12 +165,13 @@ inline Planar PlanPlanar(const Problem& problem, const Platform& platform) {
   // Longer vectors pay less for starting an instruction, but leave less room for a larger box.
   constexpr int32_t kArraysPercent = 62;
   constexpr int32_t kOverheadLanes = 512;
-  constexpr int32_t kSmallBuffersBytes = 2048;  // The patches' offsets and the groups' bounds.
-  constexpr int32_t kMostLanes = 2048;
+  // The patches' offsets, the groups' bounds, and a bit for each lane.
+  constexpr int32_t kSmallBuffersBytes =
+      kPlanarPatchLanes * sizeof(int32_t) + kBoundsBytes + kBankPeriodBytes;
   const int32_t lane_bytes = PointBytes(problem.rank) + 2 * kFloatBytes;  // With two results.
   const int32_t most_lanes =
       Smaller(RoundDown(platform.ub_bytes * kArraysPercent / 100 / lane_bytes, kPlanarLaneUnit),
-              kMostLanes);
+              kMostPlanarLanes);
   Planar planar{};
   planar.tiles = PlanTiles(problem, problem.grid_size, most_lanes, kPlanarLaneUnit, 1,
                            kOverheadLanes, platform.core_count);
@@ -181,26 +186,57 @@ inline Packed PlanPacked(const Problem& problem, const Platform& platform) {
   constexpr int32_t kMostPatchLanes = 64;  // More would only lengthen the last blend of a tile.
   constexpr int32_t kLaneUnit = kBankPeriodBytes / kFloatBytes;
   Packed packed{};
+  packed.slabs_offset = RoundUp(platform.core_count * int64_t{sizeof(int32_t)}, kGmLineBytes);
   packed.slab_count = CeilDiv(problem.channels, kMaxSlabChannels);
   packed.slab_channels =
       static_cast<int32_t>(RoundUp(CeilDiv(problem.channels, packed.slab_count), kRowLanes));
   packed.tiles = PlanTiles(problem, {Product(problem.grid_size), 1, 1}, kMostLanes, kLaneUnit,
                            packed.slab_channels, kOverheadLanes, platform.core_count);
   // For each point: two patches, its sums, two results, and a block each of padding and weight.
-  const int32_t corners = TapsOf(problem) == 1 ? 1 : 1 << problem.rank;
   const int32_t lane_bytes =
-      (2 * corners + 3) * packed.slab_channels * kFloatBytes + 2 * kBlockBytes;
-  const int32_t room = platform.ub_bytes - packed.tiles.array_lanes * PointBytes(problem.rank);
+      (2 * CornersOf(problem) + 3) * packed.slab_channels * kFloatBytes + 2 * kBlockBytes;
+  const int32_t room =
+      platform.ub_bytes - kBankPeriodBytes - packed.tiles.array_lanes * PointBytes(problem.rank);
   packed.patch_lanes = Smaller(RoundDown(room / lane_bytes, kRowLanes), kMostPatchLanes);
   return packed;
 }
 
-inline bool WorthPacking(const Problem& problem) {
+// The cycles that packing and sampling take for each point and channel, from profiles.
+inline double PackedCycles(const Problem& problem, const GridSampleTiling& tiling) {
+  constexpr double kPerCopy = 30;  // With the scalar work and the patches at the edges.
+  constexpr double kPerResult = 0.35;
+  constexpr double kPerPackedElement = 0.5;
+  const Packed& packed = tiling.packed;
+  const double copies = problem.rank == 3 ? tiling.taps : 1;
+  const double elements = 1.0 * packed.slab_channels * tiling.pixels / tiling.points;
+  const double per_slab = copies * kPerCopy + elements * kPerPackedElement;
+  return per_slab * packed.slab_count / problem.channels + kPerResult;
+}
+
+// The same for the vector work of a planar tile, which is all that counts if its box is small.
+inline double GatherCycles(const Problem& problem, const Tiles& tiles) {
+  constexpr double kPerLane = 0.23;
+  constexpr double kPerInstructionPair = 70;
+  const double points = 1.0 * tiles.size[0] * tiles.size[1] * tiles.size[2];
+  return CornersOf(problem) * (tiles.lanes * kPerLane + kPerInstructionPair) / points;
+}
+
+// Only the grid's values tell whether boxes will fit, so a case in between is left to the kernel.
+inline void ChoosePacking(const Problem& problem, GridSampleTiling& tiling) {
+  // With fewer, a slab would be mostly padding, and the workspace many times the input.
   constexpr int64_t kLeastChannels = 8;
-  // Packing this many pixels of a channel takes about as long as fetching one patch of it.
-  constexpr int64_t kPixelsPerPatch = 32;
-  return problem.channels >= kLeastChannels &&
-         Product(problem.input_size) / kPixelsPerPatch <= Product(problem.grid_size);
+  const double packed = PackedCycles(problem, tiling);
+  const double patches = kCopyCycles * (problem.rank == 3 ? tiling.taps : 1);
+  if (problem.channels_last) {
+    tiling.packing = kAlways;
+  } else if (problem.channels < kLeastChannels || packed >= patches) {
+    tiling.packing = kNever;
+  } else if (packed <= GatherCycles(problem, tiling.planar.tiles)) {
+    tiling.packing = kAlways;
+  } else {
+    tiling.packing = kIfGridIsIrregular;
+    tiling.planar.most_fetch_cycles = static_cast<int32_t>(packed * tiling.planar.tiles.lanes);
+  }
 }
 
 inline Plan MakePlan(const Problem& problem, const Platform& platform) {
@@ -217,18 +253,17 @@ inline Plan MakePlan(const Problem& problem, const Platform& platform) {
   tiling.reflects = problem.padding == Padding::kReflection;
   tiling.channels_last = problem.channels_last;
   tiling.has_32_bit_addresses = Has32BitAddresses(problem.input_size);
-  tiling.packs = problem.channels_last || WorthPacking(problem);
+  tiling.planar = PlanPlanar(problem, platform);
+  tiling.packed = PlanPacked(problem, platform);
+  ChoosePacking(problem, tiling);
 
-  int64_t task_count = 0;
-  if (tiling.packs) {
-    tiling.packed = PlanPacked(problem, platform);
+  int64_t task_count = tiling.planar.tiles.task_count;
+  if (tiling.packing != kNever) {
+    const Packed& packed = tiling.packed;
     const int64_t elements =
-        problem.batch * tiling.packed.slab_count * tiling.packed.slab_channels * tiling.pixels;
-    plan.workspace_bytes = elements * kFloatBytes;
-    task_count = Larger(tiling.packed.tiles.task_count, elements / kPackElements);
-  } else {
-    tiling.planar = PlanPlanar(problem, platform);
-    task_count = tiling.planar.tiles.task_count;
+        problem.batch * packed.slab_count * packed.slab_channels * tiling.pixels;
+    plan.workspace_bytes = packed.slabs_offset + elements * kFloatBytes;
+    task_count = Larger(task_count, Larger(packed.tiles.task_count, elements / kPackElements));
   }
   plan.block_count = Smaller(task_count, platform.core_count);
   return plan;

@@ -8,9 +8,9 @@
 //            loaded once per channel and Gather picks the corners. A tile whose box is too large
 //            is halved, a few times.
 //   patches  Failing that, each point's 2x2 corners come by one DMA instruction (two in 3-D).
-//   packed   With many channels that would be slow, and so would Gather. All cores first transpose
-//            the input into the workspace, so that a patch brings up to 64 channels, and the
-//            vectors run across them.
+//   packed   With many channels that would be slow. All cores first transpose the input into the
+//            workspace, so that a patch brings up to 64 channels, and the vectors run across them.
+//            Where the shapes do not settle whether this pays, the cores try some tiles and vote.
 //
 // A patch is just a small box, and whatever part of a box lies outside the image holds zeros. So no
 // corner needs a mask, and one outside adds exactly 0 even beside an infinite pixel. Coordinates
@@ -45,16 +45,39 @@ __aicore__ inline void RunTasks(Sampler& sampler, const Tiles& tiles) {
   }
 }
 
+// Each core looks at one tile, and all come to the same answer.
+template <typename Sampler>
+__aicore__ inline bool GridIsIrregular(Sampler& sampler, const Planar& planar, GM_ADDR workspace) {
+  const int64_t cores = AscendC::GetBlockNum();
+  const int64_t core = AscendC::GetBlockIdx();
+  const Task task = TaskAt(planar.tiles, planar.tiles.task_count * (2 * core + 1) / (2 * cores));
+  const AscendC::GlobalTensor<int32_t> shared = GlobalOf<int32_t>(workspace);
+  const Ints votes = sampler.points().addresses();
+  votes.SetValue(0, sampler.FetchCycles(task));
+  Await<AscendC::HardEvent::S_MTE3>();
+  CopyOut(shared[core], votes, 1);
+  AscendC::SyncAll();
+  CopyIn(votes, shared, cores);
+  Await<AscendC::HardEvent::MTE2_S>();
+  int64_t cycles = 0;
+  for (int32_t voter = 0; voter < cores; ++voter) cycles += votes.GetValue(voter);
+  return cycles > cores * planar.most_fetch_cycles;
+}
+
 template <typename T, typename G, int32_t kRank>
 __aicore__ inline void Run(GM_ADDR x, GM_ADDR grid, GM_ADDR y, GM_ADDR workspace,
                            const GridSampleTiling& tiling) {
   AscendC::TPipe pipe;
-  if (!tiling.packs) {
+  if (tiling.packing != kAlways) {
     PlanarSampler<T, G, kRank> sampler(pipe, tiling, x, grid, y);
-    RunTasks(sampler, tiling.planar.tiles);
-    return;
+    if (tiling.packing == kNever ||
+        !GridIsIrregular(sampler, tiling.planar, AscendC::GetUserWorkspace(workspace))) {
+      RunTasks(sampler, tiling.planar.tiles);
+      return;
+    }
+    pipe.Reset();
   }
-  GM_ADDR slabs = AscendC::GetUserWorkspace(workspace);
+  GM_ADDR slabs = AscendC::GetUserWorkspace(workspace) + tiling.packed.slabs_offset;
   Packer<T>(pipe, tiling, x, slabs).Run();
   AscendC::SyncAll();
   pipe.Reset();

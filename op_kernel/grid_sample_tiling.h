@@ -14,11 +14,21 @@ constexpr int32_t kRowLanes = 16;
 constexpr int32_t kGroupLanes = 64;
 // A planar tile's arrays hold a multiple of this, so that its groups' bounds fill whole blocks.
 constexpr int32_t kPlanarLaneUnit = 512;
+constexpr int32_t kMostPlanarLanes = 2048;
+constexpr int32_t kBoundsBytes = 1024;
 // How many points of a planar image have their corners fetched before they are blended.
 constexpr int32_t kPlanarPatchLanes = 256;
 // The packing pass moves at most this many elements at a time, in runs of this many pixels.
 constexpr int32_t kPackElements = 8192;
 constexpr int32_t kPackPixelUnit = 128;
+
+// DMA on one of 48 busy cores. These only choose between ways that give the same result.
+constexpr int32_t kCopyCycles = 21;  // The least for an instruction.
+constexpr int32_t kBurstCycles = 8;
+constexpr int32_t kLatencyCycles = 180;
+constexpr int32_t kL2BytesPerCycle = 58;
+
+enum Packing : int32_t { kNever, kAlways, kIfGridIsIrregular };
 
 // From a normalised coordinate g to pixels: (g + 1) * scale + shift, reflected if the padding asks
 // for that, then clamped to [lowest, highest].
@@ -47,11 +57,13 @@ struct Tiles {
 
 struct Planar {
   Tiles tiles;
-  int32_t arena_bytes;  // UB for pixels.
+  int32_t arena_bytes;        // UB for pixels.
+  int32_t most_fetch_cycles;  // For one channel of a tile. Above this, packing is faster.
 };
 
 struct Packed {
   Tiles tiles;
+  int64_t slabs_offset;   // In the workspace, after an int32 for each core.
   int64_t slab_count;     // Per image. A slab holds `slab_channels` floats for each pixel.
   int32_t slab_channels;  // A multiple of kRowLanes.
   int32_t patch_lanes;    // Points blended at a time; a multiple of kRowLanes.
@@ -67,9 +79,9 @@ struct GridSampleTiling {
   tao::grid_sample::Axis axes[tao::grid_sample::kMaxRank];
   tao::grid_sample::Planar planar;
   tao::grid_sample::Packed packed;
-  int32_t taps;  // Pixels read along each axis: 2 for bilinear, 1 for nearest.
+  int32_t taps;     // Pixels read along each axis: 2 for bilinear, 1 for nearest.
+  int32_t packing;  // A Packing.
   bool reflects;
   bool channels_last;
   bool has_32_bit_addresses;  // Vector instructions can number the pixels exactly.
-  bool packs;
 };

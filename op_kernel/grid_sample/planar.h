@@ -3,20 +3,21 @@
 
 #include "kernel_operator.h"
 
-#include "bounds.h"
-#include "image.h"
+#include "parts.h"
 #include "pipeline.h"
 
 namespace tao::grid_sample {
 
-// DMA and Gather only move bits, and an integer can be a pad value on the scalar unit.
+// DMA and Select only move bits. These are the types that they take in place of T.
 template <typename T>
-struct BitsOf {
-  using Type = uint16_t;
+struct StandIns {
+  using Copied = uint16_t;
+  using Selected = half;
 };
 template <>
-struct BitsOf<float> {
-  using Type = uint32_t;
+struct StandIns<float> {
+  using Copied = uint32_t;
+  using Selected = float;
 };
 
 template <typename T, typename G, int32_t kRank>
@@ -31,7 +32,8 @@ class PlanarSampler {
         points_(pipe, tiling, tiles_, grid),
         patch_offsets_(Reserve<int32_t>(pipe, kPlanarPatchLanes)),
         arena_(Reserve<float>(pipe, tiling.planar.arena_bytes / sizeof(float))),
-        bounds_(InitResults(pipe), tiles_.array_lanes) {
+        parts_(pipe, tiling, image_, points_) {
+    pipe.InitBuffer(results_, 2, tiles_.array_lanes * kElementBytes);
     AscendC::CreateVecIndex(patch_offsets_, 0, kPlanarPatchLanes);
     AscendC::Muls(patch_offsets_, patch_offsets_, BytesOf(image_.patch()), kPlanarPatchLanes);
   }
@@ -42,48 +44,48 @@ class PlanarSampler {
     task_ = task;
     first_plane_ = task.image * tiling_.channels + task.first_channel;
     channels_ = Smaller(tiles_.channels_per_task, tiling_.channels - task.first_channel);
-    bounds_.Summarise(points_.cells(0), points_.scratch(0));
-    int32_t part = tiles_.lanes;
-    for (int32_t first = 0; first < tiles_.lanes;) {
-      const Lanes lanes{first, Smaller(part, tiles_.lanes - first)};
-      Box<kRank> box;
-      if (FindBox(lanes, box)) {
-        SampleBox(lanes, box);
-        first += lanes.count;
-      } else if (lanes.count > kSmallestPart) {
-        part = RoundUp(lanes.count / 2, kGroupLanes);
+    for (parts_.Begin(); !parts_.done();) {
+      const Part<kRank> part = parts_.Next();
+      if (part.has_box) {
+        SampleBox(part);
       } else {
-        SamplePatches({first, tiles_.lanes - first});
-        return;
+        SamplePatches(part.lanes);
       }
     }
   }
 
- private:
-  using Bits = typename BitsOf<T>::Type;
-  static constexpr int32_t kElementBytes = sizeof(T);
+  // Roughly what it would take to fetch one channel for a task.
+  __aicore__ inline int32_t FetchCycles(const Task& task) {
+    points_.Request(task);
+    points_.Receive();
+    points_.Locate();
+    int32_t cycles = 0;
+    for (parts_.Begin(); !parts_.done();) cycles += parts_.Next().cycles;
+    return cycles;
+  }
 
-  // Below this, the fixed cost of a part's instructions is more than patches would take.
-  static constexpr int32_t kSmallestPart = 2 * kGroupLanes;
-  // What DMA could do in the time that one point's patch takes: so many bursts, or so many bytes.
-  static constexpr int32_t kBurstsPerPatch = 2 * (kRank - 1);
-  static constexpr int32_t kBytesPerPatch = 1024 * (kRank - 1);
+ private:
+  using Copied = typename StandIns<T>::Copied;
+  using Selected = typename StandIns<T>::Selected;
+  static constexpr int32_t kElementBytes = sizeof(T);
 
   // A step is a channel.
   struct BoxSteps {
     PlanarSampler& sampler;
-    const Lanes lanes;
-    const Box<kRank>& box;
+    const Part<kRank>& part;
 
     __aicore__ inline void Load(int64_t step, const Floats& slot) {
-      sampler.image_.LoadBox(As<Bits>(slot), sampler.first_plane_ + step, box);
+      sampler.image_.LoadBox(As<Copied>(slot), sampler.first_plane_ + step, part.box);
     }
     __aicore__ inline void Prepare() {
-      sampler.AddressBox(lanes, box);
-      sampler.points_.Weigh(lanes);
+      sampler.AddressBox(part);
+      sampler.points_.Weigh(part.lanes);
     }
     __aicore__ inline void Blend(int64_t step, const Floats& slot) {
-      sampler.Blend(step, lanes, As<T>(slot), box, sampler.points_.addresses());
+      const AscendC::LocalTensor<T> result =
+          sampler.Blend(part.lanes, As<T>(slot), part.box, sampler.points_.addresses());
+      if (part.omits_lost) sampler.ZeroLost(As<Selected>(result), part.lanes);
+      sampler.Store(result, step, part.lanes);
     }
   };
 
@@ -97,49 +99,30 @@ class PlanarSampler {
       return {lanes.first + done, Smaller(kPlanarPatchLanes, lanes.count - done)};
     }
     __aicore__ inline void Load(int64_t step, const Floats& slot) {
-      sampler.image_.LoadPatches(As<Bits>(slot), sampler.first_plane_ + step % sampler.channels_,
+      sampler.image_.LoadPatches(As<Copied>(slot), sampler.first_plane_ + step % sampler.channels_,
                                  sampler.points_, LanesOf(step));
     }
     __aicore__ inline void Prepare() { sampler.points_.Weigh(lanes); }
     __aicore__ inline void Blend(int64_t step, const Floats& slot) {
-      sampler.Blend(step % sampler.channels_, LanesOf(step), As<T>(slot), sampler.image_.patch(),
-                    sampler.patch_offsets_);
+      const Lanes chunk = LanesOf(step);
+      sampler.Store(
+          sampler.Blend(chunk, As<T>(slot), sampler.image_.patch(), sampler.patch_offsets_),
+          step % sampler.channels_, chunk);
     }
   };
-
-  // Comes before the small buffers of Bounds, which would put it out of step with the banks.
-  __aicore__ inline AscendC::TPipe& InitResults(AscendC::TPipe& pipe) {
-    pipe.InitBuffer(results_, 2, tiles_.array_lanes * kElementBytes);
-    return pipe;
-  }
 
   __aicore__ static inline int32_t BytesOf(const Box<kRank>& box) {
     return box.elements * kElementBytes;
   }
 
-  // Whether the lanes' corners lie in a box that fits UB and is quicker to load than their patches.
-  __aicore__ inline bool FindBox(Lanes lanes, Box<kRank>& box) {
-    const CellRange<kRank> range = bounds_.Of(lanes);
-    const int64_t most_bytes = Smaller(tiling_.planar.arena_bytes, lanes.count * kBytesPerPatch);
-    int64_t bytes = kElementBytes;
-    for (int32_t axis = 0; axis < kRank; ++axis) {
-      const int64_t extent = range.greatest[axis] - range.least[axis] + tiling_.taps;
-      bytes = axis == 0 ? RoundUp(bytes * extent, kBlockBytes) : bytes * extent;
-      if (bytes > most_bytes) return false;
-      box.low[axis] = range.least[axis];
-      box.extent[axis] = extent;
-    }
-    image_.LayOut(box);
-    return box.elements <= lanes.count * kBurstsPerPatch * box.stride[1];
-  }
-
-  __aicore__ inline void SampleBox(Lanes lanes, const Box<kRank>& box) {
+  __aicore__ inline void SampleBox(const Part<kRank>& part) {
+    const Box<kRank>& box = part.box;
     bool sticks_out = false;
     for (int32_t axis = 0; axis < kRank; ++axis) {
       sticks_out |= box.low[axis] < 0 || box.low[axis] + box.extent[axis] > tiling_.axes[axis].size;
     }
     const int32_t bytes = BytesOf(box);
-    BoxSteps steps{*this, lanes, box};
+    BoxSteps steps{*this, part};
     RunSteps(steps, channels_,
              Slots{arena_, bytes, 2 * bytes <= tiling_.planar.arena_bytes ? 2 : 1, sticks_out});
   }
@@ -153,7 +136,10 @@ class PlanarSampler {
   }
 
   // The cells' byte offsets in the box. They are small, so floats hold them exactly.
-  __aicore__ inline void AddressBox(Lanes lanes, const Box<kRank>& box) {
+  __aicore__ inline void AddressBox(const Part<kRank>& part) {
+    const Lanes lanes = part.lanes;
+    const Box<kRank>& box = part.box;
+    if (part.omits_lost) live_ = points_.MarkLive(lanes);
     const Floats offset = points_.scratch(0);
     const Floats steps = points_.scratch(1);
     for (int32_t axis = 0; axis < kRank; ++axis) {
@@ -166,13 +152,21 @@ class PlanarSampler {
         AscendC::Axpy(offset, steps, stride, lanes.count);
       }
     }
+    if (part.omits_lost) ZeroLost(offset, lanes);
     AscendC::Cast(points_.addresses(), offset, AscendC::RoundMode::CAST_RINT, lanes.count);
   }
 
-  // Writes one channel of the lanes, whose cells are at `offsets` in `pixels`.
-  __aicore__ inline void Blend(int64_t channel, Lanes lanes, const AscendC::LocalTensor<T>& pixels,
-                               const Box<kRank>& layout, const Ints& offsets) {
-    AscendC::LocalTensor<T> result = results_.template AllocTensor<T>();
+  template <typename U>
+  __aicore__ inline void ZeroLost(const AscendC::LocalTensor<U>& values, Lanes lanes) {
+    AscendC::Select(values, live_, values, static_cast<U>(0.0f),
+                    AscendC::SELMODE::VSEL_TENSOR_SCALAR_MODE, lanes.count);
+  }
+
+  // One channel of the lanes, whose cells are at `offsets` in `pixels`. Store takes the result.
+  __aicore__ inline AscendC::LocalTensor<T> Blend(Lanes lanes,
+                                                  const AscendC::LocalTensor<T>& pixels,
+                                                  const Box<kRank>& layout, const Ints& offsets) {
+    const AscendC::LocalTensor<T> result = results_.template AllocTensor<T>();
     if (tiling_.taps == 1) {
       AscendC::Gather(result, pixels, As<uint32_t>(offsets), 0, lanes.count);
     } else {
@@ -191,6 +185,10 @@ class PlanarSampler {
       }
       Narrow(result, sum, lanes.count);
     }
+    return result;
+  }
+
+  __aicore__ inline void Store(AscendC::LocalTensor<T> result, int64_t channel, Lanes lanes) {
     results_.EnQue(result);
     result = results_.template DeQue<T>();
     StoreLanes(output_[(first_plane_ + channel) * tiling_.points], result, tiles_, task_, lanes);
@@ -200,12 +198,13 @@ class PlanarSampler {
   const GridSampleTiling& tiling_;
   const Tiles& tiles_;
   const AscendC::GlobalTensor<T> output_;
-  const Image<Bits, kRank> image_;
+  const Image<Copied, kRank> image_;
   Points<G, kRank> points_;
   const Ints patch_offsets_;
   const Floats arena_;
   AscendC::TQue<AscendC::TPosition::VECOUT, 1> results_;
-  Bounds<kRank> bounds_;
+  Parts<Copied, G, kRank> parts_;
+  Bits live_;
   Task task_;
   int64_t first_plane_;
   int64_t channels_;

@@ -12,6 +12,7 @@
 namespace tao::grid_sample {
 
 using Floats = AscendC::LocalTensor<float>;
+using Bits = AscendC::LocalTensor<uint8_t>;
 using Ints = AscendC::LocalTensor<int32_t>;
 
 // Gathers into `result`, by way of `scratch` if the table holds 16-bit values.
@@ -36,6 +37,7 @@ class Points {
     weights_ = Reserve<float>(pipe, (1 << kRank) * pitch_);
     addresses_ = Reserve<int32_t>(pipe, pitch_);
     scratch_ = Reserve<float>(pipe, 2 * pitch_);
+    live_ = Reserve<uint8_t>(pipe, kBankPeriodBytes);  // Keeps what follows in step.
     FillGridOffsets();
   }
 
@@ -72,7 +74,7 @@ class Points {
   // Finds the cells of the points received.
   __aicore__ inline void Locate() {
     const int32_t count = tiles_.lanes;
-    const AscendC::LocalTensor<uint8_t> above_lowest = As<uint8_t>(scratch(0));
+    const Bits above_lowest = As<uint8_t>(scratch(0));
     for (int32_t index = 0; index < kRank; ++index) {
       const Axis& axis = tiling_.axes[index];
       const Floats x = coordinates(index);
@@ -110,6 +112,14 @@ class Points {
         AscendC::Mul(weight, weight, near, count);
       }
     }
+  }
+
+  // Sets a bit for each lane that has a corner in the image; the others are lost. This needs
+  // `has_32_bit_addresses`, and the bits last until the next call.
+  __aicore__ inline Bits MarkLive(Lanes lanes) {
+    AscendC::CompareScalar(live_, Misses(lanes), static_cast<float>(-tiling_.taps),
+                           AscendC::CMPMODE::GT, lanes.count);
+    return live_;
   }
 
   // Sets each address to the number of the cell's pixel if all corners are in the image, else to
@@ -194,6 +204,7 @@ class Points {
   Floats weights_;
   Ints addresses_;
   Floats scratch_;
+  Bits live_;
 };
 
 }  // namespace tao::grid_sample

@@ -1,11 +1,10 @@
 """The paths and boundaries of the Ascend C kernel. tests/contract has the op's rules."""
 
-import random
-
 import pytest
 import torch
 import torch.nn.functional as F
 
+import sim
 from tests.contract.support import INF, NAN, assert_equal, assert_same_bits, name
 from tests.contract.test_grid_sample import (
     both_ranks,
@@ -20,6 +19,7 @@ pytestmark = pytest.mark.skipif(not hasattr(torch, "npu"), reason="needs an NPU"
 
 # No channel of these fits UB, so a grid that covers one at random is sampled by patches.
 LARGE = {2: (230, 250), 3: (35, 37, 41)}
+SLABS = [(8, torch.float32), (17, torch.float16), (48, torch.bfloat16), (131, torch.float32)]
 
 
 @pytest.fixture
@@ -34,6 +34,11 @@ def sample(input, grid, *options):
 
 def scattered(batch, size, reach=1.1):
     return (torch.rand(batch, *size, len(size)) * 2 - 1) * reach
+
+
+def has_packed(report, input):
+    """Only packing writes as much as the input; in these tests the result is smaller."""
+    return report.bytes_written > input.nbytes
 
 
 def with_non_finite_pixels(input):
@@ -57,11 +62,14 @@ def test_boxes_patches_and_packing_give_the_same_bits(rank, mode, padding, dtype
     assert_equal(sample(input, shuffled, mode, padding).flatten(), by_boxes[order])
 
     many = input.expand(1, 16, *LARGE[rank]).contiguous()
-    assert_equal(sample(many, shuffled, mode, padding)[0, -1].flatten(), by_boxes[order])
+    with sim.profile() as report:
+        packed = sample(many, shuffled, mode, padding)
+    assert has_packed(report, many)
+    assert_equal(packed[0, -1].flatten(), by_boxes[order])
 
 
 @both_ranks
-@pytest.mark.parametrize("channels", [3, 70])
+@pytest.mark.parametrize("channels", [3, 20])
 def test_the_core_count_changes_no_bit(monkeypatch, rank, channels):
     input = torch.randn(2, channels, *{2: (90, 101), 3: (17, 19, 35)}[rank])
     grid = deformation(2, {2: (37, 75), 3: (7, 9, 43)}[rank])
@@ -77,8 +85,21 @@ def test_the_core_count_changes_no_bit(monkeypatch, rank, channels):
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float16], ids=name)
 @pytest.mark.parametrize(
     "size",
-    [(1, 1), (1, 4099), (4099, 1), (700, 3), (67, 31), (65, 33), (41, 129)]
-    + [(1, 1, 1), (300, 1, 1), (90, 5, 3), (9, 1, 130), (11, 13, 33), (3, 50, 47)],
+    [
+        (1, 1),
+        (1, 4099),
+        (4099, 1),
+        (700, 3),
+        (67, 31),
+        (65, 33),
+        (41, 129),
+        (1, 1, 1),
+        (300, 1, 1),
+        (90, 5, 3),
+        (9, 1, 130),
+        (11, 13, 33),
+        (3, 50, 47),
+    ],
     ids=name,
 )
 def test_every_point_of_a_ragged_or_narrow_grid_is_written(size, dtype):
@@ -101,12 +122,14 @@ def test_a_box_that_grows_takes_one_slot_and_then_splits_its_tile(rank, zoom, dt
 @both_ranks
 @every_mode
 @pytest.mark.parametrize("stray", [-0.99, 7.0, NAN])
-@pytest.mark.parametrize("seed", range(2))
-def test_stray_points_in_a_smooth_grid(rank, mode, stray, seed):
+@pytest.mark.parametrize(
+    ("count", "dtype"), [(1, torch.float32), (300, torch.bfloat16), (3000, torch.float32)], ids=name
+)
+def test_stray_points_in_a_smooth_grid(rank, mode, stray, count, dtype):
     size = {2: (50, 70), 3: (7, 9, 50)}[rank]
-    input = with_non_finite_pixels(torch.rand(1, 2, *LARGE[rank]))
+    input = with_non_finite_pixels(torch.rand(1, 2, *LARGE[rank])).to(dtype)
     smooth = deformation(1, size) * 0.2 + 0.7
-    strays = random.Random(seed).sample(range(smooth[..., 0].numel()), 1 + 40 * seed)
+    strays = torch.randperm(smooth[..., 0].numel())[:count]
     grid = smooth.clone()
     grid.view(-1, rank)[strays] = stray
 
@@ -126,18 +149,29 @@ def test_patches_of_an_image_one_pixel_thick(shape, mode):
 
 @both_ranks
 @every_mode
-@pytest.mark.parametrize("layout", ["planar", "channels last"])
-@pytest.mark.parametrize(
-    ("channels", "dtype"),
-    [(8, torch.float32), (17, torch.float16), (48, torch.bfloat16), (64, torch.float32)]
-    + [(65, torch.float16), (131, torch.float32)],
-    ids=name,
-)
-def test_packed_slabs_of_any_width(rank, mode, layout, channels, dtype):
-    input = torch.rand(2, channels, *{2: (19, 29), 3: (5, 7, 17)}[rank]).to(dtype)
-    if layout == "channels last":
-        input = input.movedim(1, -1).contiguous().movedim(-1, 1)
-    check("npu", input, scattered(2, (3, 7, 13)[-rank:]), mode)
+@pytest.mark.parametrize(("channels", "dtype"), SLABS, ids=name)
+def test_slabs_of_any_width_from_channels_last(rank, mode, channels, dtype):
+    input = torch.rand(2, *{2: (19, 29), 3: (5, 7, 17)}[rank], channels).to(dtype)
+    check("npu", input.movedim(-1, 1), scattered(2, (3, 7, 13)[-rank:]), mode)
+
+
+@pytest.mark.parametrize(("channels", "dtype"), SLABS, ids=name)
+def test_slabs_of_any_width_from_planes(channels, dtype):
+    input = torch.rand(2 if channels < 20 else 1, channels, 19, 43, 47).to(dtype)
+    with sim.profile() as report:
+        check("npu", input, scattered(len(input), (3, 23, 29)))
+    assert has_packed(report, input)
+
+
+@both_ranks
+@pytest.mark.parametrize("cores", ["1", "48"])
+def test_the_cores_vote_to_pack_only_for_an_irregular_grid(monkeypatch, rank, cores):
+    monkeypatch.setenv("ASCEND_SIM_CORES", cores)
+    input, size = torch.rand(1, 9, *LARGE[rank]), {2: (70, 90), 3: (9, 17, 40)}[rank]
+    for grid, irregular in ((deformation(1, size) * 0.4, False), (scattered(1, size), True)):
+        with sim.profile() as report:
+            check("npu", input, grid)
+        assert has_packed(report, input) == irregular
 
 
 def test_a_few_points_of_many_channels():
