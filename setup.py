@@ -1,5 +1,6 @@
 """Builds the native libraries; the metadata is in pyproject.toml."""
 
+import shutil
 import sys
 from importlib import metadata
 from pathlib import Path
@@ -18,14 +19,15 @@ class BuildLibraries(build_ext):  # type: ignore[misc]  # setuptools ships no ty
         # These import torch, which making an sdist does not need.
         from csrc.builder import cann, libraries
 
-        if self.inplace or self.editable_mode:
-            lib_dir, build_dir = libraries.IN_PLACE_LIB_DIR, libraries.IN_PLACE_BUILD_DIR
-        else:
-            lib_dir = Path(self.build_lib, "torch_ascend_ops", "lib").resolve()
-            build_dir = Path(self.build_temp).resolve()
+        # Always in place first: Python started in the source folder imports the package from there.
+        lib_dir, build_dir = libraries.IN_PLACE_LIB_DIR, libraries.IN_PLACE_BUILD_DIR
         libraries.build(lib_dir, build_dir)
         if cann.available():
             cann.build(lib_dir, build_dir / "npu")
+        if not (self.inplace or self.editable_mode):
+            packaged = Path(self.build_lib, "torch_ascend_ops", "lib")
+            shutil.rmtree(packaged, ignore_errors=True)
+            shutil.copytree(lib_dir, packaged)
 
 
 class NativeDistribution(Distribution):  # type: ignore[misc]

@@ -67,7 +67,7 @@ def save_panels(panels: list[tuple[str, Any]], path: Path, rows: int = 1) -> Non
     columns = len(panels) // rows
     figure = Figure(figsize=(3.2 * columns, 2.9 * rows), layout="constrained")
     for axes, (title, image) in zip(np.ravel(figure.subplots(rows, columns)), panels, strict=True):
-        axes.imshow(image, cmap="gray")
+        axes.imshow(np.asarray(image), cmap="gray")
         axes.set_title(title, fontsize=11)
         axes.axis("off")
     path.parent.mkdir(parents=True, exist_ok=True)

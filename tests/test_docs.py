@@ -1,4 +1,4 @@
-"""The README's code, the docstrings' examples, the command line and the example programs all run."""
+"""The README's code, the docstrings' examples, the command line and the examples all run."""
 
 import doctest
 import importlib

@@ -263,10 +263,15 @@ _register("threshold_cv_into", *[_writing_to_dst(ops.threshold_cv)] * 2)
 _register("rotate", Rotate.apply, lambda x, angle, dims: reference.rot90(x, -angle // 90, dims))
 _register("rotate_into", *[_writing_to_dst(ops.rotate)] * 2)
 _register("background_replace", BackgroundReplace.apply, reference.background_replace)
-for _name, _plain in [
-    ("roiaware_pool3d", _plain_roiaware_pool3d),
-    ("roiaware_pool3d_with_indices", _plain_roiaware_pool3d_with_indices),
-]:
-    _register(_name, partial(RoiawarePool3d.apply, getattr(ops, _name).default), _plain)
+_register(
+    "roiaware_pool3d",
+    partial(RoiawarePool3d.apply, ops.roiaware_pool3d.default),
+    _plain_roiaware_pool3d,
+)
+_register(
+    "roiaware_pool3d_with_indices",
+    partial(RoiawarePool3d.apply, ops.roiaware_pool3d_with_indices.default),
+    _plain_roiaware_pool3d_with_indices,
+)
 # Integers in and out: there is nothing to differentiate.
 _register("threshold_level", *[partial(_without_autograd, ops.threshold_level.default)] * 2)

@@ -21,10 +21,7 @@ _HOW_TO_REBUILD = (
 def _check_torch_version() -> None:
     stamp = LIB_DIR / "torch_version.txt"
     if not stamp.exists():
-        raise ImportError(
-            f"torch_ascend_ops has no native libraries in {LIB_DIR}. If the package is installed, "
-            f"run Python outside its source folder. Otherwise: {_HOW_TO_REBUILD}"
-        )
+        raise ImportError(f"torch_ascend_ops has no libraries in {LIB_DIR}. {_HOW_TO_REBUILD}")
     built_for = stamp.read_text()
     # The part after "+" names the accelerator, which does not change the C++ interface.
     if built_for.split("+")[0] != torch.__version__.split("+")[0]:

@@ -84,5 +84,7 @@ def build(lib_dir: Path = IN_PLACE_LIB_DIR, build_dir: Path = IN_PLACE_BUILD_DIR
             )
         )
     build_libraries(libraries, lib_dir, build_dir)
+    for left_out in INSTRUCTION_SETS.keys() - instruction_sets():
+        (lib_dir / f"libcpu_{left_out}.so").unlink(missing_ok=True)  # or a stale one could load
     if not stamp.exists() or stamp.read_text() != torch.__version__:
         stamp.write_text(torch.__version__)

@@ -75,7 +75,7 @@ def test_threshold(device, inplace, dtype):
 
 
 @pytest.mark.parametrize(
-    ("type", "slope"), enumerate([[0, 0, 0], [0, 0, 0], [1, 1, 0], [0, 0, 1], [1, 1, 0]])
+    ("type", "slope"), list(enumerate([[0, 0, 0], [0, 0, 0], [1, 1, 0], [0, 0, 1], [1, 1, 0]]))
 )
 def test_cv_threshold(device, type, slope):
     input = torch.tensor([1.0, 2, 3])

@@ -130,7 +130,9 @@ def test_vmap_checks_the_shapes_that_the_caller_sees():
         torch.vmap(lambda x: ops.rot90(x, 1, (-1, -3)))(torch.rand(2, 3, 4))
 
 
-@pytest.mark.parametrize("dtypes", itertools.product([torch.bfloat16, torch.float32], repeat=2))
+@pytest.mark.parametrize(
+    "dtypes", list(itertools.product([torch.bfloat16, torch.float32], repeat=2))
+)
 def test_autocast_follows_the_op_that_is_replaced(dtypes):
     x, grid = torch.rand(1, 2, 4, 4).to(dtypes[0]), torch.rand(1, 2, 4, 2).to(dtypes[1])
     other, mask = x.to(dtypes[1]), torch.rand(4, 4).to(dtypes[0])
