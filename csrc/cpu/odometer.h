@@ -4,6 +4,7 @@
 #include <c10/util/ArrayRef.h>
 #include <c10/util/SmallVector.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -23,6 +24,22 @@ int64_t position_count(const StridedDims<kTensors>& dims) {
   int64_t count = 1;
   for (const auto& dim : dims) count *= dim.size;
   return count;
+}
+
+// Drops dims of size 1, and joins neighbours that every tensor steps through evenly.
+template <int kTensors>
+StridedDims<kTensors> merged(const StridedDims<kTensors>& dims) {
+  StridedDims<kTensors> result;
+  for (const auto& dim : dims) {
+    if (dim.size == 1) continue;
+    const auto continues = [&](int64_t outer, int64_t inner) { return outer == dim.size * inner; };
+    if (!result.empty() && std::ranges::equal(result.back().strides, dim.strides, continues)) {
+      result.back() = {result.back().size * dim.size, dim.strides};
+    } else {
+      result.push_back(dim);
+    }
+  }
+  return result;
 }
 
 // Steps through positions with the last dim fastest. Only the constructor divides.

@@ -51,20 +51,6 @@ View rotated_view(const at::Tensor& input, const Rotation& rotation, const at::T
   return view;
 }
 
-// Drops dims of size 1, and joins neighbours that the input steps through evenly.
-Dims merged(const Dims& dims) {
-  Dims result;
-  for (const Dim& dim : dims) {
-    if (dim.size == 1) continue;
-    if (!result.empty() && result.back().strides[kInput] == dim.size * dim.strides[kInput]) {
-      result.back() = {result.back().size * dim.size, dim.strides};
-    } else {
-      result.push_back(dim);
-    }
-  }
-  return result;
-}
-
 struct PlaneStack {
   Plane first;
   Dims outer_dims;

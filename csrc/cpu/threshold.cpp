@@ -4,11 +4,13 @@
 // and bfloat16 are compared as integers that sort in the same order.
 #include <ATen/Parallel.h>
 
+#include <algorithm>
 #include <limits>
 #include <type_traits>
 
 #include "csrc/cpu/kernels.h"
 #include "csrc/cpu/memory.h"
+#include "csrc/cpu/odometer.h"
 #include "csrc/cpu/vector.h"
 
 namespace torch_ascend_ops::cpu {
@@ -16,6 +18,8 @@ namespace {
 
 // Less than this is done before a second thread has woken.
 constexpr int64_t kMinBytesPerThread = 128 << 10;
+// An input with shorter contiguous runs is first copied to the output.
+constexpr int64_t kMinRunBytes = 256;
 
 // Vector comparisons give a signed integer of the element's width: all ones or zero.
 template <typename T>
@@ -128,6 +132,18 @@ auto threshold_bytes_for(at::ScalarType dtype) {
   }
 }
 
+// The input's dims, with strides in bytes. The last is a contiguous run, of one element at least.
+StridedDims<1> runs_of(const at::Tensor& input) {
+  const int64_t width = input.element_size();
+  StridedDims<1> dims;
+  for (int64_t dim = 0; dim < input.dim(); ++dim) {
+    dims.push_back({input.size(dim), {input.stride(dim) * width}});
+  }
+  dims = merged(dims);
+  if (dims.empty() || dims.back().strides[0] != width) dims.push_back({1, {width}});
+  return dims;
+}
+
 }  // namespace
 
 void threshold(const at::Tensor& input, const ThresholdRule& rule, const at::Tensor& output) {
@@ -137,8 +153,20 @@ void threshold(const at::Tensor& input, const ThresholdRule& rule, const at::Ten
   const auto* source = static_cast<const uint8_t*>(input.const_data_ptr());
   if (source != destination) prefer_huge_pages(output);
   const int64_t width = input.element_size();
+  StridedDims<1> outer_dims = runs_of(input);
+  const int64_t run = outer_dims.pop_back_val().size;
+  if (!outer_dims.empty() && run * width < kMinRunBytes) {
+    return threshold(output.copy_(input), rule, output);
+  }
+
   at::parallel_for(0, input.numel(), kMinBytesPerThread / width, [&](int64_t begin, int64_t end) {
-    kernel(source + begin * width, rule, destination + begin * width, (end - begin) * width);
+    Odometer<1> position(outer_dims, begin / run);
+    for (int64_t first = begin % run; begin < end; first = 0, position.advance()) {
+      const int64_t count = std::min(run - first, end - begin);
+      kernel(source + position.offset(0) + first * width, rule, destination + begin * width,
+             count * width);
+      begin += count;
+    }
   });
 }
 

@@ -33,6 +33,18 @@ def test_every_16_bit_float_compares_as_in_float32(dtype, level):
     assert torch.equal(kept_if_above, torch.where(x.float() > level, bits, 0))
 
 
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.float32], ids=str)
+@pytest.mark.parametrize("width", [1, 21, 22, 85, 86, 250])
+def test_a_crop_is_read_row_by_row_or_copied_first(dtype, width, thread_count):
+    crop = torch.randint(100, (3, 301, 260, 3)).to(dtype)[:, 1:, 7 : 7 + width]
+    assert torch.equal(threshold(crop, 50, 7), torch.where(crop <= 50, 7, crop))
+
+
+def test_offsets_beyond_32_bits(far_apart):
+    rows = far_apart(torch.randint(100, (3, 1000), dtype=torch.uint8))
+    assert torch.equal(threshold(rows, 50, 7), torch.where(rows <= 50, 7, rows))
+
+
 def test_threads_meet_inside_a_vector(thread_count):
     # In place and not idempotent, so an element that two threads take is as wrong as a missed one.
     pixels = np.random.default_rng(0).integers(0, 256, 1_000_003, dtype=np.uint8)

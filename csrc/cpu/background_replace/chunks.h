@@ -2,6 +2,8 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
+#include <tuple>
 #include <type_traits>
 
 #include "csrc/cpu/background_replace/pack.h"
@@ -25,14 +27,15 @@ struct Steps {
 // Copies pixels to `buffer`, and may write up to a vector of junk after them.
 template <typename Element>
 void gather_pixels(const Element* start, const Steps steps, int64_t pixels, Element* buffer) {
+  using Bits = std::tuple_element_t<std::countr_zero(sizeof(Element)),
+                                    std::tuple<uint8_t, uint16_t, uint32_t, uint64_t>>;
   constexpr int64_t kPerVector = kVectorBytes / sizeof(Element);
   const auto [channels, channel_stride, pixel_stride] = steps;
   if (channels == 1 && pixel_stride == 0) {
     std::fill_n(buffer, pixels, *start);
   } else if (channels > 1 && channel_stride == 0) {
     for (int64_t pixel = 0; pixel < pixels; ++pixel) {
-      std::array<Element, kPerVector> repeated;
-      repeated.fill(start[pixel * pixel_stride]);
+      const auto repeated = splat<Vector<Bits>>(load<Bits>(start + pixel * pixel_stride));
       for (int64_t channel = 0; channel < channels; channel += kPerVector) {
         store(buffer + pixel * channels + channel, repeated);
       }
