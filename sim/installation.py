@@ -5,13 +5,14 @@ cann/   ASCEND_HOME_PATH: the libraries that torch_npu loads (sim/runtime)
 npu/    the adapter, and the op package made from op_host/ (sim/host)
 """
 
+import contextlib
 import ctypes
 import fcntl
 import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from importlib import metadata
 from pathlib import Path
 
@@ -87,32 +88,50 @@ def _build_runtime() -> None:
 
 
 def _link_flags(name: str) -> list[str]:
-    return [f"-Wl,-soname,lib{name}.so", f"-Wl,-rpath,{_LIB_DIR}"]
+    # This older kind of search path outranks LD_LIBRARY_PATH, on which a real CANN may be.
+    return [f"-Wl,-soname,lib{name}.so", f"-Wl,--disable-new-dtags,-rpath,{_LIB_DIR}"]
+
+
+def generated(function_name: str) -> str:
+    """The text that a function of sim/host/op_build.cpp makes of the OpDefs."""
+    function = ctypes.CDLL(str(_LIB_DIR / "libop_host.so"))[function_name]
+    function.restype = ctypes.c_char_p
+    return str(function().decode())
 
 
 def _build_op_package() -> None:
-    op_host = _LIB_DIR / "libop_host.so"
-    generate = ctypes.CDLL(str(op_host)).SimEntryPointSource
-    generate.restype = ctypes.c_char_p
+    text = generated("SimEntryPointSource")
     source = _OBJECT_DIR / "aclnn_entry_points.cpp"
-    if not source.exists() or source.read_bytes() != generate():
-        source.write_bytes(generate())
-    needs = [op_host, _LIB_DIR / "libascendcl.so"]
+    if not source.exists() or source.read_text() != text:
+        source.write_text(text)
+    needs = [_LIB_DIR / "libop_host.so", _LIB_DIR / "libascendcl.so"]
     library = Library("cust_opapi", [source], _FLAGS, _link_flags("cust_opapi"), needs)
     build_libraries([library], NPU_DIR / adapter.OP_PACKAGE / "op_api/lib", _OBJECT_DIR / "package")
 
 
-def build() -> None:
-    """Builds whatever is stale, the CPU libraries included. Kernels are built when first used."""
+@contextlib.contextmanager
+def _locked() -> Iterator[None]:
     BUILD_DIR.mkdir(parents=True, exist_ok=True)
     with (BUILD_DIR / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        torch_npu = _torch_npu()
-        libraries.build()
+        yield
+
+
+def build_cann() -> None:
+    """Builds what is stale of the stand-in and the op package. Kernels are built on first use."""
+    with _locked():
+        _torch_npu()
         _build_runtime()
         _build_op_package()
+
+
+def build() -> None:
+    """Builds what is stale of everything, the CPU libraries included."""
+    build_cann()
+    with _locked():
+        libraries.build()
         core = libraries.IN_PLACE_LIB_DIR / "libcore.so"
-        adapter.build(torch_npu, core, NPU_DIR, _OBJECT_DIR / "adapter")
+        adapter.build(_torch_npu(), core, NPU_DIR, _OBJECT_DIR / "adapter")
 
 
 def environment(base: Mapping[str, str]) -> dict[str, str]:

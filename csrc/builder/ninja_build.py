@@ -67,6 +67,11 @@ def _statements(library: Library, lib_dir: Path, build_dir: Path) -> list[str]:
     ]
 
 
+def job_count() -> int:
+    """How many compilers to run at once."""
+    return int(os.environ.get("MAX_JOBS", len(os.sched_getaffinity(0))))
+
+
 def build_libraries(libraries: Sequence[Library], lib_dir: Path, build_dir: Path) -> None:
     """Brings the libraries in `lib_dir` up to date, keeping objects in `build_dir`."""
     lib_dir, build_dir = lib_dir.resolve(), build_dir.resolve()
@@ -75,6 +80,6 @@ def build_libraries(libraries: Sequence[Library], lib_dir: Path, build_dir: Path
     for library in libraries:
         lines += _statements(library, lib_dir, build_dir)
     (build_dir / "build.ninja").write_text("\n".join(lines) + "\n")
-    jobs = os.environ.get("MAX_JOBS", str(len(os.sched_getaffinity(0))))
+    jobs = str(job_count())
     # Progress goes to stderr, since a build may precede a program whose output is being read.
     subprocess.run([Path(ninja.BIN_DIR, "ninja"), "-j", jobs], cwd=build_dir, check=True, stdout=2)

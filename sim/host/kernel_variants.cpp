@@ -52,21 +52,6 @@ std::string EntryName(const std::string& op_type) {
   return name;
 }
 
-std::string BuildCommand(const Op& op, size_t variant) {
-  const std::string entry = EntryName(op.type);
-  const std::string stem = entry.substr(entry.find('_') + 1);
-  std::string command = R"(cd "$ASCEND_SIM_ROOT" && "$ASCEND_SIM_PYTHON" -m sim.ascendc )";
-  command += "op_kernel/" + stem + ".cpp " + entry;
-  for (const ops::OpParamDef& tensor : TensorsOf(op)) {
-    std::string name = tensor.name;
-    for (char& letter : name) letter = static_cast<char>(std::toupper(letter));
-    const DtypeFacts& facts = FactsOf(tensor.dtypes[variant]);
-    command += " -D DTYPE_" + name + "=" + facts.kernel_type;
-    command += " -D ORIG_DTYPE_" + name + "=" + facts.name;
-  }
-  return command + " 2>&1";
-}
-
 // Returns the last line that the command prints.
 std::string RunOrThrow(const std::string& command) {
   FILE* pipe = popen(command.c_str(), "r");
@@ -81,6 +66,19 @@ std::string RunOrThrow(const std::string& command) {
 }
 
 }  // namespace
+
+std::string BuildArguments(const Op& op, size_t variant) {
+  const std::string entry = EntryName(op.type);
+  std::string arguments = "op_kernel/" + entry.substr(entry.find('_') + 1) + ".cpp " + entry;
+  for (const ops::OpParamDef& tensor : TensorsOf(op)) {
+    std::string name = tensor.name;
+    for (char& letter : name) letter = static_cast<char>(std::toupper(letter));
+    const DtypeFacts& facts = FactsOf(tensor.dtypes.at(variant));
+    arguments += " -DDTYPE_" + name + "=" + facts.kernel_type;
+    arguments += " -DORIG_DTYPE_" + name + "=" + facts.name;
+  }
+  return arguments;
+}
 
 size_t FindVariant(const Op& op, const OpCall& call) {
   const std::vector<ops::OpParamDef> declared = TensorsOf(op);
@@ -108,7 +106,10 @@ std::string KernelLibrary(const Op& op, size_t variant) {
   static std::map<std::pair<const Op*, size_t>, std::string> paths;
   const std::lock_guard lock(mutex);
   std::string& path = paths[{&op, variant}];
-  if (path.empty()) path = RunOrThrow(BuildCommand(op, variant));
+  if (path.empty()) {
+    path = RunOrThrow(R"(cd "$ASCEND_SIM_ROOT" && "$ASCEND_SIM_PYTHON" -m sim.ascendc )" +
+                      BuildArguments(op, variant) + " 2>&1");
+  }
   return path;
 }
 

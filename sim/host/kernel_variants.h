@@ -11,6 +11,9 @@ namespace sim {
 // The column that has the call's dtypes. Throws if there is none.
 size_t FindVariant(const Op& op, const OpCall& call);
 
+// The kernel's file, its entry and the variant's -D flags, with spaces between.
+std::string BuildArguments(const Op& op, size_t variant);
+
 // The path of that variant's library. Throws with the compiler's message if it does not build.
 std::string KernelLibrary(const Op& op, size_t variant);
 

@@ -1,8 +1,9 @@
-// Writes the source of the aclnn functions from the OpDefs, as CANN's op_build does.
+// Writes from the OpDefs what CANN's op_build does: the aclnn functions, and the kernels to build.
 #include <sstream>
 #include <string>
 
 #include "register/op_def_registry.h"
+#include "sim/host/kernel_variants.h"
 
 namespace {
 
@@ -32,4 +33,18 @@ extern "C" const char* SimEntryPointSource() {
     return out.str();
   }();
   return source.c_str();
+}
+
+// A line for each variant of each kernel.
+extern "C" const char* SimKernelVariants() {
+  static const std::string lines = [] {
+    std::string text;
+    for (const sim::Op& op : sim::RegisteredOps()) {
+      for (size_t variant = 0; variant < op.inputs.front().dtypes.size(); ++variant) {
+        text += sim::BuildArguments(op, variant) + "\n";
+      }
+    }
+    return text;
+  }();
+  return lines.c_str();
 }

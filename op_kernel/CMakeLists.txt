@@ -1,0 +1,15 @@
+# CANN would look for tao_<stem>.cpp, so each file is tied to the op that op_host/ declares for it.
+file(GLOB kernel_files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+foreach(kernel_file ${kernel_files})
+  file(READ ${PROJECT_SOURCE_DIR}/op_host/${kernel_file} definition)
+  if(NOT definition MATCHES "OP_ADD\\(([A-Za-z0-9]+)\\)")
+    message(FATAL_ERROR "op_host/${kernel_file} has no OP_ADD")
+  endif()
+  # Naming the folder takes the headers along.
+  npu_op_kernel_sources(ascendc_kernels OP_TYPE ${CMAKE_MATCH_1}
+                        KERNEL_DIR . KERNEL_FILE ${kernel_file})
+endforeach()
+
+npu_op_kernel_library(ascendc_kernels SRC_BASE ${CMAKE_CURRENT_SOURCE_DIR}
+                      TILING_LIBRARY cust_optiling)
+npu_op_package_add(${PROJECT_NAME} LIBRARY ascendc_kernels)

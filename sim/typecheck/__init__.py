@@ -1,0 +1,1 @@
+"""Checks our sources against the headers of a real CANN toolkit."""
