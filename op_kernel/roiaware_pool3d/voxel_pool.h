@@ -118,7 +118,11 @@ class VoxelPool {
   // Counts a point into its voxel, and gives its slot and place, unless the voxel cannot take it.
   __aicore__ inline bool Admit(int32_t table_index, Pair& pair) {
     int64_t entry = table_.GetValue(table_index);
-    if (static_cast<int32_t>(entry) == cap_) return false;
+    if (static_cast<int32_t>(entry) == cap_) {
+      // A full voxel may have a million more points, which the vector unit drops far sooner.
+      reader_.SkipKeys(table_, cap_);
+      return false;
+    }
     if (entry == 0) {
       if (slots_used_ == tiling_.slots) {
         ran_out_of_slots_ = true;
