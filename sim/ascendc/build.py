@@ -41,6 +41,7 @@ KERNEL_FLAGS = (
     "-Wno-narrowing",
     "-Werror=return-type",
 )
+_STACK_BYTES = 32 * 1024  # Of a kernel on the chip.
 _ENGINE_NAME = "libascendc_sim.so"
 
 
@@ -160,6 +161,7 @@ def kernel_library(
         run_compiler(
             *KERNEL_FLAGS,
             "-O1",
+            f"-Werror=frame-larger-than={_STACK_BYTES}",
             *scalar_count.COMPILER_FLAGS,
             *flags,
             "-MMD",

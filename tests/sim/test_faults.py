@@ -33,6 +33,7 @@ def test_a_broken_kernel_is_named_with_its_line_core_and_rule(broken_kernel):
         ("uint8_t", "Cast(As<float>(a), a, RoundMode::CAST_NONE, 8)", "Cast does not take"),
         ("uint16_t", "SetAtomicAdd<uint16_t>()", "atomic copies take"),
         ("float", "Scatter(a, a, As<uint32_t>(a), 0, 32)", "Scatter does not exist"),
+        ("float", "volatile float stack[8192]; stack[0] = 1; a.GetValue(0)", "frame size"),
         ("float", "PipeBarrier<PIPE_S>()", "is illegal"),
         ("half", "a.SetValue(0, a.GetValue(0) * a.GetValue(1))", "half_arithmetic"),
         ("half", "a.SetValue(0, 1.0f + a.GetValue(1))", "half_arithmetic"),

@@ -11,7 +11,7 @@ namespace {
 struct Demand {
   uint8_t per_group[kBankGroups] = {};
   uint8_t busiest = 0;
-  uint64_t banks = 0;
+  uint64_t banks = 0;  // One bit for each.
 
   void Add(uint64_t block) {
     const uint32_t group = block % kBankGroups;

@@ -25,44 +25,68 @@ float RoundTo(Type type, float value) {
   return value;
 }
 
-// On a tie the first one wins, and with it the lower index.
-Result Combine(Reduction reduction, Type type, const Result& a, const Result& b) {
-  if (!a.any || !b.any) return a.any ? a : b;
-  if (reduction == Reduction::kSum) return {RoundTo(type, a.value + b.value), 0, true};
-  const float best =
-      reduction == Reduction::kMax ? Maximum(a.value, b.value) : Minimum(a.value, b.value);
-  return {best, best == a.value || std::isnan(a.value) ? a.index : b.index, true};
+// The length of `values` is a power of two, and idle lanes hold a value that changes nothing.
+// Leaves the result of each `group` lanes at the front.
+void ReducePairwise(Reduction reduction, Type type, float* values, size_t count, size_t group) {
+  const auto halve = [&](auto combine) {
+    for (; group > 1; group /= 2, count /= 2) {
+      for (size_t i = 0; i < count / 2; ++i) values[i] = combine(values[2 * i], values[2 * i + 1]);
+    }
+  };
+  if (reduction == Reduction::kMax) return halve([](float a, float b) { return Maximum(a, b); });
+  if (reduction == Reduction::kMin) return halve([](float a, float b) { return Minimum(a, b); });
+  halve([type](float a, float b) { return RoundTo(type, a + b); });
 }
 
-// Leaves one result for each `group` lanes, and returns their number.
-size_t ReducePairwise(Reduction reduction, Type type, Result* results, size_t count, size_t group) {
-  for (; group > 1; group /= 2, count = CeilDiv(count, 2)) {
-    for (size_t i = 0; i < count; i += 2) {
-      results[i / 2] =
-          i + 1 < count ? Combine(reduction, type, results[i], results[i + 1]) : results[i];
-    }
-  }
-  return count;
+float Neutral(Reduction reduction) {
+  return reduction == Reduction::kSum ? -0.0f : reduction == Reduction::kMax ? -INFINITY : INFINITY;
 }
+
+bool IsSameValue(float a, float b) { return a == b || (std::isnan(a) && std::isnan(b)); }
 
 // The results of every repeat, in order. Indices count from the start of the repeat.
 std::vector<Result> ReduceGroups(VectorInstruction& instruction, Reduction reduction,
-                                 const Operand& src, uint32_t group) {
+                                 const Operand& src, uint32_t group, bool with_index) {
   const uint8_t* source = instruction.Source("src", src);
   const uint32_t lanes = instruction.lanes();
-  std::vector<Result> reduced;
+  std::vector<Result> results;
   for (uint32_t repeat = 0; repeat < instruction.repeats(); ++repeat) {
-    float values[kMostLanes] = {};
-    Result results[kMostLanes];
-    ToFloats(src.type, source + repeat * kRepeatBytes, values,
-             std::min<size_t>(lanes, instruction.span() - repeat * lanes));
     const LaneMask mask = instruction.mask(repeat);
-    for (uint32_t lane = 0; lane < lanes; ++lane)
-      results[lane] = {values[lane], lane, (mask >> lane & 1) != 0};
-    reduced.insert(reduced.end(), results,
-                   results + ReducePairwise(reduction, src.type, results, lanes, group));
+    const size_t present = std::min<size_t>(lanes, instruction.span() - repeat * lanes);
+    float values[kMostLanes];
+    float reduced[kMostLanes];
+    ToFloats(src.type, source + repeat * kRepeatBytes, values, present);
+    for (uint32_t lane = instruction.unmasked() ? present : 0; lane < lanes; ++lane) {
+      if (!(mask >> lane & 1)) values[lane] = Neutral(reduction);
+    }
+    std::copy_n(values, lanes, reduced);
+    ReducePairwise(reduction, src.type, reduced, lanes, group);
+    for (uint32_t first = 0; first < lanes; first += group) {
+      Result result{reduced[first / group], first, (mask >> first & LeadingLanes(group)) != 0};
+      while (with_index &&
+             !((mask >> result.index & 1) && IsSameValue(values[result.index], result.value)))
+        ++result.index;
+      results.push_back(result);
+    }
   }
-  return reduced;
+  return results;
+}
+
+// One result from those of all repeats. On a tie the lowest index wins.
+Result Merge(Reduction reduction, Type type, const std::vector<Result>& results, uint32_t lanes,
+             bool in_order) {
+  size_t count = 1;
+  while (count < results.size()) count *= 2;
+  std::vector<float> values(count, Neutral(reduction));
+  std::transform(results.begin(), results.end(), values.begin(),
+                 [](const Result& result) { return result.value; });
+  for (size_t i = 1; in_order && i < results.size(); ++i)
+    values[0] = RoundTo(type, values[0] + values[i]);
+  if (!in_order) ReducePairwise(reduction, type, values.data(), count, count);
+  if (reduction == Reduction::kSum) return {values[0], 0, true};
+  uint32_t repeat = 0;
+  while (!IsSameValue(results[repeat].value, values[0])) ++repeat;
+  return {values[0], repeat * lanes + results[repeat].index, true};
 }
 
 // How one result is laid out in the destination. An index is raw integer bits.
@@ -70,6 +94,7 @@ class ResultFormat {
  public:
   ResultFormat(Type type, ReduceOrder order) : type_(type), order_(order) {}
 
+  bool has_index() const { return order_ != ReduceOrder::ORDER_ONLY_VALUE; }
   uint32_t bytes() const {
     if (order_ == ReduceOrder::ORDER_ONLY_INDEX) return sizeof(uint32_t);
     return SizeOf(type_) * (order_ == ReduceOrder::ORDER_ONLY_VALUE ? 1 : 2);
@@ -96,7 +121,8 @@ void ReduceEachRepeat(const Site& site, Reduction reduction, const Operand& dst,
   VectorInstruction instruction(site, extent, SizeOf(src.type), kWideStrides);
   RequireRange("dstRepStride", dst.repeat_stride, UINT16_MAX);
   if (instruction.empty()) return;
-  const std::vector<Result> results = ReduceGroups(instruction, reduction, src, group);
+  const std::vector<Result> results =
+      ReduceGroups(instruction, reduction, src, group, format.has_index());
   const uint32_t per_repeat = instruction.lanes() / group;
   const uint32_t repeat_bytes = per_repeat * format.bytes();
   RequireAligned("dst", dst.tensor, std::min(repeat_bytes, kBlockBytes));
@@ -148,14 +174,8 @@ void ReduceAll(const Site& site, Reduction reduction, const Local& dst, const Op
   with_index &= !sum;
   if (with_index && size == 2) RequireRange("the last index", instruction.span() - 1, UINT16_MAX);
 
-  std::vector<Result> results = ReduceGroups(instruction, reduction, src, instruction.lanes());
-  for (size_t repeat = 0; repeat < results.size(); ++repeat)
-    results[repeat].index += repeat * instruction.lanes();
-  for (size_t repeat = 1; in_order && repeat < results.size(); ++repeat) {
-    results[0] = Combine(reduction, src.type, results[0], results[repeat]);
-  }
-  for (size_t left = results.size(); !in_order && left > 1;)
-    left = ReducePairwise(reduction, src.type, results.data(), left, 2);
+  const std::vector<Result> results =
+      ReduceGroups(instruction, reduction, src, instruction.lanes(), with_index);
   instruction.Finish(Model::kTreeReduceCycles);
 
   // An index needs the partial results of every round; otherwise later rounds overwrite the first.
@@ -175,7 +195,8 @@ void ReduceAll(const Site& site, Reduction reduction, const Local& dst, const Op
   const ResultFormat format(
       src.type, with_index ? ReduceOrder::ORDER_VALUE_INDEX : ReduceOrder::ORDER_ONLY_VALUE);
   RequireAligned("dst", dst, partial_bytes);
-  format.Store(core.Write("dst", dst, 0, format.bytes()), results[0]);
+  format.Store(core.Write("dst", dst, 0, format.bytes()),
+               Merge(reduction, src.type, results, instruction.lanes(), in_order));
   // The scalar unit fetches the running sum, follows the index back, or merges the tail.
   const bool has_tail = extent.kind == Extent::kCount && results.size() > 1 &&
                         instruction.span() % instruction.lanes() != 0;

@@ -6,12 +6,7 @@
 namespace AscendC::Sim {
 namespace {
 
-constexpr uint32_t kMaskBits = 128;
 constexpr uint32_t kWordBits = 64;
-
-LaneMask LeadingLanes(uint32_t count) {
-  return count >= kMaskBits ? ~LaneMask{0} : (LaneMask{1} << count) - 1;
-}
 
 uint32_t BitLength(LaneMask mask) {
   const uint64_t high = mask >> kWordBits;

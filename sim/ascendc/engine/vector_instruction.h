@@ -10,6 +10,11 @@
 namespace AscendC::Sim {
 
 using LaneMask = unsigned __int128;
+constexpr uint32_t kMaskBits = 128;
+
+inline LaneMask LeadingLanes(uint32_t count) {
+  return count >= kMaskBits ? ~LaneMask{0} : (LaneMask{1} << count) - 1;
+}
 
 struct StrideLimits {
   int64_t block;

@@ -252,6 +252,11 @@ extern "C" __global__ __aicore__ void cases(GM_ADDR x_address, GM_ADDR y_address
     // Fault: select mode
     Select(c, bits, a, b, mode, 64);
   }
+  CASE(mask_argument_in_counter_mode) {
+    broken ? SetMaskCount() : SetMaskNorm();
+    // Fault: mask mode
+    Abs(b, a, 64, 1, dense);
+  }
   CASE(int32_to_half_without_a_scale) {
     if (!broken) SetDeqScale(1.0f);
     // Fault: rounding mode
