@@ -15,7 +15,8 @@ from benchmarks.cpu_cases import Case, Settings, cases_of
 from benchmarks.cpu_chart import draw_chart
 from benchmarks.cpu_timing import Timing, footprint, time_case
 
-CHART = Path(__file__).resolve().parents[1] / "docs" / "images" / "cpu-speed.png"
+PAGE = Path(__file__).resolve().parents[1] / "docs" / "cpu-kernels.md"
+CHART = PAGE.parent / "images" / "cpu-speed.png"
 SCALE = 10
 MEGABYTE = 1e6
 
@@ -25,17 +26,24 @@ class Table:
 
     def __init__(self, cases: Sequence[Case], headings: Sequence[str]) -> None:
         self.cases = cases
-        self.widths = [
-            max(len(case.name) for case in cases),
-            max(len(case.peer) for case in cases) if headings[1] == "Peer" else len(headings[1]),
-            *map(len, headings[2:]),
-        ]
+        self.lines: list[str] = []
+        entries = {"Case": [case.name for case in cases], "Peer": [case.peer for case in cases]}
+        self.widths = [max(map(len, [name, *entries.get(name, [])])) for name in headings]
         self.print(*headings)
         self.print(*("-" * width for width in self.widths))
 
     def print(self, *cells: str) -> None:
         padded = (cell.ljust(width) for cell, width in zip(cells, self.widths, strict=True))
-        tqdm.write(f"| {' | '.join(padded)} |")
+        self.lines.append(f"| {' | '.join(padded)} |")
+        tqdm.write(self.lines[-1])
+
+    def record(self, name: str) -> None:
+        """Replaces what stands between the two comments of that name in the manual."""
+        start, end = f"<!-- {name} -->", f"<!-- end of {name} -->"
+        before, _, rest = PAGE.read_text().partition(start)
+        _, after = rest.split(end)
+        table = "\n".join(self.lines)
+        PAGE.write_text(f"{before}{start}\n{_machine()}:\n\n{table}\n\n{end}{after}")
 
     def cases_with_progress(self) -> Iterator[Case]:
         with tqdm(self.cases, unit="case", leave=False, disable=None) as progress:
@@ -57,7 +65,7 @@ def _machine() -> str:
     )
 
 
-def compare_with_peers(cases: Sequence[Case], rounds: int) -> list[Timing]:
+def compare_with_peers(cases: Sequence[Case], rounds: int, record: bool) -> list[Timing]:
     """Prints a row per case, and then the cases that missed their target."""
     headings = ["Case", "Peer", "Ours, ms", "Peer, ms", "Speed-up", "Target", "Ours / copy"]
     table = Table(cases, headings)
@@ -74,6 +82,8 @@ def compare_with_peers(cases: Sequence[Case], rounds: int) -> list[Timing]:
             f"{case.target:g}x",
             f"{timing.ours / timing.copy:.1f}",
         )
+    if record:
+        table.record("speed")
     missed = [timing.case.name for timing in timings if timing.speedup < timing.case.target]
     print(f"\n{len(timings) - len(missed)} of {len(timings)} cases reach their target.")
     for name in missed:
@@ -81,7 +91,7 @@ def compare_with_peers(cases: Sequence[Case], rounds: int) -> list[Timing]:
     return timings
 
 
-def compare_sizes(cases: Sequence[Case], settings: Settings, rounds: int) -> None:
+def compare_sizes(cases: Sequence[Case], settings: Settings, rounds: int, record: bool) -> None:
     """Prints how time and memory grow from each case to the same at ten times the size."""
     # A name may hold a shape, which changes with the scale.
     names = (case.name for case in cases_of(settings))
@@ -98,11 +108,17 @@ def compare_sizes(cases: Sequence[Case], settings: Settings, rounds: int) -> Non
             f"{large.copy_seconds / small.copy_seconds:.1f}x",
             *(f"{size / MEGABYTE:.0f}" for size in (large.inputs, large.output, large.peak)),
         )
+    if record:
+        table.record("growth")
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.cpu", description=__doc__)
-    parser.add_argument(
+    whole_or_part = parser.add_mutually_exclusive_group()
+    whole_or_part.add_argument(
+        "--record", action="store_true", help=f"put the table in {PAGE.name}"
+    )
+    whole_or_part.add_argument(
         "-k", dest="pattern", type=re.compile, help="only the cases whose name matches this regex"
     )
     parser.add_argument("--rounds", type=int, default=7, help="bursts per side (default: 7)")
@@ -138,9 +154,9 @@ def main() -> None:
 
     print(f"{_machine()}\n")
     if arguments.scale:
-        compare_sizes(cases, settings, arguments.rounds)
+        compare_sizes(cases, settings, arguments.rounds, arguments.record)
         return
-    timings = compare_with_peers(cases, arguments.rounds)
+    timings = compare_with_peers(cases, arguments.rounds, arguments.record)
     chart = arguments.chart or (None if arguments.pattern else CHART)
     if chart:
         headlines = [timing for timing in timings if timing.case.headline]

@@ -1,5 +1,10 @@
-.PHONY: bench-cpu
+.PHONY: bench-cpu record-cpu
 
 # For example: make bench-cpu ARGS="-k rotate"
 bench-cpu: build
 	$(PYTHON) -m benchmarks.cpu $(ARGS)
+
+# Rewrites the tables of docs/cpu-kernels.md, and the chart.
+record-cpu: build
+	$(PYTHON) -m benchmarks.cpu --record
+	$(PYTHON) -m benchmarks.cpu --record --scale
