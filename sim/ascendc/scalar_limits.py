@@ -1,10 +1,13 @@
 """Finds C++ that a host compiler accepts and the device compiler does not.
 
 The scalar unit has no double, no half arithmetic, no conversion between floating and unsigned
-types, no STL, heap or virtual calls, and no writable globals. The check reads GCC's dumps of the
-unoptimised kernel, in which templates are instantiated and every conversion is spelled out.
+types, no STL, heap, virtual calls or recursion, and no writable globals. A kernel can only call
+functions marked __aicore__, and gets its automatic events only if they are inline. The check reads
+GCC's dumps of the unoptimised kernel, in which templates are instantiated and every conversion is
+spelled out.
 """
 
+import graphlib
 import re
 import tempfile
 from collections import defaultdict
@@ -23,6 +26,9 @@ _ALLOWED_HEADERS = {
     "climits",
     "type_traits",
 }
+
+# GCC's dumps show attributes, so two that do nothing here stand for the qualifiers.
+_AICORE, _GLOBAL = "no_icf", "noclone"
 
 _NODE = re.compile(r"^(@\d+) +(\w+) (.*(?:\n +.*)*)", re.MULTILINE)
 _NAME = re.compile(r"name: (@\d+)")
@@ -79,6 +85,32 @@ def _check_function(dump: str, kinds: Mapping[str, set[str]], sources: set[Path]
         yield from (f"{file}:{line}: {problem}" for problem in problems)
 
 
+def _check_qualifiers(dump: str, assembly: str, sources: set[Path]) -> Iterator[str]:
+    heading, statement = re.match(r" (.*?) \((\S+), ", dump), _STATEMENT.search(dump)
+    if not heading or not statement:
+        return
+    (name, symbol), (file, line, _) = heading.groups(), statement.groups()
+    attributes = dump.split("{")[0]
+    if Path(file) not in sources or Path(file).is_relative_to(build.INCLUDE_DIR):
+        return
+    # The compiler writes some constructors, destructors and assignments itself.
+    may_be_implicit = re.search(r"(\w+)(<.*>)?::(~?\1|operator=)$", name)
+    if _AICORE not in attributes and not may_be_implicit:
+        yield f"{file}:{line}: {name} is not marked __aicore__"
+    if _GLOBAL not in attributes and re.search(rf"\.globa?l\s+{re.escape(symbol)}\n", assembly):
+        yield f"{file}:{line}: {name} is not inline"
+
+
+def _check_recursion(source: Path, call_graph: str) -> Iterator[str]:
+    callees = defaultdict(set)
+    for caller, callee in re.findall(r'sourcename: "(.*?)" targetname: "(.*?)"', call_graph):
+        callees[caller].add(callee)
+    try:
+        graphlib.TopologicalSorter(callees).prepare()
+    except graphlib.CycleError as cycle:
+        yield f"{source}: recursion through {cycle.args[1][0]}"
+
+
 def _check_includes(file: Path) -> Iterator[str]:
     for line, text in enumerate(file.read_text().splitlines(), 1):
         header = re.match(r"\s*#\s*include\s*<(.*)>", text)
@@ -107,19 +139,27 @@ def violations(
     """
     source = Path(path).resolve(strict=True)
     with tempfile.TemporaryDirectory() as directory:
-        tree, ssa, depfile, assembly = (Path(directory, name) for name in ("tree", "ssa", "d", "s"))
+        tree, ssa, depfile, assembly = (
+            Path(directory, name) for name in ("tree", "ssa", "d", "k.s")
+        )
         build.run_compiler(
             *build.KERNEL_FLAGS,
             *build.preprocessor_flags(include_dirs, defines or {}),
+            f"-D__aicore__=__attribute__(({_AICORE}))",
+            f"-D__global__=__attribute__(({_GLOBAL}))",
+            "-fcallgraph-info",
             f"-fdump-tree-original-raw={tree}",
             f"-fdump-tree-ssa-raw-lineno={ssa}",
             *("-MMD", "-MF", depfile, "-S", source, "-o", assembly),
         )
         kinds = _kinds_of_type_names(tree.read_text(errors="replace"))
         sources = set(build.dependencies(depfile))  # All but the system's headers.
-        found = list(_check_globals(source, assembly.read_text()))
+        code = assembly.read_text()
+        found = list(_check_globals(source, code))
+        found += _check_recursion(source, assembly.with_suffix(".ci").read_text())
         for function in ssa.read_text(errors="replace").split(";; Function"):
             found += _check_function(function, kinds, sources)
+            found += _check_qualifiers(function, code, sources)
         for file in sources:
             found += _check_includes(file)
     return sorted(set(found))

@@ -9,26 +9,26 @@
 using namespace AscendC;
 
 template <typename T>
-GlobalTensor<T> Global(GM_ADDR address) {
+__aicore__ inline GlobalTensor<T> Global(GM_ADDR address) {
   GlobalTensor<T> tensor;
   tensor.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(address));
   return tensor;
 }
 
 template <typename T>
-LocalTensor<T> Reserve(TPipe& pipe, uint32_t count) {
+__aicore__ inline LocalTensor<T> Reserve(TPipe& pipe, uint32_t count) {
   TBuf<> buffer;
   pipe.InitBuffer(buffer, count * sizeof(T));
   return buffer.Get<T>();
 }
 
 template <typename T, typename U>
-LocalTensor<T> As(const LocalTensor<U>& tensor) {
+__aicore__ inline LocalTensor<T> As(const LocalTensor<U>& tensor) {
   return tensor.template ReinterpretCast<T>();
 }
 
 template <HardEvent event>
-void Order() {
+__aicore__ inline void Order() {
   SetFlag<event>(EVENT_ID0);
   WaitFlag<event>(EVENT_ID0);
 }

@@ -9,8 +9,10 @@
 #define __CCE_AICORE__ 220
 #define __NPU_ARCH__ 2201
 #define __DAV_C220_VEC__
+#ifndef __aicore__  // scalar_limits.py gives these two a meaning.
 #define __aicore__
 #define __global__
+#endif
 #define __vector__
 #define __gm__
 #define __ubuf__
