@@ -36,13 +36,14 @@ def _without_autograd(op: Any, *args: Any) -> Any:
 class GridSample(Function):
     @staticmethod
     def forward(ctx: Any, input: Tensor, grid: Tensor, *options: Any) -> Any:
-        ctx.save_for_backward(input, grid)
+        # In torch's order: checkpointing may redo a patched forward with torch's own op.
+        ctx.save_for_backward(grid, input)
         ctx.options = options
         return _without_autograd(ops.grid_sample.default, input, grid, *options)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> Gradients:
-        input, grid = ctx.saved_tensors
+        grid, input = ctx.saved_tensors
         mode, padding_mode, align_corners = ctx.options
         wanted = ctx.needs_input_grad[:2]
         tame = is_tame(grid)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ContextDecorator
 from typing import Any
 
 import torch
@@ -41,12 +42,12 @@ def _has_kernel(tensor: Tensor) -> bool:
     )
 
 
-class patch(TorchFunctionMode):
+class patch(TorchFunctionMode, ContextDecorator):
     """Runs `F.grid_sample`, `F.threshold`, `nn.Threshold` and `torch.rot90` on these ops.
 
     Calls are caught as torch dispatches them, so it does not matter how or when a library imported
-    the function. Like `torch.no_grad`, it nests and holds for the current thread. Tensors that are
-    not on the CPU or an NPU are left to torch.
+    the function. Like `torch.no_grad`, it nests, decorates and holds for the current thread.
+    Tensors that are not on the CPU or an NPU are left to torch.
 
     Example:
         >>> with patch():
@@ -62,7 +63,7 @@ class patch(TorchFunctionMode):
         kwargs: Mapping[str, Any] | None = None,
     ) -> Any:
         kwargs = kwargs or {}
-        if func in _REPLACEMENTS:
+        if func in _REPLACEMENTS and "out" not in kwargs:
             tensors = [arg for arg in (*args, *kwargs.values()) if isinstance(arg, Tensor)]
             if all(_has_kernel(tensor) for tensor in tensors):
                 return _REPLACEMENTS[func](*args, **kwargs)

@@ -8,8 +8,9 @@ from monai.networks.blocks import Warp
 from torch import rot90
 from torch.nn.functional import grid_sample, threshold
 from torch.testing import assert_close
+from torch.utils.checkpoint import checkpoint
 
-from tests.integration.calls import output_and_gradients
+from tests.integration.calls import leaves, output_and_gradients
 from torch_ascend_ops import patch
 
 
@@ -64,6 +65,24 @@ def test_a_tensor_subclass_keeps_its_type():
     with patch():
         result = threshold(MetaTensor(torch.rand(1, 2, 2), meta={"patient": 7}), 0.5, 0)
     assert isinstance(result, MetaTensor) and result.meta["patient"] == 7
+
+
+def test_as_a_decorator():
+    assert our_ops_called(patch()(call_all)) == ALL
+
+
+@pytest.mark.parametrize("reentrant", [False, True])
+def test_checkpointing_may_recompute_outside_it(reentrant):
+    def model(x, grid):
+        warped = threshold(grid_sample(x, grid, align_corners=False), 0.3, 0, inplace=True)
+        return threshold(rot90(warped, 1, (2, 3)), 0.5, 0).sin()
+
+    inputs = torch.rand(1, 2, 4, 5), torch.rand(1, 3, 6, 2)
+    ours = leaves(inputs)
+    with patch():
+        output = checkpoint(model, *ours, use_reentrant=reentrant)
+    output.square().sum().backward()
+    assert_close([x.grad for x in ours], output_and_gradients(model, inputs)[1])
 
 
 def test_a_compiled_model_inside_it():

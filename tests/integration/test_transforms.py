@@ -125,6 +125,19 @@ def test_gradients_through_vmap_and_per_sample(name):
     )
 
 
+def drop_ins(x, grid):
+    return ops.threshold(ops.grid_sample(x, grid, padding_mode="border"), 0.5, 0.0, inplace=True)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_torchscript_and_fx_take_the_drop_ins():
+    inputs = torch.rand(1, 2, 4, 5), torch.rand(1, 3, 6, 2)
+    assert_close(torch.jit.script(drop_ins)(*inputs), drop_ins(*inputs))
+    traced = torch.jit.trace(drop_ins, tuple(map(torch.rand_like, inputs)))
+    assert_close(traced(*inputs), drop_ins(*inputs))
+    assert_close(torch.fx.symbolic_trace(drop_ins)(*inputs), drop_ins(*inputs))
+
+
 def test_vmap_checks_the_shapes_that_the_caller_sees():
     with pytest.raises(RuntimeError, match="dims must be two different dims of the 2-D input"):
         torch.vmap(lambda x: ops.rot90(x, 1, (-1, -3)))(torch.rand(2, 3, 4))

@@ -6,7 +6,7 @@ from torch import Tensor
 
 from .._native import ops
 
-_background_replace: Callable[..., Tensor] = ops.background_replace.default
+_background_replace: Callable[..., Tensor] = ops.background_replace
 
 
 def background_replace(background: Tensor, source: Tensor, mask: Tensor) -> Tensor:

@@ -6,7 +6,7 @@ from torch import Tensor
 
 from .._native import ops
 
-_grid_sample: Callable[..., Tensor] = ops.grid_sample.default
+_grid_sample: Callable[..., Tensor] = ops.grid_sample
 
 
 def grid_sample(
@@ -32,4 +32,6 @@ def grid_sample(
         >>> grid_sample(image, torch.zeros(1, 1, 1, 2))
         tensor([[[[15.]]]])
     """
-    return _grid_sample(input, grid, mode, padding_mode, bool(align_corners))
+    return _grid_sample(
+        input, grid, mode, padding_mode, align_corners is not None and bool(align_corners)
+    )

@@ -4,12 +4,13 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from .._native import ops
 
-_threshold: Callable[..., Tensor] = ops.threshold.default
-_threshold_in_place: Callable[..., None] = ops.threshold_.default
+_threshold: Callable[..., Tensor] = ops.threshold
+_threshold_in_place: Callable[..., None] = ops.threshold_
 
 
 def as_number(value: Any) -> Any:
@@ -30,7 +31,9 @@ def threshold(input: Tensor, threshold: float, value: float, inplace: bool = Fal
         >>> threshold(torch.tensor([1.0, 2.0, 3.0]), 2, -1)
         tensor([-1., -1.,  3.])
     """
+    if not torch.jit.is_scripting():
+        threshold, value = as_number(threshold), as_number(value)
     if inplace:
-        _threshold_in_place(input, as_number(threshold), as_number(value))
+        _threshold_in_place(input, threshold, value)
         return input
-    return _threshold(input, as_number(threshold), as_number(value))
+    return _threshold(input, threshold, value)
