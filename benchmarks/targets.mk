@@ -1,4 +1,4 @@
-.PHONY: bench-cpu record-cpu
+.PHONY: bench-cpu record-cpu bench-npu
 
 # For example: make bench-cpu ARGS="-k rotate"
 bench-cpu: build
@@ -8,3 +8,6 @@ bench-cpu: build
 record-cpu: build
 	$(PYTHON) -m benchmarks.cpu --record
 	$(PYTHON) -m benchmarks.cpu --record --scale
+
+bench-npu: build
+	$(PYTHON) -m sim -m benchmarks.npu $(ARGS)

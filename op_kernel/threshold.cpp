@@ -17,6 +17,7 @@
 #include "common/convert.h"
 #include "common/copy.h"
 #include "common/cores.h"
+#include "common/stream.h"
 #include "threshold_tiling.h"
 
 namespace tao {
@@ -25,10 +26,9 @@ using namespace AscendC;
 template <typename T>
 class Threshold {
  public:
-  __aicore__ inline Threshold(TPipe& pipe, const ThresholdTiling& tiling) : tiling_(tiling) {
+  __aicore__ inline Threshold(TPipe& pipe, const ThresholdTiling& tiling)
+      : tiling_(tiling), stream_(pipe, tiling.tile_length) {
     const int32_t length = tiling.tile_length;
-    pipe.InitBuffer(inputs_, kDoubleBuffered, length * sizeof(T));
-    pipe.InitBuffer(outputs_, kDoubleBuffered, length * sizeof(T));
     scratch_ = Reserve<Compared>(pipe, length);
     outcomes_ = Reserve<uint8_t>(pipe, length / kByteBits);
     threshold_ = Reserve<Compared>(pipe, kPerRepeat<Compared>);
@@ -38,28 +38,12 @@ class Threshold {
 
   __aicore__ inline void Run(const GlobalTensor<T>& x, const GlobalTensor<T>& y) {
     FillConstants();
-    constexpr int64_t kLineLength = kGmLineBytes / sizeof(T);
-    const Range lines = CoreShare(CeilDiv(tiling_.count, kLineLength));
-    const int64_t end = Smaller(lines.end * kLineLength, tiling_.count);
-    for (int64_t start = lines.begin * kLineLength; start < end; start += tiling_.tile_length) {
-      const int32_t length = Smaller(end - start, tiling_.tile_length);
-      LocalTensor<T> input = inputs_.template AllocTensor<T>();
-      CopyIn(input, x[start], length);
-      inputs_.EnQue(input);
-
-      input = inputs_.template DeQue<T>();
-      LocalTensor<T> output = outputs_.template AllocTensor<T>();
-      Apply(output, input, length);
-      inputs_.FreeTensor(input);
-      outputs_.EnQue(output);
-
-      output = outputs_.template DeQue<T>();
-      CopyOut(y[start], output, length);
-      outputs_.FreeTensor(output);
-    }
+    stream_.Run(*this, x, y, CoreShare(tiling_.count, kGmLineBytes / sizeof(T)));
   }
 
  private:
+  friend class TileStream<T>;
+
   static constexpr bool kIsByte = sizeof(T) == 1;
   static constexpr bool kIsInt32 = kIsSame<T, int32_t>;
   using Compared = Either<kIsByte || kIsSame<T, half>, half, Either<kIsInt32, int32_t, float>>;
@@ -153,8 +137,7 @@ class Threshold {
   }
 
   const ThresholdTiling& tiling_;
-  TQue<TPosition::VECIN, 1> inputs_;
-  TQue<TPosition::VECOUT, 1> outputs_;
+  TileStream<T> stream_;
   LocalTensor<Compared> scratch_;
   LocalTensor<uint8_t> outcomes_;  // A bit for each element.
   LocalTensor<Compared> threshold_;

@@ -26,7 +26,7 @@ class Broadcaster {
       offsets_ = Reserve<uint32_t>(pipe, gather_length_);
       FillOffsets(operand.period);
     } else {
-      ListBlocks(scratch[tile_pixels].GetPhyAddr());
+      ListBlocks(AddressOf(scratch[tile_pixels]));
     }
   }
 
@@ -67,8 +67,8 @@ class Broadcaster {
   // Transposing back from a list that names each pixel once for every channel yields the runs with
   // their values repeated, one block of each run per instruction.
   __aicore__ inline void ListBlocks(uint64_t transposed) {
-    const uint64_t values = values_.GetPhyAddr();
-    const uint64_t tile = tile_.GetPhyAddr();
+    const uint64_t values = AddressOf(values_);
+    const uint64_t tile = AddressOf(tile_);
     for (int32_t i = 0; i < kTransposedBlocks; ++i) {
       across_.src[i] = values + i * kBlockBytes;
       across_.dst[i] = transposed + i * kBlockBytes;

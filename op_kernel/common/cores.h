@@ -12,6 +12,12 @@ __aicore__ inline Range CoreShare(int64_t total) {
   return EvenShare(total, AscendC::GetBlockNum(), AscendC::GetBlockIdx());
 }
 
+// The same, where a core's part begins at a multiple of `unit`.
+__aicore__ inline Range CoreShare(int64_t total, int64_t unit) {
+  const Range units = CoreShare(CeilDiv(total, unit));
+  return {units.begin * unit, Smaller(units.end * unit, total)};
+}
+
 // Holds the event's second pipe until the first has finished all that was issued to it so far:
 // Await<HardEvent::MTE2_V>() lets vector instructions read what was just copied in.
 template <AscendC::HardEvent event>

@@ -11,6 +11,12 @@ namespace tao {
 constexpr int32_t kTransposedBlocks = 16;
 using BlockList = uint64_t[kTransposedBlocks];
 
+// GetPhyAddr gives an integer on the device, and a pointer in CANN's debugger.
+template <typename T>
+__aicore__ inline uint64_t AddressOf(const AscendC::LocalTensor<T>& tensor) {
+  return reinterpret_cast<uint64_t>(tensor.GetPhyAddr());
+}
+
 struct TransposeRepeats {
   int32_t count;
   int32_t dst_stride;  // in blocks

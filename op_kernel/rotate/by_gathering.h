@@ -7,9 +7,9 @@
 #include "kernel_operator.h"
 
 #include "../common/buffers.h"
-#include "../common/copy.h"
 #include "../common/cores.h"
 #include "../common/offsets.h"
+#include "../common/stream.h"
 #include "tiles.h"
 
 namespace tao {
@@ -18,9 +18,7 @@ template <typename Lane>
 class RotateByGathering {
  public:
   __aicore__ inline RotateByGathering(AscendC::TPipe& pipe, const RotateTiling& tiling)
-      : tiling_(tiling), tiles_(tiling) {
-    pipe.InitBuffer(inputs_, kDoubleBuffered, tiling.input_buffer_bytes);
-    pipe.InitBuffer(outputs_, kDoubleBuffered, tiling.input_buffer_bytes);
+      : tiling_(tiling), tiles_(tiling), stream_(pipe, tiling.input_buffer_bytes) {
     const int32_t lanes = tiling.input_buffer_bytes / kLaneBytes;
     offsets_ = Reserve<uint32_t>(pipe, lanes);
     spare_ = Reserve<float>(pipe, lanes);
@@ -30,29 +28,13 @@ class RotateByGathering {
 
   __aicore__ inline void Run(const AscendC::GlobalTensor<uint8_t>& x,
                              const AscendC::GlobalTensor<uint8_t>& y) {
-    const int64_t tile_bytes = tiling_.input_buffer_bytes;
-    const int64_t total_bytes = tiling_.shape.outer * tiles_.image_bytes();
-    const Range share = CoreShare(CeilDiv(total_bytes, tile_bytes));
-    for (int64_t index = share.begin; index < share.end; ++index) {
-      const int64_t start = index * tile_bytes;
-      const int32_t bytes = Smaller(tile_bytes, total_bytes - start);
-      AscendC::LocalTensor<uint8_t> input = inputs_.template AllocTensor<uint8_t>();
-      CopyIn(input, x[start], bytes);
-      inputs_.EnQue(input);
-
-      input = inputs_.template DeQue<uint8_t>();
-      AscendC::LocalTensor<uint8_t> output = outputs_.template AllocTensor<uint8_t>();
-      Turn(As<Lane>(output), As<Lane>(input), bytes / kLaneBytes);
-      inputs_.FreeTensor(input);
-      outputs_.EnQue(output);
-
-      output = outputs_.template DeQue<uint8_t>();
-      CopyOut(y[start], output, bytes);
-      outputs_.FreeTensor(output);
-    }
+    const int64_t bytes = tiling_.shape.outer * tiles_.image_bytes();
+    stream_.Run(*this, x, y, CoreShare(bytes, tiling_.input_buffer_bytes));
   }
 
  private:
+  friend class TileStream<uint8_t>;
+
   static constexpr int32_t kLaneBytes = sizeof(Lane);
   // Gather has no form for bytes, so they pass through half, which holds each of them exactly.
   static constexpr bool kWidens = kLaneBytes == 1;
@@ -90,21 +72,21 @@ class RotateByGathering {
     }
   }
 
-  __aicore__ inline void Turn(const AscendC::LocalTensor<Lane>& output,
-                              const AscendC::LocalTensor<Lane>& input, int32_t lanes) {
+  __aicore__ inline void Apply(const AscendC::LocalTensor<uint8_t>& output,
+                               const AscendC::LocalTensor<uint8_t>& input, int32_t bytes) {
+    const int32_t lanes = bytes / kLaneBytes;
     if constexpr (kWidens) {
       AscendC::Cast(As<half>(spare_), input, AscendC::RoundMode::CAST_NONE, lanes);
       AscendC::Gather(As<half>(other_spare_), As<half>(spare_), offsets_, 0, lanes);
       AscendC::Cast(output, As<half>(other_spare_), AscendC::RoundMode::CAST_NONE, lanes);
     } else {
-      AscendC::Gather(output, input, offsets_, 0, lanes);
+      AscendC::Gather(As<Lane>(output), As<Lane>(input), offsets_, 0, lanes);
     }
   }
 
   const RotateTiling& tiling_;
   const RotateTiles tiles_;
-  AscendC::TQue<AscendC::TPosition::VECIN, 1> inputs_;
-  AscendC::TQue<AscendC::TPosition::VECOUT, 1> outputs_;
+  TileStream<uint8_t> stream_;
   AscendC::LocalTensor<uint32_t> offsets_;
   AscendC::LocalTensor<float> spare_;
   AscendC::LocalTensor<float> other_spare_;

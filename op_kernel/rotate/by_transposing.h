@@ -43,12 +43,12 @@ class TransposingPass {
                              int32_t columns) const {
     const TransposeRepeats repeats{CeilDiv(columns, kLanes),
                                    kLanes * pass_.result_pitch / kBlockBytes, 1};
-    const int64_t start = source.GetPhyAddr();
+    const int64_t start = AddressOf(source);
     const int64_t origin = start + (pass_.reversed ? (groups - 1) * pass_.group_pitch : 0);
     const int32_t rows = groups * pass_.group_rows;
     BlockList from;
     BlockList to[kHalves];
-    ListResult(to, result.GetPhyAddr());
+    ListResult(to, AddressOf(result));
     for (int32_t row = 0; row < rows; row += kTransposedBlocks) {
       // The rows that fill up the last list of a reversed pass would lie before the source.
       for (int32_t i = 0; i < kTransposedBlocks; ++i) from[i] = origin + row_offsets_[row + i];

@@ -1,0 +1,48 @@
+// The double-buffered loop of a kernel that maps each tile of a tensor to the same place in
+// another.
+#pragma once
+
+#include "kernel_operator.h"
+
+#include "copy.h"
+
+namespace tao {
+
+template <typename T>
+class TileStream {
+ public:
+  __aicore__ inline TileStream(AscendC::TPipe& pipe, int32_t tile_length)
+      : tile_length_(tile_length) {
+    pipe.InitBuffer(inputs_, kDoubleBuffered, tile_length * sizeof(T));
+    pipe.InitBuffer(outputs_, kDoubleBuffered, tile_length * sizeof(T));
+  }
+
+  // Calls kernel.Apply(output, input, length) on the tiles of a range of elements. y may be x.
+  template <typename Kernel>
+  __aicore__ inline void Run(Kernel& kernel, const AscendC::GlobalTensor<T>& x,
+                             const AscendC::GlobalTensor<T>& y, const Range& range) {
+    for (int64_t start = range.begin; start < range.end; start += tile_length_) {
+      const int32_t length = Smaller(range.end - start, tile_length_);
+      AscendC::LocalTensor<T> input = inputs_.template AllocTensor<T>();
+      CopyIn(input, x[start], length);
+      inputs_.EnQue(input);
+
+      input = inputs_.template DeQue<T>();
+      AscendC::LocalTensor<T> output = outputs_.template AllocTensor<T>();
+      kernel.Apply(output, input, length);
+      inputs_.FreeTensor(input);
+      outputs_.EnQue(output);
+
+      output = outputs_.template DeQue<T>();
+      CopyOut(y[start], output, length);
+      outputs_.FreeTensor(output);
+    }
+  }
+
+ private:
+  const int32_t tile_length_;
+  AscendC::TQue<AscendC::TPosition::VECIN, 1> inputs_;
+  AscendC::TQue<AscendC::TPosition::VECOUT, 1> outputs_;
+};
+
+}  // namespace tao
