@@ -13,6 +13,7 @@
 #include "csrc/cpu/grid_sample/interpolate.h"
 #include "csrc/cpu/grid_sample/locate.h"
 #include "csrc/cpu/grid_sample/read_grid.h"
+#include "csrc/cpu/grid_sample/scattered.h"
 #include "csrc/cpu/kernels.h"
 #include "csrc/cpu/memory.h"
 
@@ -20,8 +21,6 @@ namespace torch_ascend_ops::cpu {
 namespace sampling {
 namespace {
 
-// Fewer samples than this are not worth waking a thread for.
-constexpr int64_t kSamplesPerThread = 8192;
 // More channels than this are shared out too, so that a few points still occupy every thread.
 constexpr int64_t kChannelsPerTask = 256;
 
@@ -38,7 +37,8 @@ template <typename T>
 using Interpolator = void(Layout, const CellsFor<T>*, Planes<T>);
 
 template <typename T, int kAxes>
-Interpolator<T>* bilinear_interpolator(const Layout& layout, int64_t channels) {
+Interpolator<T>* interpolator(const Layout& layout, Interpolation interpolation, int64_t channels) {
+  if (interpolation == Interpolation::kNearest) return copy_nearest<T, kAxes>;
   if (layout.channel_stride == 1 && channels >= kWidth<T>) return blend_across_channels<T, kAxes>;
   // A pair of doubles is no faster to load than two.
   if constexpr (!std::is_same_v<T, double>) {
@@ -48,22 +48,19 @@ Interpolator<T>* bilinear_interpolator(const Layout& layout, int64_t channels) {
 }
 
 template <typename T>
-Interpolator<T>* interpolator(const Layout& layout, Interpolation interpolation, int64_t channels) {
-  if (interpolation == Interpolation::kNearest) return copy_nearest<T>;
-  return layout.axes == 2 ? bilinear_interpolator<T, 2>(layout, channels)
-                          : bilinear_interpolator<T, 3>(layout, channels);
-}
-
-template <typename T>
-void sample(const at::Tensor& input, const at::Tensor& grid, const GridSampleOptions& options,
+void sample(const at::Tensor& given_input, const at::Tensor& grid, const GridSampleOptions& options,
             const at::Tensor& output) {
   using Real = at::opmath_type<T>;
-  const Layout layout = layout_of(input);
+  const int64_t batch = output.size(0), channels = output.size(1);
+  const int64_t points = output.numel() / (batch * channels);
   const GridReader<Real> reader(grid);
+  const bool interleave = repays_interleaving(given_input, points) &&
+                          is_scattered(reader, layout_of(given_input), batch, points);
+  const at::Tensor input = interleave ? interleaved<T>(given_input) : given_input;
+  const Layout layout = layout_of(input);
   const Locator<Real> locator(layout, options);
 
-  const int64_t batch = input.size(0), channels = input.size(1), image_stride = input.stride(0);
-  const int64_t points = output.numel() / (batch * channels);
+  const int64_t image_stride = input.stride(0);
   const int64_t blocks = at::divup(points, kBlockPoints);
   const int64_t slices = at::divup(channels, kChannelsPerTask);
   const int64_t tasks = batch * slices * blocks;
@@ -85,7 +82,8 @@ void sample(const at::Tensor& input, const at::Tensor& grid, const GridSampleOpt
           static_cast<int>(std::min<int64_t>(kBlockPoints, points - first_point))};
       reader.read(image, first_point, planes.points, coordinates);
       locator.locate(coordinates, planes.points, cells);
-      interpolator<T>(layout, options.interpolation, planes.channels)(layout, cells, planes);
+      const auto choose = layout.axes == 2 ? interpolator<T, 2> : interpolator<T, 3>;
+      choose(layout, options.interpolation, planes.channels)(layout, cells, planes);
     }
   });
 }

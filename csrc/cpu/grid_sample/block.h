@@ -10,6 +10,8 @@ namespace torch_ascend_ops::cpu::sampling {
 
 inline constexpr int kMaxAxes = 3;
 inline constexpr int kBlockPoints = 256;
+// Fewer samples than this are not worth waking a thread for.
+inline constexpr int64_t kSamplesPerThread = 8192;
 
 // One image of the input. Axes are in the grid's order: x, y, z.
 struct Layout {
@@ -19,10 +21,24 @@ struct Layout {
   int64_t channel_stride;
 };
 
+inline constexpr int kCacheLineBytes = 64;
+
+// The address may lie outside any tensor, so it is computed as an integer. GCC takes a function
+// that only prefetches for one without effect, and drops the call unless it is inlined first.
+enum class Cache { kSecondLevel = 2, kFirstLevel = 3 };
+template <Cache kCache, typename T>
+[[gnu::always_inline]] inline void prefetch(const T* base, int64_t offset) {
+  const uintptr_t address = reinterpret_cast<uintptr_t>(base) + offset * sizeof(T);
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, static_cast<int>(kCache));
+}
+
 // The grid's values, as far as the end of the last vector that holds a point.
 template <typename Real>
 struct Coordinates {
   alignas(kVectorBytes) Real along[kMaxAxes][kBlockPoints];
+  // Where they came from, so that the next step can prefetch what follows while it computes.
+  const char* source;
+  int bytes_per_point;
 };
 
 // The pixels that a vector of points reads. A point's cell is two pixels long on each axis, and is
@@ -32,6 +48,7 @@ template <typename Real>
 struct Cells {
   Vector<Real> weights[kMaxAxes][2];  // bilinear only
   int64_t offsets[kWidth<Real>];      // of the first corner; for nearest, the pixel or kOutside
+  bool all_used;                      // no weight is NaN; may be false even so
 };
 
 inline constexpr int64_t kOutside = -1;

@@ -55,29 +55,67 @@ class Blend {
 // only a few channels.
 inline constexpr int64_t kChannelsAtOnce = 4;
 
-template <typename T, int kAxes, bool kAdjacentPixels>
-void blend_across_points(const Layout layout, const CellsFor<T>* cells, const Planes<T> planes) {
+// The hardware finds no pattern in a warp's loads. A smooth grid mostly moves down the image, so
+// the rows that it will soon need are a few below the current one, in the slices around its own.
+inline constexpr int kRowsAhead = 3;
+
+template <int kAxes, typename T>
+[[gnu::always_inline]] inline void prefetch_rows(const Layout& layout, const T* pixel) {
+  constexpr int kSlices = kAxes == 3 ? 3 : 1;
+#pragma GCC unroll 3
+  for (int slice = 0; slice < kSlices; ++slice) {
+    prefetch<Cache::kSecondLevel>(pixel,
+                                  kRowsAhead * layout.strides[1] + slice * layout.strides[2]);
+  }
+}
+
+// Calls `visit(cell, planes)` with every vector of points, a few channels at a time.
+template <typename T, typename Visit>
+[[gnu::always_inline]] inline void for_each_vector(const Layout& layout, const CellsFor<T>* cells,
+                                                   const Planes<T>& planes, Visit visit) {
   for (int64_t first = 0; first < planes.channels; first += kChannelsAtOnce) {
-    const int64_t end = std::min(first + kChannelsAtOnce, planes.channels);
-    const CellsFor<T>* cell = cells;
-    for (int point = 0; point < planes.points; point += kWidth<T>, ++cell) {
-      const Blend<Reals<T>, kAxes> blend(
-          [&](int axis, int side) { return cell->weights[axis][side]; });
-      for (int64_t channel = first; channel < end; ++channel) {
-        const T* plane = planes.input + channel * layout.channel_stride;
-        const auto row = [&](int64_t offset) __attribute__((always_inline)) {
-          if constexpr (kAdjacentPixels) {
-            return gather_pairs(plane + offset, cell->offsets);
-          } else {
-            return std::array{gather(plane + offset, cell->offsets),
-                              gather(plane + offset + layout.strides[0], cell->offsets)};
-          }
-        };
-        store_reals(planes.output + channel * planes.output_stride + point,
-                    blend.template sum<false>(layout, row), planes.points - point);
-      }
+    Planes<T> part{planes.input + first * layout.channel_stride,
+                   planes.output + first * planes.output_stride, planes.output_stride,
+                   std::min(kChannelsAtOnce, planes.channels - first), planes.points};
+    for (const CellsFor<T>* cell = cells; part.points > 0; ++cell) {
+      visit(*cell, part);
+      part.output += kWidth<T>;
+      part.points -= kWidth<T>;
     }
   }
+}
+
+template <typename T, int kAxes, bool kAdjacentPixels, bool kAllUsed>
+[[gnu::always_inline]] inline void blend_vector(const Layout& layout, const CellsFor<T>& cell,
+                                                const Planes<T>& planes) {
+  const Blend<Reals<T>, kAxes> blend([&](int axis, int side) { return cell.weights[axis][side]; });
+  for (int64_t channel = 0; channel < planes.channels; ++channel) {
+    const T* plane = planes.input + channel * layout.channel_stride;
+    T* output = planes.output + channel * planes.output_stride;
+    prefetch_rows<kAxes>(layout, plane + cell.offsets[0]);
+    prefetch<Cache::kFirstLevel>(output, kBlockPoints);
+    const auto row = [&](int64_t offset) __attribute__((always_inline)) {
+      if constexpr (kAdjacentPixels) {
+        return gather_pairs(plane + offset, cell.offsets);
+      } else {
+        return std::array{gather(plane + offset, cell.offsets),
+                          gather(plane + offset + layout.strides[0], cell.offsets)};
+      }
+    };
+    store_reals(output, blend.template sum<kAllUsed>(layout, row), planes.points);
+  }
+}
+
+template <typename T, int kAxes, bool kAdjacentPixels>
+void blend_across_points(const Layout layout, const CellsFor<T>* cells, const Planes<T> planes) {
+  for_each_vector(layout, cells, planes, [&](const CellsFor<T>& cell, const Planes<T>& part) {
+    // Where every corner is a load of its own, the masks cost too little to be worth a second loop.
+    if (kAdjacentPixels && cell.all_used) {
+      blend_vector<T, kAxes, kAdjacentPixels, true>(layout, cell, part);
+    } else {
+      blend_vector<T, kAxes, kAdjacentPixels, false>(layout, cell, part);
+    }
+  });
 }
 
 // Samples wait in a tile, a row for each point, to be transposed into the output's planes.
@@ -100,8 +138,9 @@ void write_tile(const Tile<T>& tile, const Planes<T> planes) {
 #pragma GCC unroll 4
       for (int row = 0; row < kSquare; ++row) {
         if (channel + row >= planes.channels) break;
-        store_reals(planes.output + (channel + row) * planes.output_stride + point,
-                    Reals<T>(rows[row]), planes.points - point);
+        T* output = planes.output + (channel + row) * planes.output_stride + point;
+        prefetch<Cache::kSecondLevel>(output, kTilePoints);
+        store_reals(output, Reals<T>(rows[row]), planes.points - point);
       }
     }
   }
@@ -118,18 +157,14 @@ template <typename T, int kAxes>
     for (int next = 0; next < channels; next += kWidth<T>) {
       const int channel = std::min(next, channels - kWidth<T>);
       const T* pixel = input + cell.offsets[lane] + channel;
+      prefetch<Cache::kSecondLevel>(pixel, kRowsAhead * layout.strides[1] + layout.strides[2]);
       store(samples + channel, blend.template sum<kAllUsed>(layout, [&](int64_t offset) {
         return std::array{load_reals(pixel + offset),
                           load_reals(pixel + offset + layout.strides[0])};
       }));
     }
   };
-  at::opmath_type<T> nan_if_any_unused = 0;
-  for (int axis = 0; axis < kAxes; ++axis) {
-    nan_if_any_unused += cell.weights[axis][0][lane] + cell.weights[axis][1][lane];
-  }
-  std::isnan(nan_if_any_unused) ? blend_all.template operator()<false>()
-                                : blend_all.template operator()<true>();
+  cell.all_used ? blend_all.template operator()<true>() : blend_all.template operator()<false>();
 }
 
 template <typename T, int kAxes>
@@ -151,34 +186,31 @@ void blend_across_channels(const Layout layout, const CellsFor<T>* cells, const 
 }
 
 // Moves bits, so half and bfloat16 need no conversion.
-template <typename T>
+template <typename T, int kAxes>
 void copy_nearest(const Layout layout, const CellsFor<T>* cells, const Planes<T> planes) {
   using Bits = std::conditional_t<sizeof(T) == 2, int16_t,
                                   std::conditional_t<sizeof(T) == 4, int32_t, int64_t>>;
   using Pixels = Vector<Bits, kWidth<T> * sizeof(T)>;
-  for (int64_t first = 0; first < planes.channels; first += kChannelsAtOnce) {
-    const int64_t end = std::min(first + kChannelsAtOnce, planes.channels);
-    const CellsFor<T>* cell = cells;
-    for (int point = 0; point < planes.points; point += kWidth<T>, ++cell) {
-      const Pixels inside = from_lanes<Pixels>(
-          [&](int lane) { return static_cast<Bits>(cell->offsets[lane] == kOutside ? 0 : -1); });
-      for (int64_t channel = first; channel < end; ++channel) {
-        const T* plane = planes.input + channel * layout.channel_stride;
-        const Pixels pixels =
-            inside & from_lanes<Pixels>([&](int lane) {
-              return load<Bits>(plane + std::max<int64_t>(cell->offsets[lane], 0));
-            });
-        T* output = planes.output + channel * planes.output_stride + point;
-        if (planes.points - point >= kWidth<T>) [[likely]] {
-          store(output, pixels);
-        } else {
-          for (int lane = 0; lane < planes.points - point; ++lane) {
-            store(output + lane, Bits{pixels[lane]});
-          }
-        }
+  for_each_vector(layout, cells, planes, [&](const CellsFor<T>& cell, const Planes<T>& part) {
+    int64_t offsets[kWidth<T>];
+    const Pixels inside = from_lanes<Pixels>([&](int lane) {
+      offsets[lane] = std::max<int64_t>(cell.offsets[lane], 0);
+      return static_cast<Bits>(cell.offsets[lane] == kOutside ? 0 : -1);
+    });
+    for (int64_t channel = 0; channel < part.channels; ++channel) {
+      const T* plane = part.input + channel * layout.channel_stride;
+      T* output = part.output + channel * part.output_stride;
+      prefetch_rows<kAxes>(layout, plane + offsets[0]);
+      prefetch<Cache::kFirstLevel>(output, kBlockPoints);
+      const Pixels pixels =
+          inside & from_lanes<Pixels>([&](int lane) { return load<Bits>(plane + offsets[lane]); });
+      if (part.points >= kWidth<T>) [[likely]] {
+        store(output, pixels);
+      } else {
+        for (int lane = 0; lane < part.points; ++lane) store(output + lane, Bits{pixels[lane]});
       }
     }
-  }
+  });
 }
 
 }  // namespace torch_ascend_ops::cpu::sampling

@@ -56,6 +56,53 @@ inline Vector<float> round_to_nearest(Vector<float> value) { return vrndnq_f32(v
 inline Vector<float> round_down(Vector<float> value) { return vrndmq_f32(value); }
 #endif
 
+// Of the result of a comparison.
+template <typename Mask>
+inline bool all_true(Mask mask) {
+#if defined(__AVX2__)
+  return _mm256_movemask_epi8(__m256i(mask)) == -1;
+#else
+  const auto halves = Vector<int64_t>(mask);
+  return (halves[0] & halves[1]) == -1;
+#endif
+}
+
+#if defined(__AVX2__)
+// x0 y0 x1 y1 ... to x0 x1 ..., y0 y1 ...; likewise for three. Loading half a vector at a time
+// avoids the shuffles across halves that the compiler would choose, which take twice as long.
+template <int kAxes>
+inline std::array<Vector<float>, kAxes> load_deinterleaved(const float* source) {
+  const auto part = [&](int index) {
+    return _mm256_loadu2_m128(source + 4 * (index + kAxes), source + 4 * index);
+  };
+  if constexpr (kAxes == 2) {
+    return {_mm256_shuffle_ps(part(0), part(1), _MM_SHUFFLE(2, 0, 2, 0)),
+            _mm256_shuffle_ps(part(0), part(1), _MM_SHUFFLE(3, 1, 3, 1))};
+  } else {
+    const __m256 y0z0y1z1 = _mm256_shuffle_ps(part(0), part(1), _MM_SHUFFLE(1, 0, 2, 1));
+    const __m256 x2y2x3y3 = _mm256_shuffle_ps(part(1), part(2), _MM_SHUFFLE(2, 1, 3, 2));
+    return {_mm256_shuffle_ps(part(0), x2y2x3y3, _MM_SHUFFLE(2, 0, 3, 0)),
+            _mm256_shuffle_ps(y0z0y1z1, x2y2x3y3, _MM_SHUFFLE(3, 1, 2, 0)),
+            _mm256_shuffle_ps(y0z0y1z1, part(2), _MM_SHUFFLE(3, 0, 3, 1))};
+  }
+}
+#endif
+
+template <typename Offsets>
+inline void store_as_int64(int64_t* destination, Offsets offsets) {
+#if defined(__AVX2__)
+  // GCC would send a vector of 64 bytes through the stack.
+  if constexpr (sizeof(Offsets) == sizeof(__m256i)) {
+    const auto both = __m256i(offsets);
+    store(destination, _mm256_cvtepi32_epi64(_mm256_castsi256_si128(both)));
+    return store(destination + 4, _mm256_cvtepi32_epi64(_mm256_extracti128_si256(both, 1)));
+  }
+#endif
+  for (size_t lane = 0; lane < sizeof(Offsets) / sizeof(offsets[0]); ++lane) {
+    destination[lane] = offsets[lane];
+  }
+}
+
 // The vector whose lane i is `lane(i)`.
 template <typename V, typename Lane>
 [[gnu::always_inline]] inline V from_lanes(Lane lane) {

@@ -33,11 +33,26 @@ class Axis {
     nan_if_one_pixel_ = constant(size == 1 ? kUnused : 0);
   }
 
-  [[gnu::always_inline]] Span bilinear(V coordinate) const {
-    const V position = to_position(coordinate);
+  // In pixels. The steps round as torch's do, so that nearest mode breaks the same ties.
+  [[gnu::always_inline]] V to_position(V coordinate) const {
+    const V position = (coordinate + 1) * scale_ - margin_;
+    if (padding_ == Padding::kZeros) return position;
+    if (padding_ == Padding::kBorder) return clamp(position);
+    const V distance = magnitude(position + margin_);
+    const V folded = magnitude(distance - round_down(distance / period_) * period_);
+    return clamp(at_most(folded, period_ - folded) - margin_);
+  }
+
+  // The two pixels around a position, wherever they are.
+  [[gnu::always_inline]] static Span around(V position) {
     const V left = round_down(position);
-    const V right_weight = position - left;
-    const V left_weight = 1 - right_weight;
+    return {left, {1 - (position - left), position - left}};
+  }
+
+  auto has_both_neighbours(V position) const { return (position >= 0) & (position < last_pixel_); }
+
+  [[gnu::always_inline]] Span moved_inside(const Span& span) const {
+    const V left = span.first, left_weight = span.weights[0], right_weight = span.weights[1];
     const V first = at_most(at_least(left, V{}), last_cell_);
     const V overhang = left - first;
     const V unused = constant(kUnused);
@@ -48,8 +63,8 @@ class Axis {
   }
 
   // The first weight is 0 inside the image, and NaN outside.
-  [[gnu::always_inline]] Span nearest(V coordinate) const {
-    const V pixel = round_to_nearest(to_position(coordinate));
+  [[gnu::always_inline]] Span nearest(V position) const {
+    const V pixel = round_to_nearest(position);
     const V clamped = clamp(pixel);
     return {clamped, {pixel == clamped ? V{} : constant(kUnused), V{}}};
   }
@@ -60,16 +75,6 @@ class Axis {
   static V constant(Real value) { return splat<V>(value); }
 
   V clamp(V position) const { return at_most(at_least(position, V{}), last_pixel_); }
-
-  // In pixels. The steps round as torch's do, so that nearest mode breaks the same ties.
-  [[gnu::always_inline]] V to_position(V coordinate) const {
-    const V position = (coordinate + 1) * scale_ - margin_;
-    if (padding_ == Padding::kZeros) return position;
-    if (padding_ == Padding::kBorder) return clamp(position);
-    const V distance = magnitude(position + margin_);
-    const V folded = magnitude(distance - round_down(distance / period_) * period_);
-    return clamp(at_most(folded, period_ - folded) - margin_);
-  }
 
   Padding padding_;
   V scale_;
@@ -112,29 +117,59 @@ class Locator {
 
   using Offsets = Vector<int32_t, kWidth<Real> * sizeof(int32_t)>;
 
+  Offsets offsets_along(int axis, Vector<Real> pixels) const {
+    return __builtin_convertvector(pixels, Offsets) * static_cast<int32_t>(layout_.strides[axis]);
+  }
+
+  template <int kAxes>
+  [[gnu::always_inline]] Offsets nearest_offsets(const Vector<Real> (&positions)[kAxes]) const {
+    Offsets offsets{};
+    Vector<Real> nan_if_outside{};
+#pragma GCC unroll 3
+    for (int axis = 0; axis < kAxes; ++axis) {
+      const auto span = axes_[axis].nearest(positions[axis]);
+      offsets += offsets_along(axis, span.first);
+      nan_if_outside += span.weights[0];
+    }
+    static_assert(kOutside == -1, "a true comparison has every bit set");
+    return offsets | __builtin_convertvector(nan_if_outside != 0, Offsets);
+  }
+
+  // Also fills in the weights.
+  template <int kAxes>
+  [[gnu::always_inline]] Offsets bilinear_offsets(const Vector<Real> (&positions)[kAxes],
+                                                  Cells<Real>& cell) const {
+    auto inside = axes_[0].has_both_neighbours(positions[0]);
+    for (int axis = 1; axis < kAxes; ++axis)
+      inside &= axes_[axis].has_both_neighbours(positions[axis]);
+    const bool all_used = cell.all_used = all_true(inside);
+    Offsets offsets{};
+#pragma GCC unroll 3
+    for (int axis = 0; axis < kAxes; ++axis) {
+      auto span = axes_[axis].around(positions[axis]);
+      if (!all_used) span = axes_[axis].moved_inside(span);
+      offsets += offsets_along(axis, span.first);
+      for (int side : {0, 1}) cell.weights[axis][side] = span.weights[side];
+    }
+    return offsets;
+  }
+
   template <int kAxes, bool kNearest>
   void locate_vectors(const Coordinates<Real>& coordinates, int vectors,
                       Cells<Real>* __restrict cells) const {
     for (int index = 0; index < vectors; ++index) {
-      Offsets offsets{};
-      Vector<Real> nan_if_outside{};
+      for (int line = 0; line < int{kAxes * kVectorBytes}; line += kCacheLineBytes) {
+        const int ahead = (kBlockPoints + index * kWidth<Real>)*coordinates.bytes_per_point;
+        prefetch<Cache::kFirstLevel>(coordinates.source, ahead + line);
+      }
+      Vector<Real> positions[kAxes];
 #pragma GCC unroll 3
       for (int axis = 0; axis < kAxes; ++axis) {
-        const auto coordinate = load_reals(coordinates.along[axis] + index * kWidth<Real>);
-        const auto span =
-            kNearest ? axes_[axis].nearest(coordinate) : axes_[axis].bilinear(coordinate);
-        offsets += __builtin_convertvector(span.first, Offsets) * int32_t(layout_.strides[axis]);
-        if constexpr (kNearest) {
-          nan_if_outside += span.weights[0];
-        } else {
-          cells[index].weights[axis][0] = span.weights[0];
-          cells[index].weights[axis][1] = span.weights[1];
-        }
+        positions[axis] =
+            axes_[axis].to_position(load_reals(coordinates.along[axis] + index * kWidth<Real>));
       }
-      static_assert(kOutside == -1, "a true comparison has every bit set");
-      if constexpr (kNearest) offsets |= __builtin_convertvector(nan_if_outside != 0, Offsets);
-      store(cells[index].offsets,
-            __builtin_convertvector(offsets, Vector<int64_t, sizeof(cells->offsets)>));
+      store_as_int64(cells[index].offsets, kNearest ? nearest_offsets(positions)
+                                                    : bilinear_offsets(positions, cells[index]));
     }
   }
 
@@ -145,10 +180,12 @@ class Locator {
     for (int axis = 0; axis < layout_.axes; ++axis) {
       const Axis<Position, Position> mapping(layout_.sizes[axis], options_);
       for (int point = 0; point < vectors * kWidth<Real>; ++point) {
-        const Position coordinate = coordinates.along[axis][point];
-        const auto span = nearest ? mapping.nearest(coordinate) : mapping.bilinear(coordinate);
+        const Position position = mapping.to_position(coordinates.along[axis][point]);
+        const auto span =
+            nearest ? mapping.nearest(position) : mapping.moved_inside(mapping.around(position));
         Cells<Real>& cell = cells[point / kWidth<Real>];
         const int lane = point % kWidth<Real>;
+        cell.all_used = false;
         for (int side : {0, 1}) cell.weights[axis][side][lane] = span.weights[side];
         const int64_t so_far = axis == 0 ? 0 : cell.offsets[lane];
         const bool outside = so_far == kOutside || (nearest && span.weights[0] != 0);

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "csrc/cpu/grid_sample/block.h"
+#include "csrc/cpu/grid_sample/lanes.h"
 
 namespace torch_ascend_ops::cpu::sampling {
 
@@ -16,6 +17,7 @@ class GridReader {
   explicit GridReader(const at::Tensor& grid)
       : data_(grid.const_data_ptr()),
         dtype_(grid.scalar_type()),
+        element_bytes_(grid.element_size()),
         axes_(grid.size(-1)),
         batch_stride_(grid.stride(0)),
         axis_stride_(grid.stride(-1)) {
@@ -36,7 +38,9 @@ class GridReader {
       const int64_t offset = image * batch_stride_ + row_offset(row) + column * row_.stride;
       read_any_run(offset, count, coordinates.along[0] + done);
       done += count;
+      coordinates.source = static_cast<const char*>(data_) + offset * element_bytes_;
     }
+    coordinates.bytes_per_point = axes_ * element_bytes_;
     for (int point = points; point % kWidth<Real> != 0; ++point) {
       for (auto& axis : coordinates.along) axis[point] = 0;
     }
@@ -89,11 +93,23 @@ class GridReader {
     axes_ == 2 ? split<2>(source, count, destination) : split<3>(source, count, destination);
   }
 
-  // The compiler turns this loop into shuffles, or NEON's ld2 and ld3.
+  // The compiler turns the plain loop into shuffles, or NEON's ld2 and ld3.
   template <int kAxes>
   [[gnu::noinline]] static void split(const Real* __restrict source, int count,
                                       Real* __restrict destination) {
-    for (int point = 0; point < count; ++point) {
+    int point = 0;
+#if defined(__AVX2__)
+    if constexpr (std::is_same_v<Real, float>) {
+      for (; point + kWidth<Real> <= count; point += kWidth<Real>) {
+        const auto axes = load_deinterleaved<kAxes>(source + point * kAxes);
+#pragma GCC unroll 3
+        for (int axis = 0; axis < kAxes; ++axis) {
+          store(destination + axis * kBlockPoints + point, axes[axis]);
+        }
+      }
+    }
+#endif
+    for (; point < count; ++point) {
       for (int axis = 0; axis < kAxes; ++axis) {
         destination[axis * kBlockPoints + point] = source[point * kAxes + axis];
       }
@@ -102,6 +118,7 @@ class GridReader {
 
   const void* data_;
   at::ScalarType dtype_;
+  int element_bytes_;
   int axes_;
   int64_t batch_stride_;
   int64_t axis_stride_;
