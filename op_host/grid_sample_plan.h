@@ -12,7 +12,7 @@
 
 namespace tao::grid_sample {
 
-// The values of the op's attributes, which are torch's.
+// The values of the op's attributes, as in csrc/kernels.h.
 enum class Interpolation { kBilinear, kNearest };
 enum class Padding { kZeros, kBorder, kReflection };
 
@@ -50,6 +50,10 @@ inline int32_t TapsOf(const Problem& problem) {
 
 inline int32_t CornersOf(const Problem& problem) {
   return TapsOf(problem) == 1 ? 1 : 1 << problem.rank;
+}
+
+inline int32_t CopiesPerPatch(const Problem& problem) {
+  return problem.rank == 3 ? TapsOf(problem) : 1;
 }
 
 // Above 2^24, not every size is a float.
@@ -109,7 +113,7 @@ inline Tiles CutGrid(const Extents& grid_size, int32_t most_lanes, int32_t lane_
     for (int32_t axis = 0; axis < kMaxRank; ++axis) {
       Extents grown = size;
       grown[axis] = Smaller(axis == 0 ? size[0] + kLeastRowPoints : size[axis] + 1, grid[axis]);
-      const int64_t length = axis == 0 ? grown[0] / merged_width : grown[axis];
+      const int64_t length = axis == 0 ? size[0] / merged_width : size[axis];
       if (grown != size && lanes_of(grown) <= most_lanes && length < shortest) {
         best = grown;
         shortest = length;
@@ -139,13 +143,16 @@ inline Tiles CutGrid(const Extents& grid_size, int32_t most_lanes, int32_t lane_
 inline Tiles PlanTiles(const Problem& problem, const Extents& grid_size, int32_t most_lanes,
                        int32_t lane_unit, int32_t channel_unit, int32_t overhead_lanes,
                        int32_t core_count) {
+  constexpr int64_t kEnoughTasksPerCore = 8;
   const int64_t units = CeilDiv(problem.channels, channel_unit);
   Tiles best{};
   double least_cost = INFINITY;
   for (int32_t lanes = most_lanes; lanes >= kGroupLanes; lanes -= Larger(lanes / 8, kGroupLanes)) {
     Tiles tiles = CutGrid(grid_size, lanes, lane_unit);
     const int64_t tile_count = problem.batch * tiles.count[0] * tiles.count[1] * tiles.count[2];
-    for (int64_t groups = 1; groups <= Smaller(units, core_count); ++groups) {
+    const int64_t most_groups =
+        Smaller(units, CeilDiv(kEnoughTasksPerCore * core_count, tile_count));
+    for (int64_t groups = 1; groups <= most_groups; ++groups) {
       const int64_t units_per_task = CeilDiv(units, groups);
       tiles.channels_per_task = units_per_task * channel_unit;
       tiles.channel_groups = CeilDiv(units, units_per_task);
@@ -188,8 +195,10 @@ inline Packed PlanPacked(const Problem& problem, const Platform& platform) {
   Packed packed{};
   packed.slabs_offset = RoundUp(platform.core_count * int64_t{sizeof(int32_t)}, kGmLineBytes);
   packed.slab_count = CeilDiv(problem.channels, kMaxSlabChannels);
+  // A channels-last input is loaded pixel by pixel, so its own dtype must fill whole blocks too.
+  const int32_t unit = problem.channels_last ? kPerBlock<int16_t> : kPerBlock<float>;
   packed.slab_channels =
-      static_cast<int32_t>(RoundUp(CeilDiv(problem.channels, packed.slab_count), kRowLanes));
+      static_cast<int32_t>(RoundUp(CeilDiv(problem.channels, packed.slab_count), unit));
   packed.tiles = PlanTiles(problem, {Product(problem.grid_size), 1, 1}, kMostLanes, kLaneUnit,
                            packed.slab_channels, kOverheadLanes, platform.core_count);
   // For each point: two patches, its sums, two results, and a block each of padding and weight.
@@ -207,7 +216,7 @@ inline double PackedCycles(const Problem& problem, const GridSampleTiling& tilin
   constexpr double kPerResult = 0.35;
   constexpr double kPerPackedElement = 0.5;
   const Packed& packed = tiling.packed;
-  const double copies = problem.rank == 3 ? tiling.taps : 1;
+  const double copies = CopiesPerPatch(problem);
   const double elements = 1.0 * packed.slab_channels * tiling.pixels / tiling.points;
   const double per_slab = copies * kPerCopy + elements * kPerPackedElement;
   return per_slab * packed.slab_count / problem.channels + kPerResult;
@@ -224,9 +233,9 @@ inline double GatherCycles(const Problem& problem, const Tiles& tiles) {
 // Only the grid's values tell whether boxes will fit, so a case in between is left to the kernel.
 inline void ChoosePacking(const Problem& problem, GridSampleTiling& tiling) {
   // With fewer, a slab would be mostly padding, and the workspace many times the input.
-  constexpr int64_t kLeastChannels = 8;
+  constexpr int64_t kLeastChannels = 4;
   const double packed = PackedCycles(problem, tiling);
-  const double patches = kCopyCycles * (problem.rank == 3 ? tiling.taps : 1);
+  const double patches = kCopyCycles * CopiesPerPatch(problem);
   if (problem.channels_last) {
     tiling.packing = kAlways;
   } else if (problem.channels < kLeastChannels || packed >= patches) {

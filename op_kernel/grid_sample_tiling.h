@@ -65,7 +65,7 @@ struct Packed {
   Tiles tiles;
   int64_t slabs_offset;   // In the workspace, after an int32 for each core.
   int64_t slab_count;     // Per image. A slab holds `slab_channels` floats for each pixel.
-  int32_t slab_channels;  // A multiple of kRowLanes.
+  int32_t slab_channels;  // Whole blocks.
   int32_t patch_lanes;    // Points blended at a time; a multiple of kRowLanes.
 };
 

@@ -61,7 +61,7 @@ class Packer {
     const Floats packed = packed_.template AllocTensor<float>();
     if (!tiling_.channels_last) {
       TransposeMatrix(packed, width_, Widen(widened_, loaded, width_ * pitch_), pitch_, width_,
-                      RoundUp(count, kPerBlock<float>));
+                      RoundUp(count, kTransposedBlocks));
     } else if constexpr (kIsSame<T, float>) {
       AscendC::DataCopy(packed, loaded, count * width_);
     } else {

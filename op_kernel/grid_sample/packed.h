@@ -73,7 +73,8 @@ class PackedSampler {
  private:
   static constexpr int32_t kBlock = kPerBlock<float>;
 
-  __aicore__ inline int32_t sum_pitch() const { return width_ + kBlock; }
+  // An odd number of blocks, for TransposeMatrix.
+  __aicore__ inline int32_t sum_pitch() const { return width_ | kBlock; }
 
   __aicore__ inline int64_t ChannelOf(int64_t step) const {
     return task_.first_channel + step % slabs_ * width_;

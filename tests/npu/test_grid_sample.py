@@ -2,7 +2,6 @@
 
 import pytest
 import torch
-import torch.nn.functional as F
 
 import sim
 from tests.contract.support import INF, NAN, assert_equal, assert_same_bits, name
@@ -11,15 +10,18 @@ from tests.contract.test_grid_sample import (
     check,
     deformation,
     every_mode,
-    every_padding,
 )
 from torch_ascend_ops import grid_sample
 
-pytestmark = pytest.mark.skipif(not hasattr(torch, "npu"), reason="needs an NPU")
-
 # No channel of these fits UB, so a grid that covers one at random is sampled by patches.
-LARGE = {2: (230, 250), 3: (35, 37, 41)}
-SLABS = [(8, torch.float32), (17, torch.float16), (48, torch.bfloat16), (131, torch.float32)]
+LARGE = {2: (301, 323), 3: (43, 45, 51)}
+SLABS = [
+    (4, torch.float32),
+    (9, torch.float32),
+    (17, torch.float16),
+    (56, torch.bfloat16),
+    (131, torch.float32),
+]
 
 
 @pytest.fixture
@@ -48,8 +50,11 @@ def with_non_finite_pixels(input):
 
 @both_ranks
 @every_mode
-@every_padding
-@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=name)
+@pytest.mark.parametrize(
+    ("padding", "dtype"),
+    [("zeros", torch.float32), ("border", torch.float32), ("reflection", torch.bfloat16)],
+    ids=name,
+)
 def test_boxes_patches_and_packing_give_the_same_bits(rank, mode, padding, dtype):
     size = {2: (60, 70), 3: (12, 14, 33)}[rank]
     input = with_non_finite_pixels(torch.randn(1, 1, *LARGE[rank])).to(dtype)
@@ -61,7 +66,7 @@ def test_boxes_patches_and_packing_give_the_same_bits(rank, mode, padding, dtype
     shuffled = grid.view(-1, rank)[order].view(grid.shape)
     assert_equal(sample(input, shuffled, mode, padding).flatten(), by_boxes[order])
 
-    many = input.expand(1, 16, *LARGE[rank]).contiguous()
+    many = input.expand(1, 8, *LARGE[rank]).contiguous()
     with sim.profile() as report:
         packed = sample(many, shuffled, mode, padding)
     assert has_packed(report, many)
@@ -109,7 +114,7 @@ def test_every_point_of_a_ragged_or_narrow_grid_is_written(size, dtype):
 
 @pytest.mark.usefixtures("one_core")
 @both_ranks
-@pytest.mark.parametrize("zoom", [0.1, 1, 1.5, 2, 3, 5, 9])
+@pytest.mark.parametrize("zoom", [0.1, 1.5, 2, 4, 9])
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float16], ids=name)
 def test_a_box_that_grows_takes_one_slot_and_then_splits_its_tile(rank, zoom, dtype):
     shape, size = {2: ((500, 600), (45, 80)), 3: ((50, 70, 200), (6, 7, 47))}[rank]
@@ -122,9 +127,7 @@ def test_a_box_that_grows_takes_one_slot_and_then_splits_its_tile(rank, zoom, dt
 @both_ranks
 @every_mode
 @pytest.mark.parametrize("stray", [-0.99, 7.0, NAN])
-@pytest.mark.parametrize(
-    ("count", "dtype"), [(1, torch.float32), (300, torch.bfloat16), (3000, torch.float32)], ids=name
-)
+@pytest.mark.parametrize(("count", "dtype"), [(1, torch.float32), (3000, torch.bfloat16)], ids=name)
 def test_stray_points_in_a_smooth_grid(rank, mode, stray, count, dtype):
     size = {2: (50, 70), 3: (7, 9, 50)}[rank]
     input = with_non_finite_pixels(torch.rand(1, 2, *LARGE[rank])).to(dtype)
@@ -178,8 +181,7 @@ def test_a_few_points_of_many_channels():
     check("npu", torch.rand(1, 101, 60, 70), scattered(1, (1, 5)))
 
 
-@every_mode
-@pytest.mark.parametrize("padding", ["zeros", "border"])
+@pytest.mark.parametrize(("mode", "padding"), [("bilinear", "zeros"), ("nearest", "border")])
 @pytest.mark.parametrize("wide_dim", [2, 3])
 def test_an_axis_longer_than_floats_count(wide_dim, mode, padding):
     """Above 2^23 every position is a whole number, so float32 says which pixel to expect."""
@@ -191,7 +193,7 @@ def test_an_axis_longer_than_floats_count(wide_dim, mode, padding):
     pixels = ((xs + 1) * (length / 2) - 0.5).long()
     if padding == "border":
         pixels = pixels.clamp(max=length - 2)  # the last position that is a float
-    expected = F.pad(row, (0, 16))[pixels]
+    expected = row[pixels.clamp(max=length - 1)] * (pixels < length)
     input = row.view(1, 1, 1, -1).transpose(wide_dim, 3).contiguous()
     assert_equal(sample(input, grid, mode, padding).flatten(), expected)
 

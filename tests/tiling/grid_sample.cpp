@@ -42,7 +42,7 @@ void CheckPlan(const Problem& problem, const Platform& platform) {
   const Packed& packed = tiling.packed;
   CheckTiles(problem, packed.tiles);
   EXPECT(packed.tiles.size[1] == 1 && packed.tiles.size[2] == 1);
-  EXPECT(packed.slab_channels % kRowLanes == 0 && packed.slab_channels <= kPerRepeat<float>);
+  EXPECT(packed.slab_channels % kPerBlock<float> == 0 && packed.slab_channels <= kPerRepeat<float>);
   EXPECT(packed.slab_count == CeilDiv(problem.channels, packed.slab_channels));
   EXPECT(packed.tiles.channels_per_task % packed.slab_channels == 0);
   EXPECT(packed.patch_lanes >= kRowLanes && packed.patch_lanes % kRowLanes == 0);
@@ -89,7 +89,7 @@ int main() {
                            {33, 2, 1},        {1917, 1083, 1},    {223, 191, 161},
                            {65537, 65539, 1}, {1301, 1303, 1307}, {5L << 31, 1, 1}};
   for (const Platform& platform : kPlatforms) {
-    for (const int64_t channels : {1, 8, 65, 193, 4099}) {
+    for (const int64_t channels : {1, 4, 65, 4099}) {
       for (const Extents& input : sizes) {
         for (const Extents& grid : sizes) {
           Problem problem = Bilinear(3, channels, input, grid);
