@@ -89,7 +89,7 @@ inline bool Has32BitAddresses(const Extents& size) {
 inline int32_t PointBytes(int32_t rank) { return (2 * rank + (1 << rank) + 4) * kFloatBytes; }
 
 // Cuts the grid into tiles of at most `most_lanes`, as near to cubes as their rows allow, since a
-// cube has the smallest box under any rotation.
+// cube has the smallest box under any rotation. Short rows are first merged, to fill the lanes.
 inline Tiles CutGrid(const Extents& grid_size, int32_t most_lanes, int32_t lane_unit) {
   Extents grid{1, 1, 1};
   int64_t merged_width = 1;  // How many points of a merged row make one step across it.
@@ -224,10 +224,9 @@ inline double PackedCycles(const Problem& problem, const GridSampleTiling& tilin
 
 // The same for the vector work of a planar tile, which is all that counts if its box is small.
 inline double GatherCycles(const Problem& problem, const Tiles& tiles) {
-  constexpr double kPerLane = 0.23;
   constexpr double kPerInstructionPair = 70;
   const double points = 1.0 * tiles.size[0] * tiles.size[1] * tiles.size[2];
-  return CornersOf(problem) * (tiles.lanes * kPerLane + kPerInstructionPair) / points;
+  return CornersOf(problem) * (tiles.lanes / kBlendedPerCycle + kPerInstructionPair) / points;
 }
 
 // Only the grid's values tell whether boxes will fit, so a case in between is left to the kernel.

@@ -6,7 +6,7 @@
 //
 //   box      Real grids are smooth, so a tile's cells lie in a small box of the image. The box is
 //            loaded once per channel and Gather picks the corners. A tile whose box is too large
-//            is halved, a few times.
+//            leaves out the points that miss the image, and is then halved a few times.
 //   patches  Failing that, each point's 2x2 corners come by one DMA instruction (two in 3-D).
 //   packed   With many channels that would be slow. All cores first transpose the input into the
 //            workspace, so that a patch brings up to 64 channels, and the vectors run across them.

@@ -22,11 +22,12 @@ constexpr int32_t kPlanarPatchLanes = 256;
 constexpr int32_t kPackElements = 8192;
 constexpr int32_t kPackPixelUnit = 128;
 
-// DMA on one of 48 busy cores. These only choose between ways that give the same result.
+// Speeds on one of 48 busy cores. These only choose between ways that give the same result.
 constexpr int32_t kCopyCycles = 21;  // The least for an instruction.
 constexpr int32_t kBurstCycles = 8;
 constexpr int32_t kLatencyCycles = 180;
 constexpr int32_t kL2BytesPerCycle = 58;
+constexpr int32_t kBlendedPerCycle = 4;  // Corners that are gathered, weighed and added.
 
 enum Packing : int32_t { kNever, kAlways, kIfGridIsIrregular };
 

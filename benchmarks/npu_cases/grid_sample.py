@@ -31,6 +31,12 @@ def _shrinking_grid(batch: int, size: Sequence[int]) -> torch.Tensor:
     return smooth_grid(batch, [extent // 4 for extent in size])
 
 
+def _grid_with_holes(batch: int, size: Sequence[int]) -> torch.Tensor:
+    """One point in fifty is NaN, as where a depth map has no value."""
+    invalid = frames((batch, *size, 1), torch.float32) < 0.02
+    return smooth_grid(batch, size).masked_fill(invalid, math.nan)
+
+
 def _point_list(batch: int, _size: Sequence[int]) -> torch.Tensor:
     """Four points for each of 10,000 queries, as in deformable attention."""
     return random_grid(batch, (10_000, 4))
@@ -41,6 +47,7 @@ GRIDS: dict[str, MakeGrid] = {
     "random": random_grid,
     "turned": _turned_grid,
     "shrunk 4x": _shrinking_grid,
+    "with holes": _grid_with_holes,
     "point list": _point_list,
 }
 
@@ -73,5 +80,7 @@ def cases(_sweep: Path | None) -> Iterator[Case]:
     yield _case("smooth", (1, 3, *FULL_HD), torch.half)
     yield _case("turned", (1, 3, *FULL_HD))
     yield _case("shrunk 4x", (1, 3, *FULL_HD))
+    yield _case("with holes", (1, 3, *FULL_HD))
+    yield _case("random", (1, 3, 540, 960))
     yield _case("smooth", (8, 64, 128, 128))
     yield _case("point list", (8, 32, 100, 150))

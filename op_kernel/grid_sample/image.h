@@ -33,6 +33,8 @@ class Image {
   // The layout of one point's corners.
   __aicore__ inline const Box<kRank>& patch() const { return patch_; }
 
+  __aicore__ inline int32_t corners() const { return tiling_.taps == 1 ? 1 : 1 << kRank; }
+
   // Sets a box's strides and size from its extents.
   __aicore__ inline void LayOut(Box<kRank>& box) const {
     box.stride[0] = pixel_elements_;

@@ -143,6 +143,7 @@ class Parts {
       part.box.low[axis] = range.least[axis];
       part.box.extent[axis] = extent;
     }
+    if (rows > kMaxBursts) return false;
     image_.LayOut(part.box);
     part.cycles = kLatencyCycles + Larger(rows * kBurstCycles, bytes / kL2BytesPerCycle);
     return part.cycles <= PatchCycles(part.lanes);

@@ -8,16 +8,14 @@
 
 namespace tao::grid_sample {
 
-// DMA and Select only move bits. These are the types that they take in place of T.
+// DMA only moves bits, and its pad value is best given as an integer.
 template <typename T>
-struct StandIns {
-  using Copied = uint16_t;
-  using Selected = half;
+struct Unsigned {
+  using Type = uint16_t;
 };
 template <>
-struct StandIns<float> {
-  using Copied = uint32_t;
-  using Selected = float;
+struct Unsigned<float> {
+  using Type = uint32_t;
 };
 
 template <typename T, typename G, int32_t kRank>
@@ -54,20 +52,32 @@ class PlanarSampler {
     }
   }
 
-  // Roughly what it would take to fetch one channel for a task.
+  // Roughly how long one channel of a task would keep DMA busy, or waiting for its slot.
   __aicore__ inline int32_t FetchCycles(const Task& task) {
     points_.Request(task);
     points_.Receive();
     points_.Locate();
     int32_t cycles = 0;
-    for (parts_.Begin(); !parts_.done();) cycles += parts_.Next().cycles;
+    for (parts_.Begin(); !parts_.done();) {
+      const Part<kRank> part = parts_.Next();
+      cycles += part.cycles;
+      if (part.has_box && SlotsFor(part.box) == 1) {
+        cycles += part.lanes.count * image_.corners() / kBlendedPerCycle;
+      }
+    }
     return cycles;
   }
 
  private:
-  using Copied = typename StandIns<T>::Copied;
-  using Selected = typename StandIns<T>::Selected;
+  using Copied = typename Unsigned<T>::Type;
   static constexpr int32_t kElementBytes = sizeof(T);
+
+  // Loaded pixels, and the byte offset among them of each lane's cell.
+  struct Table {
+    const AscendC::LocalTensor<T> pixels;
+    const Box<kRank>& layout;
+    const Ints offsets;
+  };
 
   // A step is a channel.
   struct BoxSteps {
@@ -82,10 +92,8 @@ class PlanarSampler {
       sampler.points_.Weigh(part.lanes);
     }
     __aicore__ inline void Blend(int64_t step, const Floats& slot) {
-      const AscendC::LocalTensor<T> result =
-          sampler.Blend(part.lanes, As<T>(slot), part.box, sampler.points_.addresses());
-      if (part.omits_lost) sampler.ZeroLost(As<Selected>(result), part.lanes);
-      sampler.Store(result, step, part.lanes);
+      sampler.Blend(step, part.lanes, {As<T>(slot), part.box, sampler.points_.addresses()},
+                    part.omits_lost);
     }
   };
 
@@ -104,15 +112,17 @@ class PlanarSampler {
     }
     __aicore__ inline void Prepare() { sampler.points_.Weigh(lanes); }
     __aicore__ inline void Blend(int64_t step, const Floats& slot) {
-      const Lanes chunk = LanesOf(step);
-      sampler.Store(
-          sampler.Blend(chunk, As<T>(slot), sampler.image_.patch(), sampler.patch_offsets_),
-          step % sampler.channels_, chunk);
+      sampler.Blend(step % sampler.channels_, LanesOf(step),
+                    {As<T>(slot), sampler.image_.patch(), sampler.patch_offsets_}, false);
     }
   };
 
   __aicore__ static inline int32_t BytesOf(const Box<kRank>& box) {
     return box.elements * kElementBytes;
+  }
+
+  __aicore__ inline int32_t SlotsFor(const Box<kRank>& box) const {
+    return 2 * BytesOf(box) <= tiling_.planar.arena_bytes ? 2 : 1;
   }
 
   __aicore__ inline void SampleBox(const Part<kRank>& part) {
@@ -121,10 +131,8 @@ class PlanarSampler {
     for (int32_t axis = 0; axis < kRank; ++axis) {
       sticks_out |= box.low[axis] < 0 || box.low[axis] + box.extent[axis] > tiling_.axes[axis].size;
     }
-    const int32_t bytes = BytesOf(box);
     BoxSteps steps{*this, part};
-    RunSteps(steps, channels_,
-             Slots{arena_, bytes, 2 * bytes <= tiling_.planar.arena_bytes ? 2 : 1, sticks_out});
+    RunSteps(steps, channels_, Slots{arena_, BytesOf(box), SlotsFor(box), sticks_out});
   }
 
   __aicore__ inline void SamplePatches(Lanes lanes) {
@@ -156,39 +164,30 @@ class PlanarSampler {
     AscendC::Cast(points_.addresses(), offset, AscendC::RoundMode::CAST_RINT, lanes.count);
   }
 
-  template <typename U>
-  __aicore__ inline void ZeroLost(const AscendC::LocalTensor<U>& values, Lanes lanes) {
-    AscendC::Select(values, live_, values, static_cast<U>(0.0f),
-                    AscendC::SELMODE::VSEL_TENSOR_SCALAR_MODE, lanes.count);
+  __aicore__ inline void ZeroLost(const Floats& values, Lanes lanes) {
+    AscendC::Select(values, live_, values, 0.0f, AscendC::SELMODE::VSEL_TENSOR_SCALAR_MODE,
+                    lanes.count);
   }
 
-  // One channel of the lanes, whose cells are at `offsets` in `pixels`. Store takes the result.
-  __aicore__ inline AscendC::LocalTensor<T> Blend(Lanes lanes,
-                                                  const AscendC::LocalTensor<T>& pixels,
-                                                  const Box<kRank>& layout, const Ints& offsets) {
-    const AscendC::LocalTensor<T> result = results_.template AllocTensor<T>();
-    if (tiling_.taps == 1) {
-      AscendC::Gather(result, pixels, As<uint32_t>(offsets), 0, lanes.count);
-    } else {
-      const Floats sum = FloatsFor(result, points_.scratch(1));
-      for (int32_t corner = 0; corner < 1 << kRank; ++corner) {
-        // Until it is rounded into, a 16-bit result has room for the corners before they widen.
-        const Floats values =
-            GatherFloats(points_.scratch(0), As<float>(result), pixels, offsets,
-                         CornerOffset(layout, corner) * kElementBytes, lanes.count);
-        const Floats weights = points_.weights(corner)[lanes.first];
-        if (corner == 0) {
-          AscendC::Mul(sum, values, weights, lanes.count);
-        } else {
-          AscendC::MulAddDst(sum, values, weights, lanes.count);
-        }
+  // Writes one channel of the lanes. Nearest goes through float32 too, as it does when packed, so
+  // that even a NaN has the same bits either way.
+  __aicore__ inline void Blend(int64_t channel, Lanes lanes, const Table& table, bool omits_lost) {
+    AscendC::LocalTensor<T> result = results_.template AllocTensor<T>();
+    const Floats sum = FloatsFor(result, points_.scratch(1));
+    const Floats values = tiling_.taps == 1 ? sum : points_.scratch(0);
+    for (int32_t corner = 0; corner < image_.corners(); ++corner) {
+      // Until it is rounded into, a 16-bit result has room for the corners before they widen.
+      GatherFloats(values, As<float>(result), table.pixels, table.offsets,
+                   CornerOffset(table.layout, corner) * kElementBytes, lanes.count);
+      const Floats weights = points_.weights(corner)[lanes.first];
+      if (corner > 0) {
+        AscendC::MulAddDst(sum, values, weights, lanes.count);
+      } else if (tiling_.taps > 1) {
+        AscendC::Mul(sum, values, weights, lanes.count);
       }
-      Narrow(result, sum, lanes.count);
     }
-    return result;
-  }
-
-  __aicore__ inline void Store(AscendC::LocalTensor<T> result, int64_t channel, Lanes lanes) {
+    if (omits_lost) ZeroLost(sum, lanes);
+    Narrow(result, sum, lanes.count);
     results_.EnQue(result);
     result = results_.template DeQue<T>();
     StoreLanes(output_[(first_plane_ + channel) * tiling_.points], result, tiles_, task_, lanes);

@@ -17,12 +17,12 @@ using Ints = AscendC::LocalTensor<int32_t>;
 
 // Gathers into `result`, by way of `scratch` if the table holds 16-bit values.
 template <typename T>
-__aicore__ inline Floats GatherFloats(const Floats& result, const Floats& scratch,
-                                      const AscendC::LocalTensor<T>& table, const Ints& offsets,
-                                      uint32_t base, uint32_t count) {
+__aicore__ inline void GatherFloats(const Floats& result, const Floats& scratch,
+                                    const AscendC::LocalTensor<T>& table, const Ints& offsets,
+                                    uint32_t base, uint32_t count) {
   const AscendC::LocalTensor<T> picked = As<T>(kIsSame<T, float> ? result : scratch);
   AscendC::Gather(picked, table, As<uint32_t>(offsets), base, count);
-  return Widen(result, picked, count);
+  Widen(result, picked, count);
 }
 
 template <typename G, int32_t kRank>
@@ -37,7 +37,7 @@ class Points {
     weights_ = Reserve<float>(pipe, (1 << kRank) * pitch_);
     addresses_ = Reserve<int32_t>(pipe, pitch_);
     scratch_ = Reserve<float>(pipe, 2 * pitch_);
-    live_ = Reserve<uint8_t>(pipe, kBankPeriodBytes);  // Keeps what follows in step.
+    live_ = Reserve<uint8_t>(pipe, kBankPeriodBytes);  // A whole period of the banks.
     FillGridOffsets();
   }
 

@@ -64,13 +64,13 @@ def test_boxes_patches_and_packing_give_the_same_bits(rank, mode, padding, dtype
 
     order = torch.randperm(by_boxes.numel())
     shuffled = grid.view(-1, rank)[order].view(grid.shape)
-    assert_equal(sample(input, shuffled, mode, padding).flatten(), by_boxes[order])
+    assert_same_bits(sample(input, shuffled, mode, padding).flatten(), by_boxes[order])
 
     many = input.expand(1, 8, *LARGE[rank]).contiguous()
     with sim.profile() as report:
         packed = sample(many, shuffled, mode, padding)
     assert has_packed(report, many)
-    assert_equal(packed[0, -1].flatten(), by_boxes[order])
+    assert_same_bits(packed[0, -1].flatten(), by_boxes[order])
 
 
 @both_ranks
@@ -139,7 +139,7 @@ def test_stray_points_in_a_smooth_grid(rank, mode, stray, count, dtype):
     expected = sample(input, smooth, mode)
     lone = torch.full((1, *[1] * rank, rank), stray)
     expected.flatten(2)[..., strays] = sample(input, lone, mode).flatten(2)
-    assert_equal(sample(input, grid, mode), expected)
+    assert_same_bits(sample(input, grid, mode), expected)
 
 
 @every_mode
