@@ -40,7 +40,9 @@ struct ThresholdRule {
   uint64_t value_bits;
 };
 
-// Both tensors are 1-D and contiguous. They are the same memory, or do not overlap.
+// Both tensors are 1-D and contiguous. They are the same memory, or do not overlap. With
+// `threshold_takes_strides`, `input` may instead have any shape and strides, beside a contiguous
+// `output` of that shape which does not overlap it.
 using ThresholdKernel = void(const at::Tensor& input, const ThresholdRule& rule,
                              const at::Tensor& output);
 
@@ -100,6 +102,7 @@ using RoiawarePairsKernel = at::Tensor(const at::Tensor& rois, const at::Tensor&
 // A null kernel sends its op to the plain-torch fallback.
 struct Kernels {
   bool has_64_bit_arithmetic = false;  // float64 everywhere, and int64 in threshold
+  bool threshold_takes_strides = false;
   GridSampleKernel* grid_sample = nullptr;
   ThresholdKernel* threshold = nullptr;
   HistogramKernel* histogram = nullptr;  // CPU only

@@ -26,6 +26,10 @@ bool same_dense_layout(const at::Tensor& a, const at::Tensor& b) {
 // `output` may be anything that the caller passed as the destination.
 void run_kernel(ThresholdKernel* kernel, const at::Tensor& input, const ThresholdRule& rule,
                 const at::Tensor& output) {
+  if (!input.is_non_overlapping_and_dense() && output.is_contiguous() &&
+      kernels_for(input.device().type()).threshold_takes_strides && !may_overlap(input, output)) {
+    return kernel(input, rule, output);
+  }
   const at::Tensor dense = input.is_non_overlapping_and_dense() ? input : input.contiguous();
   const bool direct =
       same_dense_layout(dense, output) &&

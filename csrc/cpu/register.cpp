@@ -6,6 +6,7 @@ namespace {
 __attribute__((constructor)) void register_on_load() {
   Kernels kernels;
   kernels.has_64_bit_arithmetic = true;
+  kernels.threshold_takes_strides = true;
   kernels.threshold = threshold;
   kernels.histogram = histogram;
   kernels.rotate = rotate;

@@ -7,6 +7,7 @@
 #include <ATen/Parallel.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <utility>
 
@@ -21,6 +22,8 @@ namespace {
 constexpr int64_t kMinBytesPerThread = 64 << 10;
 // Longer rows are cut into segments, so that a plane of few rows is shared among threads too.
 constexpr int64_t kMaxSegmentBytes = 64 << 10;
+// The pixel sizes that are moved in vectors: one to four channels of 1, 2 or 4 bytes.
+constexpr std::array kVectorPixelBytes{1, 2, 3, 4, 6, 8, 12, 16};
 
 enum Operand { kInput, kOutput, kOperands };
 using Dim = StridedDim<kOperands>;
@@ -70,7 +73,13 @@ PlaneStack plane_stack(const View& view, const at::Tensor& output) {
   const Dim columns = dims.empty() ? Dim{} : take(dims.end() - 1);
   // The dim with the shortest input step: its neighbours share the cache lines that a row reads.
   const auto input_step = [](const Dim& dim) { return std::abs(dim.strides[kInput]); };
-  const Dim rows = dims.empty() ? Dim{} : take(std::ranges::min_element(dims, {}, input_step));
+  Dim rows = dims.empty() ? Dim{} : take(std::ranges::min_element(dims, {}, input_step));
+  // If that dim is contiguous and another carries on where it ends, they make one longer run.
+  Dim channels;
+  const auto longer = std::ranges::find(dims, rows.size * pixel_bytes, input_step);
+  if (rows.strides[kInput] == pixel_bytes && longer != dims.end() && std::ranges::count(kVectorPixelBytes, pixel_bytes) > 0) {
+    channels = std::exchange(rows, take(longer));
+  }
   return {{.input = view.origin,
            .output = static_cast<uint8_t*>(output.mutable_data_ptr()),
            .rows = rows.size,
@@ -78,25 +87,25 @@ PlaneStack plane_stack(const View& view, const at::Tensor& output) {
            .pixel_bytes = pixel_bytes,
            .input_row_stride = rows.strides[kInput],
            .input_column_stride = columns.strides[kInput],
-           .output_row_stride = rows.strides[kOutput]},
+           .output_row_stride = rows.strides[kOutput],
+ .channels = channels.size, .output_channel_stride = channels.strides[kOutput]},
           std::move(dims)};
 }
 
 using PlaneMover = void (*)(Plane);
 
-template <int kPixelBytes, int... kOtherSizes>
-PlaneMover mover_among(const Plane& plane) {
-  if (plane.pixel_bytes == kPixelBytes) {
-    if (plane.input_column_stride == -kPixelBytes) return mirror_pixels<kPixelBytes>;
-    if (std::abs(plane.input_row_stride) == kPixelBytes) return transpose_pixels<kPixelBytes>;
-    return copy_pixels<kPixelBytes>;
+template <size_t kIndex = 0>
+PlaneMover mover_for(const Plane& plane) {
+  if constexpr (kIndex == kVectorPixelBytes.size()) {
+    return copy_pixels<kAnyPixelBytes>;
+  } else {
+    constexpr int kBytes = kVectorPixelBytes[kIndex];
+    if (plane.pixel_bytes != kBytes) return mover_for<kIndex + 1>(plane);
+    if (plane.channels == 1 && plane.input_column_stride == -kBytes) return mirror_pixels<kBytes>;
+    if (std::abs(plane.input_row_stride) == kBytes * plane.channels) return transpose_pixels<kBytes>;
+    return copy_pixels<kBytes>;
   }
-  if constexpr (sizeof...(kOtherSizes) > 0) return mover_among<kOtherSizes...>(plane);
-  return copy_pixels<kAnyPixelBytes>;
 }
-
-// One to four channels of 1, 2 or 4 bytes.
-PlaneMover mover_for(const Plane& plane) { return mover_among<1, 2, 3, 4, 6, 8, 12, 16>(plane); }
 
 }  // namespace
 
@@ -109,7 +118,8 @@ void rotate(const at::Tensor& input, const Rotation& rotation, const at::Tensor&
   const int64_t segments = at::divup(shape.columns, segment_columns);
   const int64_t lines_per_plane = segments * shape.rows;  // a line is one row of one segment
   const int64_t lines = position_count(stack.outer_dims) * lines_per_plane;
-  const int64_t min_lines = at::divup(kMinBytesPerThread, segment_columns * shape.pixel_bytes);
+  const int64_t line_bytes = segment_columns * shape.channels * shape.pixel_bytes;
+  const int64_t min_lines = at::divup(kMinBytesPerThread, line_bytes);
 
   prefer_huge_pages(output);
   at::parallel_for(0, lines, min_lines, [&](int64_t begin, int64_t end) {

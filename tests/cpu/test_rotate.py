@@ -39,6 +39,18 @@ def test_threads_share_several_tiles_and_planes(pixel_bytes, thread_count):
     check_every_turn(noise(3, 261, 283, pixel_bytes), (1, 2))
 
 
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.int16, torch.int32, torch.int64], ids=str)
+@pytest.mark.parametrize("channels", [2, 3, 4, 19])
+def test_channels_last_is_split_into_planes(dtype, channels, fenced, thread_count):
+    for size in [(2, 3), (33, 5), (5, 33), (70, 131)]:
+        check_every_turn(fenced(noise(2, *size, channels).to(dtype)).permute(0, 3, 1, 2), (2, 3))
+
+
+@pytest.mark.parametrize("pixel_bytes", [3, 5, 6, 12])
+def test_pixels_of_several_bytes_are_split_into_planes(pixel_bytes, fenced):
+    check_every_turn(fenced(noise(37, 41, 2, pixel_bytes)).permute(2, 0, 1, 3), (1, 2))
+
+
 @pytest.mark.parametrize("shape", [(70_001, 19), (23_003, 7, 3), (2, 2, 70_001)])
 def test_long_rows_are_cut_into_segments(shape, thread_count):
     check_every_turn(noise(*shape))

@@ -24,6 +24,10 @@ struct Plane {
   int64_t input_row_stride;
   int64_t input_column_stride;
   int64_t output_row_stride;
+  // Only for `transpose_pixels`: this many pixels follow each other in the input, and go to
+  // separate planes of the output. That turns channels_last into NCHW.
+  int64_t channels = 1;
+  int64_t output_channel_stride = 0;
 
   const uint8_t* input_at(int64_t row, int64_t column) const {
     return input + row * input_row_stride + column * input_column_stride;
@@ -37,6 +41,13 @@ struct Plane {
     result.output = output_at(row, column);
     result.rows = row_count;
     result.columns = column_count;
+    return result;
+  }
+  Plane channel(int64_t index) const {
+    Plane result = *this;
+    result.input += index * pixel_bytes;
+    result.output += index * output_channel_stride;
+    result.channels = 1;
     return result;
   }
   // The same copy, taken from the last row to the first.
@@ -108,54 +119,96 @@ struct Block {
   static constexpr int kExcess = kLaneReach<kPixelBytes> - kRows;
 
   [[gnu::always_inline]] static void transpose(const uint8_t* input, int64_t input_column_stride,
-                                               uint8_t* output, int64_t output_row_stride) {
+                                               uint8_t* const* output_rows, int64_t column) {
     constexpr bool kRespace = kIsPadded && kRows > 1;
+    using Pad = Respace<kPixelBytes, kPaddedBytes>;
+    using Unpad = Respace<kPaddedBytes, kPixelBytes>;
     Bytes lines[kRows];
 #pragma GCC unroll 16
     for (int line = 0; line < kRows; ++line) {
       lines[line] = load_lanes(input + line * input_column_stride, kRows * input_column_stride);
-      if constexpr (kRespace)
-        lines[line] = shuffle<Respace<kPixelBytes, kPaddedBytes>>(lines[line]);
+      if constexpr (kRespace) lines[line] = shuffle<Pad>(lines[line]);
     }
     transpose_lanes(lines);
 #pragma GCC unroll 16
     for (int line = 0; line < kRows; ++line) {
-      if constexpr (kRespace)
-        lines[line] = shuffle<Respace<kPaddedBytes, kPixelBytes>>(lines[line]);
-      store_lanes<kRows * kPixelBytes>(output + line * output_row_stride, lines[line]);
+      if constexpr (kRespace) lines[line] = shuffle<Unpad>(lines[line]);
+      store_lanes<kRows * kPixelBytes>(output_rows[line] + column * kPixelBytes, lines[line]);
     }
   }
 };
 
-// For input_row_stride == ±pixel_bytes: a column of the output is a run of the input.
-template <int kPixelBytes>
-void transpose_pixels(Plane plane) {
-  using B = Block<kPixelBytes>;
-  constexpr int64_t kTileRows = B::kRows * 16;
-  constexpr int64_t kTileColumns = 64;
-  if (plane.input_row_stride < 0) plane = plane.bottom_up();
-  const int64_t rows = plane.rows - B::kExcess;
-  const int64_t columns = plane.columns - B::kExcess;
-  if (rows < B::kRows || columns < B::kColumns) return copy_pixels<kPixelBytes>(plane);
+inline void prefetch(const uint8_t* start, int64_t bytes) {
+  constexpr int64_t kCacheLineBytes = 64;
+  for (int64_t byte = 0; byte < bytes; byte += kCacheLineBytes) __builtin_prefetch(start + byte);
+  __builtin_prefetch(start + bytes - 1);
+}
 
-  for (int64_t tile_row = 0; tile_row < rows; tile_row += kTileRows) {
-    const int64_t row_end = std::min(rows, tile_row + kTileRows);
-    for (int64_t tile_column = 0; tile_column < columns; tile_column += kTileColumns) {
-      const int64_t column_end = std::min(columns, tile_column + kTileColumns);
-      for (int64_t r = tile_row; r < row_end; r += B::kRows) {
-        // The last block steps back to fit, and moves some pixels twice.
-        const int64_t row = std::min(r, rows - B::kRows);
-        for (int64_t c = tile_column; c < column_end; c += B::kColumns) {
-          const int64_t column = std::min(c, columns - B::kColumns);
-          B::transpose(plane.input_at(row, column), plane.input_column_stride,
-                       plane.output_at(row, column), plane.output_row_stride);
+// A tile is square, with this many bytes along each side: both its copies fit the cache.
+inline constexpr int64_t kTileSideBytes = 256;
+
+// Up to a tile's worth of output rows, whose input is adjacent. Blocks fit in both directions; the
+// last one steps back to do so, and moves some pixels twice.
+template <int kPixelBytes>
+void transpose_band(const uint8_t* input, int64_t input_column_stride, uint8_t* const* output_rows,
+                    int64_t rows, int64_t columns) {
+  using B = Block<kPixelBytes>;
+  constexpr int64_t kSide = kTileSideBytes / B::kPaddedBytes;
+  for (int64_t first = 0; first < columns; first += kSide) {
+    const int64_t next = std::min(first + kSide, columns);
+    const int64_t next_size = std::min(kSide, columns - next);
+    for (int64_t r = 0; r < rows; r += B::kRows) {
+      const int64_t row = std::min(r, rows - B::kRows);
+      // A tile has too many short runs for the processor to foresee, so ask for the next one's.
+      if (kPixelBytes > 1 && next_size > 0) {
+        for (int64_t line = row; line < row + B::kRows; ++line) {
+          prefetch(output_rows[line] + next * kPixelBytes, next_size * kPixelBytes);
+          if (line >= next_size) continue;
+          prefetch(input + (next + line) * input_column_stride, rows * kPixelBytes);
         }
+      }
+      for (int64_t c = first; c < next; c += B::kColumns) {
+        const int64_t column = std::min(c, columns - B::kColumns);
+        B::transpose(input + row * kPixelBytes + column * input_column_stride, input_column_stride,
+                     output_rows + row, column);
       }
     }
   }
+}
+
+// For input_row_stride == ±pixel_bytes * channels: a column of the output is a run of the input.
+template <int kPixelBytes>
+void transpose_pixels(Plane plane) {
+  using B = Block<kPixelBytes>;
+  constexpr int64_t kBandLines = kTileSideBytes / B::kPaddedBytes;
+  if (plane.input_row_stride < 0) plane = plane.bottom_up();
+  const auto copy_singly = [](const Plane& part) {
+    for (int64_t channel = 0; channel < part.channels; ++channel) {
+      copy_pixels<kPixelBytes>(part.channel(channel));
+    }
+  };
+  const int64_t rows = plane.rows - B::kExcess;
+  const int64_t columns = plane.columns - B::kExcess;
+  const int64_t lines = rows * plane.channels;  // a line is one row of one channel
+  if (lines < B::kRows || columns < B::kColumns) return copy_singly(plane);
+
+  uint8_t* output_lines[kBandLines];
+  for (int64_t next = 0; next < lines; next += kBandLines) {
+    const int64_t first = std::min(next, lines - B::kRows);
+    const int64_t count = std::min(kBandLines, lines - first);
+    for (int64_t i = 0, row = first / plane.channels, channel = first % plane.channels; i < count; ++i) {
+      output_lines[i] = plane.output_at(row, 0) + channel * plane.output_channel_stride;
+      if (++channel == plane.channels) {
+        channel = 0;
+        ++row;
+      }
+    }
+    transpose_band<kPixelBytes>(plane.input + first * kPixelBytes, plane.input_column_stride,
+                                output_lines, count, columns);
+  }
   if constexpr (B::kExcess > 0) {
-    copy_pixels<kPixelBytes>(plane.part(0, columns, rows, B::kExcess));
-    copy_pixels<kPixelBytes>(plane.part(rows, 0, B::kExcess, plane.columns));
+    copy_singly(plane.part(0, columns, rows, B::kExcess));
+    copy_singly(plane.part(rows, 0, B::kExcess, plane.columns));
   }
 }
 
