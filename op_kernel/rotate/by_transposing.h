@@ -54,8 +54,8 @@ class TransposingPass {
       for (int32_t i = 0; i < kTransposedBlocks; ++i) from[i] = origin + row_offsets_[row + i];
       for (int32_t i = rows - row; i < kTransposedBlocks; ++i) from[i] = start;
       const bool high_half = kHalves > 1 && row % kLanes != 0;
-      for (int32_t half = 0; half < kHalves; ++half) {
-        TransposeBlocks<Lane>(to[half], from, repeats, high_half, half > 0);
+      for (int32_t list = 0; list < kHalves; ++list) {
+        TransposeBlocks<Lane>(to[list], from, repeats, high_half, list > 0);
       }
       if (kHalves == 1 || high_half) Advance(to);
     }
