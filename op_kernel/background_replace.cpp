@@ -3,7 +3,7 @@
 // Each input is loaded as it lies in GM and broadcast in UB (background_replace/operand.h). A core
 // takes the same run of pixels from one plane after another, so what the planes share is loaded and
 // converted once: the mask of a frame's colour planes, a still behind many frames, a colour.
-#include "kernel_operator.h"
+#include "common/ascendc.h"
 
 #include "background_replace/operand.h"
 #include "background_replace_tiling.h"

@@ -18,7 +18,7 @@
 //
 // All three ways multiply and add the corners in the same order with the same instructions, so the
 // bits of a result depend neither on the way nor on the tiling.
-#include "kernel_operator.h"
+#include "common/ascendc.h"
 
 #include "grid_sample/pack.h"
 #include "grid_sample/packed.h"

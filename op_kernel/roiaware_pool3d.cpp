@@ -20,7 +20,7 @@
 //
 // The steps work on sections, which are boxes in all but one respect: a box with over a million
 // voxels is cut into several, so that keys stay small whatever the size of the output.
-#include "kernel_operator.h"
+#include "common/ascendc.h"
 
 #include "roiaware_pool3d/fill.h"
 #include "roiaware_pool3d/frames.h"

@@ -3,7 +3,7 @@
 // A pixel is everything behind the turned dims, as plain bytes: one element, RGB, 64 channels.
 // Small images are gathered whole. In larger ones narrow pixels are transposed in UB, and wide ones
 // are placed by DMA alone.
-#include "kernel_operator.h"
+#include "common/ascendc.h"
 
 #include "rotate/by_dma.h"
 #include "rotate/by_gathering.h"

@@ -11,7 +11,7 @@
 //   int32              max(x, threshold) == threshold                 its bits
 //
 // The constants take the same route as the data, so the scalar unit never converts them.
-#include "kernel_operator.h"
+#include "common/ascendc.h"
 
 #include "common/buffers.h"
 #include "common/convert.h"

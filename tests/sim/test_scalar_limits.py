@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from sim.ascendc import scalar_limits
+from sim.ascendc import build, scalar_limits
 
 ROOT = Path(__file__).resolve().parents[2]
 FLOATING_TYPES = {"FLOAT": "float", "FLOAT16": "half", "BF16": "bfloat16_t"}
@@ -75,3 +75,15 @@ def product_variants():
 @pytest.mark.parametrize(("kernel", "defines"), list(product_variants()))
 def test_our_kernels_keep_to_the_limits(kernel, defines):
     assert scalar_limits.violations(kernel, defines=defines) == []
+
+
+@pytest.mark.parametrize("kernel", sorted(ROOT.glob("op_kernel/*.cpp")), ids=lambda path: path.stem)
+def test_the_device_compiler_is_made_to_inline_our_kernels(kernel, tmp_path):
+    # An empty API, since CANN 9.1's leaves `inline` as it is.
+    (tmp_path / "kernel_operator.h").touch()
+    build.run_compiler(
+        "-E", "-D__CCE__", "-D__CCE_AICORE__", f"-I{tmp_path}", kernel, "-o", tmp_path / "text"
+    )
+    text = (tmp_path / "text").read_text()
+    qualifiers = re.findall(r"__aicore__ (?:static )?(?!void tao_)(\S+ \S+)", text)
+    assert set(qualifiers) == {"__inline__ __attribute__((always_inline))"}
