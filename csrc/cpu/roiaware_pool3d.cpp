@@ -103,7 +103,14 @@ void pool_box(int64_t box, const std::vector<Pair>& sorted, const at::Tensor& pt
   T* pooled = fill_box<T>(outputs.pooled, box, 0);
   int32_t* argmax =
       outputs.argmax.defined() ? fill_box<int32_t>(outputs.argmax, box, is_max ? -1 : 0) : nullptr;
+  // In voxel order the points are scattered, so their features are asked for well ahead.
+  constexpr int64_t kPairsAhead = 24;
+  size_t prefetched = 0;
   for_each_voxel(sorted, [&](int64_t voxel, std::span<const Pair> pairs) {
+    const size_t wanted = pairs.data() - sorted.data() + pairs.size() + kPairsAhead;
+    for (; prefetched < std::min(wanted, sorted.size()); ++prefetched) {
+      __builtin_prefetch(features + sorted[prefetched].point * channels);
+    }
     const Members<T> members{features, channels, pairs};
     for (int64_t channel = 0; channel < channels; channel += kWidth<T>) {
       store_reals(pooled + voxel * channels + channel,

@@ -6,7 +6,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <compare>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include "csrc/cpu/roiaware_pool3d/box_index.h"
@@ -16,6 +18,8 @@ namespace torch_ascend_ops::cpu::voxels {
 struct Pair {
   int64_t voxel;  // within its box
   int64_t point;
+
+  auto operator<=>(const Pair&) const = default;
 };
 
 class Pairs {
@@ -33,9 +37,20 @@ class Pairs {
   std::vector<Pair> kept_in(int64_t box) const {
     size_t count = 0;
     for (const ByBox& share : shares_) count += share[box].size();
-    return count < static_cast<size_t>(voxels_per_box() / kVoxelsPerSortedPair)
-               ? sort_by_comparing(box)
-               : sort_by_counting(box);
+    std::vector<Pair> pairs(count);
+    if (count < static_cast<size_t>(voxels_per_box() / kVoxelsPerSortedPair)) {
+      sort_by_comparing(box, pairs);
+    } else {
+      sort_by_counting(box, pairs);
+    }
+    size_t kept = 0;
+    for (int64_t rank = 0, voxel = -1; const Pair pair : pairs) {
+      rank = pair.voxel == std::exchange(voxel, pair.voxel) ? rank + 1 : 1;
+      pairs[kept] = pair;
+      kept += rank < voxelization_.max_pts_per_voxel;
+    }
+    pairs.resize(kept);
+    return pairs;
   }
 
  private:
@@ -72,7 +87,7 @@ class Pairs {
     });
   }
 
-  // Each loop first lists what passes its test, without a branch: the outcomes are unpredictable.
+  // The points that have a candidate are listed first, without a branch that could be mispredicted.
   template <typename Real>
   void find_in_block(const std::vector<Box<Real>>& boxes, const BoxIndex<Real>& index,
                      const Real* pts, int64_t first, int count, ByBox& found) const {
@@ -112,40 +127,17 @@ class Pairs {
     for (const ByBox& share : shares_) std::for_each(share[box].begin(), share[box].end(), visit);
   }
 
-  int64_t capacity() const { return voxelization_.max_pts_per_voxel - 1; }
-
-  std::vector<Pair> sort_by_comparing(int64_t box) const {
-    std::vector<Pair> pairs;
-    for_each_pair(box, [&](const Pair& pair) { pairs.push_back(pair); });
-    std::sort(pairs.begin(), pairs.end(), [](const Pair& a, const Pair& b) {
-      return a.voxel != b.voxel ? a.voxel < b.voxel : a.point < b.point;
-    });
-    int64_t kept = 0;
-    for (int64_t rank = 0, voxel = -1; const Pair pair : pairs) {
-      rank = pair.voxel == std::exchange(voxel, pair.voxel) ? rank + 1 : 0;
-      if (rank < capacity()) pairs[kept++] = pair;
-    }
-    pairs.resize(kept);
-    return pairs;
+  void sort_by_comparing(int64_t box, std::vector<Pair>& sorted) const {
+    auto next = sorted.begin();
+    for_each_pair(box, [&](const Pair& pair) { *next++ = pair; });
+    std::sort(sorted.begin(), sorted.end());
   }
 
-  std::vector<Pair> sort_by_counting(int64_t box) const {
-    struct Slots {
-      int64_t next, end;
-    };
-    std::vector<Slots> slots(voxels_per_box());
-    for_each_pair(box, [&](const Pair& pair) { ++slots[pair.voxel].end; });
-    int64_t kept = 0;
-    for (Slots& voxel : slots) {
-      voxel = {kept, kept + std::min(voxel.end, capacity())};
-      kept = voxel.end;
-    }
-    std::vector<Pair> pairs(kept);
-    for_each_pair(box, [&](const Pair& pair) {
-      Slots& voxel = slots[pair.voxel];
-      if (voxel.next < voxel.end) pairs[voxel.next++] = pair;
-    });
-    return pairs;
+  void sort_by_counting(int64_t box, std::vector<Pair>& sorted) const {
+    std::vector<int64_t> next(voxels_per_box());
+    for_each_pair(box, [&](const Pair& pair) { ++next[pair.voxel]; });
+    std::exclusive_scan(next.begin(), next.end(), next.begin(), int64_t{0});
+    for_each_pair(box, [&](const Pair& pair) { sorted[next[pair.voxel]++] = pair; });
   }
 
   Voxelization voxelization_;
