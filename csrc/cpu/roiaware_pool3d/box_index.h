@@ -1,11 +1,14 @@
 // Finds the few boxes that a point may be in, 64 boxes at a time.
 //
 // Each axis is cut into slabs, and each slab has a bit for every box whose bounds reach into it. A
-// point's candidates are the bits that its three slabs share. Points and bounds go through the same
-// non-decreasing function to find their slabs, so rounding cannot lose a pair.
+// point's candidates are the bits that its three slabs share. The bits are in the boxes' order
+// along the scene's longest axis, so a slab of that axis has them in a few neighbouring words, and
+// no other word is looked at. Points and bounds go through the same non-decreasing function to find
+// their slabs, so rounding cannot lose a pair.
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <vector>
 
@@ -13,78 +16,137 @@
 
 namespace torch_ascend_ops::cpu::voxels {
 
+inline constexpr int kBlockPoints = 512;
+
 template <typename Real>
 class BoxIndex {
  public:
-  static constexpr int kBoxesPerWord = 64;
-
   BoxIndex(const std::vector<Box<Real>>& boxes, int64_t points)
-      : slabs_(std::clamp<int64_t>(points / kPointsPerSlab, 1, kMaxSlabs)),
-        words_((boxes.size() + kBoxesPerWord - 1) / kBoxesPerWord),
-        bits_(words_ * kAxes * (slabs_ + 1)) {
-    for (int axis = 0; axis < kAxes; ++axis) {
-      place_slabs(boxes, axis);
-      for (size_t index = 0; index < boxes.size(); ++index) {
-        if (!boxes[index].is_proper()) continue;
-        const auto [low, high] = boxes[index].bounds(axis);
-        uint64_t* word = bits_.data() + index / kBoxesPerWord * word_stride();
-        word[slab(axis, low)] ^= uint64_t{1} << index % kBoxesPerWord;
-        word[slab(axis, high) + 1] ^= uint64_t{1} << index % kBoxesPerWord;
-      }
+      : slabs_(std::clamp<int64_t>(points / kPointsPerSlab, 1, kMaxSlabs)) {
+    for (size_t box = 0; box < boxes.size(); ++box) {
+      if (boxes[box].is_proper()) box_of_bit_.push_back(box);
     }
-    // So far a bit marks where its box starts or ends.
-    for (size_t index = 1; index < bits_.size(); ++index) bits_[index] ^= bits_[index - 1];
+    if (slabs_ > kOuterSlabs && !box_of_bit_.empty()) {
+      for (int axis = 0; axis < kAxes; ++axis) place_slabs(boxes, axis);
+      long_axis_ = std::ranges::min_element(slabs_per_unit_) - slabs_per_unit_.begin();
+      std::ranges::sort(box_of_bit_, {},
+                        [&](int64_t box) { return boxes[box].bounds(long_axis_)[0]; });
+    }
+    set_bits(boxes);
   }
 
-  int64_t words() const { return words_; }
+  // Calls `visit(box, point)` for every box that one of at most kBlockPoints points may be in, in
+  // the points' order. Points with candidates are listed first, since a branch on that would often
+  // be mispredicted.
+  template <typename Visit>
+  void for_each_candidate(const Real* pts, int count, Visit visit) const {
+    int32_t slabs[kAxes][kBlockPoints];
+    for (int point = 0; point < count; ++point) {
+      for (int axis = 0; axis < kAxes; ++axis) {
+        slabs[axis][point] = slab(axis, pts[point * kAxes + axis]);
+      }
+    }
+    struct {
+      uint64_t bits;
+      int32_t word, point;
+    } listed[kBlockPoints];
+    int size = 0;
+    const auto visit_listed = [&] {
+      for (int entry = 0; entry < size; ++entry) {
+        const auto [bits, word, point] = listed[entry];
+        for (uint64_t rest = bits; rest != 0; rest &= rest - 1) {
+          visit(box_of_bit_[word * kWordBits + std::countr_zero(rest)], point);
+        }
+      }
+      size = 0;
+    };
+    for (int point = 0; point < count; ++point) {
+      const auto [first, end] = words_in_use_[slabs[long_axis_][point]];
+      for (int32_t word = first; word < end; ++word) {
+        const uint64_t* bits = bits_.data() + word * word_stride();
+        const uint64_t shared =
+            bits[slabs[0][point]] & bits[slabs[1][point]] & bits[slabs[2][point]];
+        listed[size] = {shared, word, point};
+        size += shared != 0;
+        if (size == kBlockPoints) visit_listed();
+      }
+    }
+    visit_listed();
+  }
 
-  // For each slab, the bits of 64 boxes.
-  const uint64_t* word(int64_t index) const { return bits_.data() + index * word_stride(); }
+ private:
+  static constexpr int64_t kWordBits = 64;
+  static constexpr int64_t kMaxSlabs = 512;
+  // The first and last slab of an axis hold what lies beyond the boxes.
+  static constexpr int32_t kOuterSlabs = 2;
+  // A finer index would take longer to build than it saves.
+  static constexpr int64_t kPointsPerSlab = 16;
+  // One box in this many may lie in an outer slab at either end, so that a stray or giant box does
+  // not squeeze the others into one slab.
+  static constexpr int64_t kBoxesPerStray = 32;
 
-  // The slabs of all axes are numbered in one run. The outer ones have no outer end, and NaN is in
-  // the first.
+  struct Words {
+    int32_t first = 0, end = 0;
+  };
+
+  // Each axis has a spare slab, where every box has ended.
+  int64_t word_stride() const { return kAxes * (slabs_ + 1); }
+
+  // The slabs of all axes are numbered in one run. NaN is in an axis's first.
   int32_t slab(int axis, Real coordinate) const {
     const Real steps = (coordinate - start_[axis]) * slabs_per_unit_[axis];
     const Real clamped = std::min(std::max(Real{0}, steps), static_cast<Real>(slabs_ - 1));
     return axis * (slabs_ + 1) + static_cast<int32_t>(clamped);
   }
 
- private:
-  static constexpr int64_t kMaxSlabs = 512;
-  // A finer index would take longer to build than it saves.
-  static constexpr int64_t kPointsPerSlab = 16;
-  // One box in this many may lie beyond the slabs at either end, so that a stray or giant box does
-  // not squeeze the others into one slab.
-  static constexpr int64_t kBoxesPerStray = 32;
-
-  int64_t word_stride() const { return kAxes * (slabs_ + 1); }
-
   void place_slabs(const std::vector<Box<Real>>& boxes, int axis) {
-    if (slabs_ == 1) return;
     std::vector<Real> ends;
-    for (const Box<Real>& box : boxes) {
-      if (!box.is_proper()) continue;
-      for (Real end : box.bounds(axis)) ends.push_back(end);
+    for (int64_t box : box_of_bit_) {
+      for (Real end : boxes[box].bounds(axis)) ends.push_back(end);
     }
-    if (ends.empty()) return;
-    const int64_t strays = ends.size() / 2 / kBoxesPerStray;
     const auto ranked = [&](int64_t rank) {
       std::nth_element(ends.begin(), ends.begin() + rank, ends.end());
       return ends[rank];
     };
-    const Real start = ranked(strays);
-    const Real slabs_per_unit = (slabs_ - 2) / (ranked(ends.size() - 1 - strays) - start);
-    if (!std::isnormal(slabs_per_unit)) return;
-    // The first and last slab are left to what lies outside.
-    start_[axis] = start - 1 / slabs_per_unit;
+    const int64_t strays = box_of_bit_.size() / kBoxesPerStray;
+    const Real low = ranked(strays), high = ranked(ends.size() - 1 - strays);
+    const Real slabs_per_unit = (slabs_ - kOuterSlabs) / (high - low);
+    if (!std::isnormal(slabs_per_unit)) return;  // everything stays in the first slab
+    start_[axis] = low - 1 / slabs_per_unit;
     slabs_per_unit_[axis] = slabs_per_unit;
   }
 
-  int32_t slabs_;
-  int64_t words_;
-  std::vector<uint64_t> bits_;  // (word, axis, slab), with a spare slab where every box has ended
+  void set_bits(const std::vector<Box<Real>>& boxes) {
+    const int32_t words = (box_of_bit_.size() + kWordBits - 1) / kWordBits;
+    bits_.resize(words * word_stride());
+    for (size_t bit = 0; bit < box_of_bit_.size(); ++bit) {
+      uint64_t* word = bits_.data() + bit / kWordBits * word_stride();
+      for (int axis = 0; axis < kAxes; ++axis) {
+        const auto [low, high] = boxes[box_of_bit_[bit]].bounds(axis);
+        word[slab(axis, low)] ^= uint64_t{1} << bit % kWordBits;
+        word[slab(axis, high) + 1] ^= uint64_t{1} << bit % kWordBits;
+      }
+    }
+    // So far a bit marks where its box starts or ends.
+    words_in_use_.resize(word_stride());
+    uint64_t open = 0;
+    for (int32_t word = 0; word < words; ++word) {
+      for (int64_t slab = 0; slab < word_stride(); ++slab) {
+        uint64_t& bits = bits_[word * word_stride() + slab];
+        bits = open ^= bits;
+        Words& used = words_in_use_[slab];
+        if (bits != 0) used = {used.end == 0 ? word : used.first, word + 1};
+      }
+    }
+  }
+
+  int32_t slabs_;  // along each axis
+  int long_axis_ = 0;
   std::array<Real, kAxes> start_{};
   std::array<Real, kAxes> slabs_per_unit_{};
+  std::vector<int64_t> box_of_bit_;
+  std::vector<uint64_t> bits_;       // (word, slab)
+  std::vector<Words> words_in_use_;  // by slab
 };
 
 }  // namespace torch_ascend_ops::cpu::voxels

@@ -5,7 +5,6 @@
 #include <ATen/core/Tensor.h>
 
 #include <algorithm>
-#include <bit>
 #include <compare>
 #include <numeric>
 #include <utility>
@@ -58,7 +57,6 @@ class Pairs {
 
   // Fewer points than this are not worth waking a thread for.
   static constexpr int64_t kPointsPerThread = 4096;
-  static constexpr int kBlockPoints = 512;
   // In a box with more voxels for each pair, a counter for every voxel costs more than comparing.
   static constexpr int64_t kVoxelsPerSortedPair = 32;
 
@@ -87,39 +85,15 @@ class Pairs {
     });
   }
 
-  // The points that have a candidate are listed first, without a branch that could be mispredicted.
   template <typename Real>
   void find_in_block(const std::vector<Box<Real>>& boxes, const BoxIndex<Real>& index,
                      const Real* pts, int64_t first, int count, ByBox& found) const {
     const Real* block = pts + first * kAxes;
-    int32_t slabs[kAxes][kBlockPoints];
-    for (int point = 0; point < count; ++point) {
-      for (int axis = 0; axis < kAxes; ++axis) {
-        slabs[axis][point] = index.slab(axis, block[point * kAxes + axis]);
-      }
-    }
-    for (int64_t word = 0; word < index.words(); ++word) {
-      const uint64_t* bits = index.word(word);
-      uint64_t candidates[kBlockPoints];
-      int near_points[kBlockPoints];
-      int near = 0;
-      for (int point = 0; point < count; ++point) {
-        const uint64_t shared =
-            bits[slabs[0][point]] & bits[slabs[1][point]] & bits[slabs[2][point]];
-        candidates[near] = shared;
-        near_points[near] = point;
-        near += shared != 0;
-      }
-      for (int entry = 0; entry < near; ++entry) {
-        const int point = near_points[entry];
-        for (uint64_t rest = candidates[entry]; rest != 0; rest &= rest - 1) {
-          const int64_t box = word * index.kBoxesPerWord + std::countr_zero(rest);
-          const auto local = boxes[box].to_local(block + point * kAxes);
-          if (!boxes[box].holds(local)) continue;
-          found[box].push_back({boxes[box].voxel(local, voxelization_.out_size), first + point});
-        }
-      }
-    }
+    index.for_each_candidate(block, count, [&](int64_t box, int point) {
+      const auto local = boxes[box].to_local(block + point * kAxes);
+      if (!boxes[box].holds(local)) return;
+      found[box].push_back({boxes[box].voxel(local, voxelization_.out_size), first + point});
+    });
   }
 
   template <typename Visit>
