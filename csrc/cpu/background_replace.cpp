@@ -1,9 +1,9 @@
 // background_replace: one pass that widens, blends and rounds in registers.
 //
-// The work is cut into chunks of a few thousand elements. An operand that is contiguous there is
-// read where it lies. Any other (a colour, a strided view, a mask that is not float32) is first
-// copied to a buffer that stays in the L1 cache, and is kept for as long as the chunks repeat it.
-// A mask beside 3 or 4 interleaved channels keeps one value per pixel and is spread by a shuffle.
+// The work is cut into chunks. An operand that is contiguous there is read where it lies. Any other
+// (a colour, a strided view, a mask that needs converting) is first copied to a buffer that stays
+// in the L1 cache. A mask beside interleaved channels keeps one value per pixel, and is spread over
+// them in registers.
 #include <ATen/Parallel.h>
 
 #include <algorithm>
@@ -23,6 +23,8 @@ constexpr int64_t kMinElementsPerThread = 32 << 10;
 constexpr int64_t kMaxChannels = 128;
 // Up to this many planes that share a mask are blended side by side, so that it is read once.
 constexpr int64_t kMaxPlanes = 4;
+// Long enough for the hardware prefetcher, while the mask still stays in the L2 cache.
+constexpr int64_t kUnbufferedChunkElements = 16 << 10;
 
 enum Operand { kBackground, kSource, kMask, kOutput, kOperands };
 using Dim = StridedDim<kOperands>;
@@ -56,46 +58,47 @@ Layout layout_of(const at::Tensor& background, const at::Tensor& source, const a
   return layout;
 }
 
-template <typename Pixel>
-auto blend_for(int64_t spread) {
-  if constexpr (!std::is_same_v<Pixel, double>) {
-    if (spread == 3) return Blend<Pixel, 3>::run;
-    if (spread == 4) return Blend<Pixel, 4>::run;
-  }
-  return Blend<Pixel, 1>::run;
-}
-
 template <typename Pixel, typename Mask>
 void blend_all(const at::Tensor& background, const at::Tensor& source, const at::Tensor& mask,
                const at::Tensor& output) {
-  using Real = RealFor<Pixel>;
+  // The blend reads a mask of float32, or of the pixels' own float type, as it is.
+  constexpr bool kIsWeight =
+      std::is_same_v<Mask, float> || (std::is_same_v<Mask, Pixel> && !std::is_integral_v<Mask>);
+  using Weight = std::conditional_t<kIsWeight, Mask, float>;
+  using MaskReader = std::conditional_t<kIsWeight, ChunkReader<Mask>, WeightReader<Mask>>;
+
   const Layout layout = layout_of(background, source, mask, output);
   const int64_t channels = layout.channels.size;
   const int64_t row_pixels = layout.pixels.size;
-  const int64_t chunk_pixels = kChunkElements / channels;
   Steps mask_steps = layout.steps(kMask);
-  if (std::is_same_v<Real, float> && (channels == 3 || channels == 4) &&
-      mask_steps.channel_stride == 0) {
-    mask_steps.channels = 1;
-  }
-  const auto blend = blend_for<Pixel>(channels / mask_steps.channels);
+  if (mask_steps.channel_stride == 0 && blend_for<Pixel, Weight>(channels)) mask_steps.channels = 1;
+  const int64_t spread = channels / mask_steps.channels;
+  const auto blend = blend_for<Pixel, Weight>(spread);
+  const bool needs_buffer = !kIsWeight || !mask_steps.is_contiguous() ||
+                            !layout.steps(kBackground).is_contiguous() ||
+                            !layout.steps(kSource).is_contiguous();
+  const int64_t chunk_pixels =
+      (needs_buffer ? kChunkElements : kUnbufferedChunkElements) / channels;
   Pixel* const results = output.mutable_data_ptr<Pixel>();
 
   const auto blend_range = [&](int64_t begin, int64_t end) {
     ChunkReader<Pixel> backgrounds(background.const_data_ptr(), layout.steps(kBackground));
     ChunkReader<Pixel> sources(source.const_data_ptr(), layout.steps(kSource));
-    WeightReader<Mask, Real> masks(mask.const_data_ptr(), mask_steps);
+    MaskReader masks(mask.const_data_ptr(), mask_steps);
     Odometer<kOperands> row(layout.rows, begin / row_pixels);
     for (int64_t pixel = begin % row_pixels; begin < end;) {
       const int64_t pixels = std::min({chunk_pixels, row_pixels - pixel, end - begin});
-      const Real* weights = masks.read(row.offset(kMask), pixel, pixels);
+      const Weight* weights = masks.read(row.offset(kMask), pixel, pixels);
       for (int64_t plane = 0; plane < layout.planes.size; ++plane) {
         const auto offset = [&](Operand operand) {
           return row.offset(operand) + plane * layout.planes.strides[operand];
         };
-        blend(backgrounds.read(offset(kBackground), pixel, pixels),
-              sources.read(offset(kSource), pixel, pixels), weights, pixels * mask_steps.channels,
-              results + offset(kOutput) + pixel * channels);
+        blend({.background = backgrounds.read(offset(kBackground), pixel, pixels),
+               .source = sources.read(offset(kSource), pixel, pixels),
+               .weights = weights,
+               .output = results + offset(kOutput) + pixel * channels,
+               .weight_count = pixels * mask_steps.channels,
+               .spread = spread});
       }
       begin += pixels;
       pixel += pixels;

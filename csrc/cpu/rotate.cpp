@@ -77,7 +77,8 @@ PlaneStack plane_stack(const View& view, const at::Tensor& output) {
   // If that dim is contiguous and another carries on where it ends, they make one longer run.
   Dim channels;
   const auto longer = std::ranges::find(dims, rows.size * pixel_bytes, input_step);
-  if (rows.strides[kInput] == pixel_bytes && longer != dims.end() && std::ranges::count(kVectorPixelBytes, pixel_bytes) > 0) {
+  if (rows.strides[kInput] == pixel_bytes && longer != dims.end() &&
+      std::ranges::count(kVectorPixelBytes, pixel_bytes) > 0) {
     channels = std::exchange(rows, take(longer));
   }
   return {{.input = view.origin,
@@ -88,7 +89,8 @@ PlaneStack plane_stack(const View& view, const at::Tensor& output) {
            .input_row_stride = rows.strides[kInput],
            .input_column_stride = columns.strides[kInput],
            .output_row_stride = rows.strides[kOutput],
- .channels = channels.size, .output_channel_stride = channels.strides[kOutput]},
+           .channels = channels.size,
+           .output_channel_stride = channels.strides[kOutput]},
           std::move(dims)};
 }
 
@@ -102,7 +104,8 @@ PlaneMover mover_for(const Plane& plane) {
     constexpr int kBytes = kVectorPixelBytes[kIndex];
     if (plane.pixel_bytes != kBytes) return mover_for<kIndex + 1>(plane);
     if (plane.channels == 1 && plane.input_column_stride == -kBytes) return mirror_pixels<kBytes>;
-    if (std::abs(plane.input_row_stride) == kBytes * plane.channels) return transpose_pixels<kBytes>;
+    if (std::abs(plane.input_row_stride) == kBytes * plane.channels)
+      return transpose_pixels<kBytes>;
     return copy_pixels<kBytes>;
   }
 }

@@ -1,5 +1,6 @@
 """Groups, chunks, buffers and conversions. The kernel gives the bits of the formula in torch."""
 
+import itertools
 import math
 
 import pytest
@@ -29,7 +30,7 @@ def check(background, source, mask):
 
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
-@pytest.mark.parametrize("channels", [1, 2, 3, 4, 7, 40, 128, 129])
+@pytest.mark.parametrize("channels", [1, 2, 3, 4, 7, 8, 43, 128, 129])
 def test_sizes_around_a_group_and_a_chunk_stay_inside_their_tensors(dtype, channels, fenced):
     for pixels in [1, 15, 16, 31, 32, 33, 385, 513, 1537]:
         background, source = (fenced(noise((pixels, channels), dtype)) for _ in range(2))
@@ -39,9 +40,10 @@ def test_sizes_around_a_group_and_a_chunk_stay_inside_their_tensors(dtype, chann
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
 @pytest.mark.parametrize("mask_dtype", MASK_DTYPES, ids=str)
 def test_masks_are_converted_up_to_their_last_element(dtype, mask_dtype, fenced):
-    for pixels, mask_channels in [(5, 1), (64, 1), (601, 1), (601, 3)]:
-        background, source = noise((2, pixels, 3), dtype)
-        check(background, source, fenced(noise((pixels, mask_channels), mask_dtype)))
+    for pixels, channels in itertools.product([5, 64, 601], [3, 4, 19]):
+        background, source = noise((2, pixels, channels), dtype)
+        check(background, source, fenced(noise((pixels, 1), mask_dtype)))
+        check(background, source, fenced(noise((pixels, channels), mask_dtype)))
 
 
 @pytest.mark.parametrize("shape", [(3, 20_011, 3), (3, 3, 20_011)], ids=["interleaved", "planar"])
@@ -53,6 +55,7 @@ def test_buffers_follow_every_broadcast_across_threads(shape, thread_count):
     for form in forms:
         check(noise(form, torch.uint8), source, noise(forms[3], torch.float32))
         check(noise(shape, torch.uint8), source, noise(form, torch.half))
+        check(noise(shape, torch.uint8), source, noise(form, torch.float32))
 
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)

@@ -57,8 +57,8 @@ bool blends() {
     const auto source = noise<Pixel>(pixels * kSpread, kMaxByte);
     const auto weights = noise<float>(pixels, 2);  // above 1, bytes saturate both ways
     std::vector<Pixel> result(source.size());
-    Blend<Pixel, kSpread>::run(background.data(), source.data(), weights.data(), pixels,
-                               result.data());
+    blend_for<Pixel, float>(kSpread)(
+        {background.data(), source.data(), weights.data(), result.data(), pixels, kSpread});
     for (size_t i = 0; i < result.size(); ++i) {
       const float weight = weights[i / kSpread];
       float mixed = float(source[i]) * weight + float(background[i]) * (1 - weight);

@@ -1,6 +1,7 @@
 // The arithmetic of background_replace, on contiguous runs.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <utility>
 
@@ -9,73 +10,108 @@
 
 namespace torch_ascend_ops::cpu {
 
-// A run of output with the operands that belong to it. One weight serves kSpread elements.
-template <typename Pixel, int kSpread>
-class Blend {
+// A stretch of the output with its operands. One weight serves `spread` elements in a row.
+template <typename Pixel, typename Weight>
+struct Run {
+  const Pixel* background;
+  const Pixel* source;
+  const Weight* weights;
+  Pixel* output;
+  int64_t weight_count;
+  int64_t spread;
+};
+
+// Not `background + weight * (source - background)`, which misses `source` at a weight of 1.
+template <typename V>
+inline V mix(V background, V source, V weight) {
+  return source * weight + background * (1 - weight);
+}
+
+// For a spread of a vector or more, of floats.
+template <typename Pixel, typename Weight>
+void blend_wide_pixels(const Run<Pixel, Weight> run) {
+  for (int64_t pixel = 0; pixel < run.weight_count; ++pixel) {
+    const auto weight = splat<Reals<Pixel>>(static_cast<RealFor<Pixel>>(run.weights[pixel]));
+    const auto blend_vector = [&](int64_t at) {
+      store_reals(run.output + at,
+                  mix(load_reals(run.background + at), load_reals(run.source + at), weight));
+    };
+    const int64_t last = (pixel + 1) * run.spread - kWidth<Pixel>;
+    for (int64_t at = pixel * run.spread; at < last; at += kWidth<Pixel>) blend_vector(at);
+    blend_vector(last);
+  }
+}
+
+// For a spread of kSpread, in groups that each use up one pack of weights.
+template <typename Pixel, typename Weight, int kSpread>
+class GroupBlend {
   using Real = RealFor<Pixel>;
-  // A group uses up one pack of weights.
   static constexpr int kGroupWeights = kPerPack<Real>;
   static constexpr int kGroupElements = kGroupWeights * kSpread;
 
  public:
-  static void run(const Pixel* background, const Pixel* source, const Real* weights,
-                  int64_t weight_count, Pixel* output) {
-    if (weight_count < kGroupWeights) {
-      return run_short(background, source, weights, weight_count, output);
-    }
-    for (int64_t next = 0; next < weight_count; next += kGroupWeights) {
+  static void blend(const Run<Pixel, Weight> run) {
+    if (run.weight_count < kGroupWeights) return blend_short(run);
+    for (int64_t next = 0; next < run.weight_count; next += kGroupWeights) {
       // The last group steps back to fit, and computes some elements twice.
-      const int64_t weight = std::min(next, weight_count - kGroupWeights);
-      const int64_t element = weight * kSpread;
-      if (is_solid(weights + weight)) {
-        const Pixel* chosen = weights[weight] == 1 ? source : background;
-        std::memcpy(output + element, chosen + element, kGroupElements * sizeof(Pixel));
-      } else {
-        group(background + element, source + element, weights + weight, output + element,
-              std::make_integer_sequence<int, kSpread>{});
-      }
+      const int64_t weight = std::min(next, run.weight_count - kGroupWeights);
+      const int64_t at = weight * kSpread;
+      group(run.background + at, run.source + at, run.weights + weight, run.output + at);
     }
   }
 
  private:
-  // Most of a matte is all 0 or all 1, where bytes need only be copied. Floats gain nothing: their
-  // blend runs at the speed of memory, and the side with weight 0 may still bring a NaN.
-  static bool is_solid(const Real* weights) {
-    if constexpr (std::is_same_v<Pixel, uint8_t>) {
-      const auto first = load<uint32_t>(weights);
-      if (first != 0 && first != std::bit_cast<uint32_t>(1.0f)) return false;
-      uint32_t differences = 0;
-      for (int i = 0; i < kGroupWeights; ++i) differences |= load<uint32_t>(weights + i) ^ first;
-      return differences == 0;
-    }
-    return false;
+  // Padded to a group, so that every element goes through the same instructions.
+  [[gnu::noinline]] static void blend_short(const Run<Pixel, Weight> run) {
+    Pixel background[kGroupElements]{}, source[kGroupElements]{}, output[kGroupElements];
+    Weight weights[kGroupWeights]{};
+    const int64_t elements = run.weight_count * kSpread;
+    std::copy_n(run.background, elements, background);
+    std::copy_n(run.source, elements, source);
+    std::copy_n(run.weights, run.weight_count, weights);
+    blend({background, source, weights, output, kGroupWeights, kSpread});
+    std::copy_n(output, elements, run.output);
   }
 
-  // Padded to a group, so that every element goes through the same instructions.
-  [[gnu::noinline]] static void run_short(const Pixel* background, const Pixel* source,
-                                          const Real* weights, int64_t weight_count,
-                                          Pixel* output) {
-    Pixel backgrounds[kGroupElements]{}, sources[kGroupElements]{}, results[kGroupElements];
-    Real padded_weights[kGroupWeights]{};
-    std::copy_n(background, weight_count * kSpread, backgrounds);
-    std::copy_n(source, weight_count * kSpread, sources);
-    std::copy_n(weights, weight_count, padded_weights);
-    run(backgrounds, sources, padded_weights, kGroupWeights, results);
-    std::copy_n(results, weight_count * kSpread, output);
+  [[gnu::always_inline]] static void group(const Pixel* background, const Pixel* source,
+                                           const Weight* weights, Pixel* output) {
+    // Most of a matte is all 0 or all 1, where bytes need only be copied. Floats would gain little:
+    // they are bound by memory, and the side with weight 0 may still bring a NaN.
+    if constexpr (std::is_same_v<Pixel, uint8_t>) {
+      if (is_solid(weights)) {
+        std::memcpy(output, weights[0] == 1 ? source : background, kGroupElements);
+        return;
+      }
+    }
+    constexpr std::make_integer_sequence<int, kSpread> kPacks;
+    if constexpr (kSpread == 1 || std::is_same_v<Weight, Real>) {
+      packs(background, source, weights, output, kPacks);
+    } else {  // The shuffle that spreads them reads floats.
+      Real widened[kGroupWeights];
+      narrow(widen(weights), widened);
+      packs(background, source, widened, output, kPacks);
+    }
+  }
+
+  static bool is_solid(const float* weights) {
+    const auto first = load<uint32_t>(weights);
+    if (first != 0 && first != std::bit_cast<uint32_t>(1.0f)) return false;
+    uint32_t differences = 0;
+    for (int i = 0; i < kGroupWeights; ++i) differences |= load<uint32_t>(weights + i) ^ first;
+    return differences == 0;
   }
 
   template <int... kPack>
-  [[gnu::always_inline]] static void group(const Pixel* background, const Pixel* source,
-                                           const Real* weights, Pixel* output,
+  [[gnu::always_inline]] static void packs(const Pixel* background, const Pixel* source,
+                                           const auto* weights, Pixel* output,
                                            std::integer_sequence<int, kPack...>) {
-    (pack<kPack * kPerPack<Real>>(background, source, weights, output,
-                                  std::make_integer_sequence<int, kPackVectors>{}),
-     ...);
+    constexpr std::make_integer_sequence<int, kPackVectors> kVectors;
+    (pack<kPack * kPerPack<Real>>(background, source, weights, output, kVectors), ...);
   }
 
   template <int kFirst, int... kVector>
   [[gnu::always_inline]] static void pack(const Pixel* background, const Pixel* source,
-                                          const Real* weights, Pixel* output,
+                                          const auto* weights, Pixel* output,
                                           std::integer_sequence<int, kVector...>) {
     const Pack<Real> behind = widen(background + kFirst);
     const Pack<Real> in_front = widen(source + kFirst);
@@ -85,18 +121,30 @@ class Blend {
   }
 
   template <int kElement>
-  static Vector<Real> weights_from(const Real* weights) {
+  static Vector<Real> weights_from(const auto* weights) {
     if constexpr (kSpread == 1) {
-      return load<Vector<Real>>(weights + kElement);
+      return load_reals(weights + kElement);
     } else {
       return RepeatedFloats<kSpread, kElement, kGroupWeights>::from(weights);
     }
   }
-
-  // Not `background + weight * (source - background)`, which misses `source` at a weight of 1.
-  static Vector<Real> mix(Vector<Real> background, Vector<Real> source, Vector<Real> weight) {
-    return source * weight + background * (1 - weight);
-  }
 };
+
+template <typename Pixel, typename Weight>
+using Blend = void (*)(Run<Pixel, Weight>);
+
+// Null where the caller must repeat the weights itself, and ask for a spread of 1.
+template <typename Pixel, typename Weight>
+Blend<Pixel, Weight> blend_for(int64_t spread) {
+  if (spread == 1) return GroupBlend<Pixel, Weight, 1>::blend;
+  if constexpr (!std::is_same_v<Pixel, double>) {
+    if (spread == 3) return GroupBlend<Pixel, Weight, 3>::blend;
+    if (spread == 4) return GroupBlend<Pixel, Weight, 4>::blend;
+  }
+  if constexpr (!std::is_same_v<Pixel, uint8_t>) {
+    if (spread >= kWidth<Pixel>) return blend_wide_pixels<Pixel, Weight>;
+  }
+  return nullptr;
+}
 
 }  // namespace torch_ascend_ops::cpu

@@ -98,37 +98,33 @@ Pack<float> weights_of(const Mask* mask) {
   }
 }
 
-// Gives the chunks of a mask as weights, where 1 takes the source.
-template <typename Mask, typename Real>
+// Gives the chunks of a mask as float32 weights, where 1 takes the source.
+template <typename Mask>
 class WeightReader {
  public:
   WeightReader(const void* data, const Steps& steps)
       : mask_(data, steps), per_pixel_(steps.channels) {}
 
-  const Real* read(int64_t row_offset, int64_t first_pixel, int64_t pixels) {
+  const float* read(int64_t row_offset, int64_t first_pixel, int64_t pixels) {
     const Mask* mask = mask_.read(row_offset, first_pixel, pixels);
-    if constexpr (std::is_same_v<Mask, Real>) {
-      return mask;
-    } else {
-      const int64_t count = pixels * per_pixel_;
-      int64_t done = 0;
-      for (; done + kStep <= count; done += kStep) narrow(weights_of(mask + done), weights_ + done);
-      if (done < count) {
-        Mask tail[kStep]{};
-        std::copy_n(mask + done, count - done, tail);
-        narrow(weights_of(tail), weights_ + done);
-      }
-      return weights_;
+    const int64_t count = pixels * per_pixel_;
+    int64_t done = 0;
+    for (; done + kStep <= count; done += kStep) narrow(weights_of(mask + done), weights_ + done);
+    if (done < count) {
+      Mask tail[kStep]{};
+      std::copy_n(mask + done, count - done, tail);
+      narrow(weights_of(tail), weights_ + done);
     }
+    return weights_;
   }
 
  private:
-  static constexpr int kStep = kPerPack<Real>;
+  static constexpr int kStep = kPerPack<float>;
   static_assert(kChunkElements % kStep == 0, "the tail is written as a whole pack");
 
   ChunkReader<Mask> mask_;
   int64_t per_pixel_;
-  alignas(kVectorBytes) Real weights_[kChunkElements];
+  alignas(kVectorBytes) float weights_[kChunkElements];
 };
 
 }  // namespace torch_ascend_ops::cpu

@@ -196,7 +196,8 @@ void transpose_pixels(Plane plane) {
   for (int64_t next = 0; next < lines; next += kBandLines) {
     const int64_t first = std::min(next, lines - B::kRows);
     const int64_t count = std::min(kBandLines, lines - first);
-    for (int64_t i = 0, row = first / plane.channels, channel = first % plane.channels; i < count; ++i) {
+    for (int64_t i = 0, row = first / plane.channels, channel = first % plane.channels; i < count;
+         ++i) {
       output_lines[i] = plane.output_at(row, 0) + channel * plane.output_channel_stride;
       if (++channel == plane.channels) {
         channel = 0;
