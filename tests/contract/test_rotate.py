@@ -27,7 +27,9 @@ rotate = torch.ops.torch_ascend_ops.rotate
 def check(device, input, k, dims):
     actual = run(device, rot90, input, k, dims)
     positions = torch.rot90(torch.arange(input.numel()).view(input.shape), k, dims)
-    assert_same_bits(actual, input.flatten()[positions])
+    # torch 2.7 cannot index uint16.
+    flat = input.flatten().view(torch.int16 if input.dtype == torch.uint16 else input.dtype)
+    assert_same_bits(actual, flat[positions].view(input.dtype))
     assert actual.is_contiguous()
 
 
