@@ -30,7 +30,12 @@ namespace shuffle_detail {
 
 template <typename Table, typename V>
 constexpr int source_in_vectors(int byte) {
-  const int source = Table::source(byte % kLaneBytes);
+  int source = 0;
+  if constexpr (requires { Table::source(0); }) {
+    source = Table::source(byte % kLaneBytes);
+  } else {
+    source = Table::source(byte / kLaneBytes, byte % kLaneBytes);
+  }
   const int lane_start = byte / kLaneBytes * kLaneBytes;
   return source / kLaneBytes * int{sizeof(V)} + lane_start + source % kLaneBytes;
 }
@@ -48,7 +53,7 @@ inline V shuffle(V first, V second, std::integer_sequence<int, kByte...>) {
 }  // namespace shuffle_detail
 
 // In every lane, byte i of the result is byte `Table::source(i)` of that lane of `first` (0 to 15)
-// or of `second` (16 to 31).
+// or of `second` (16 to 31). A table that differs between lanes has `source(lane, i)` instead.
 template <typename Table, typename V>
 inline V shuffle(V first, V second) {
   return shuffle_detail::shuffle<Table>(first, second,

@@ -32,7 +32,7 @@ def check(background, source, mask):
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
 @pytest.mark.parametrize("channels", [1, 2, 3, 4, 7, 8, 43, 128, 129])
 def test_sizes_around_a_group_and_a_chunk_stay_inside_their_tensors(dtype, channels, fenced):
-    for pixels in [1, 15, 16, 31, 32, 33, 385, 513, 1537]:
+    for pixels in [1, 15, 16, 31, 32, 33, 127, 128, 385, 513, 1537]:
         background, source = (fenced(noise((pixels, channels), dtype)) for _ in range(2))
         check(background, source, fenced(noise((pixels, 1), torch.float32)))
 
@@ -71,9 +71,9 @@ def test_strided_operands(dtype):
 
 @pytest.mark.parametrize("channels", [1, 3, 4])
 @pytest.mark.parametrize("solid", [0.0, 1.0])
-@pytest.mark.parametrize("odd_one", [0.0, 0.5, 1.0])
-def test_one_pixel_anywhere_keeps_a_group_from_being_copied(channels, solid, odd_one):
-    mask = torch.full((33 * 64 + 5, 1), solid)
+@pytest.mark.parametrize("odd_one", [0.0, 0.5, 1.0, 1e30])
+def test_one_pixel_anywhere_decides_how_its_group_is_blended(channels, solid, odd_one):
+    mask = torch.full((65 * 64 + 5, 1), solid)
     mask[::65] = odd_one
     check(*noise((2, len(mask), channels), torch.uint8), mask)
 
@@ -85,10 +85,12 @@ def test_every_16_bit_float_is_rounded_as_torch_does(dtype, weight):
     check(source.roll(1), source, torch.tensor([weight]))
 
 
-@pytest.mark.parametrize("weight", [0.5, -0.5, 1.5, 1e6, -1e6, 1e30, math.inf, math.nan])
-def test_every_pair_of_bytes_is_rounded_and_saturated(weight):
-    background, source = torch.cartesian_prod(*[torch.arange(256, dtype=torch.uint8)] * 2).T
-    check(background, source, torch.tensor([weight]))
+@pytest.mark.parametrize("channels", [1, 3])
+@pytest.mark.parametrize("weight", [0.5, 0.3, 1e-42, -1.99, 1.99, 2, 1e6, -1e6, 1e30, math.inf, math.nan])
+def test_every_pair_of_bytes_is_rounded_and_saturated(channels, weight):
+    pairs = torch.cartesian_prod(*[torch.arange(256, dtype=torch.uint8)] * 2).T
+    background, source = pairs.repeat(1, channels).view(2, -1, channels)
+    check(background, source, torch.full((256 * 256, 1), weight))
 
 
 def test_any_nonzero_byte_of_a_bool_mask_is_true():

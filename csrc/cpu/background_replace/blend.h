@@ -2,24 +2,14 @@
 #pragma once
 
 #include <algorithm>
-#include <bit>
 #include <utility>
 
 #include "csrc/cpu/background_replace/pack.h"
+#include "csrc/cpu/background_replace/rgb_bytes.h"
+#include "csrc/cpu/background_replace/run.h"
 #include "csrc/cpu/shuffle.h"
 
 namespace torch_ascend_ops::cpu {
-
-// A stretch of the output with its operands. One weight serves `spread` elements in a row.
-template <typename Pixel, typename Weight>
-struct Run {
-  const Pixel* background;
-  const Pixel* source;
-  const Weight* weights;
-  Pixel* output;
-  int64_t weight_count;
-  int64_t spread;
-};
 
 // Not `background + weight * (source - background)`, which misses `source` at a weight of 1.
 template <typename V>
@@ -75,13 +65,8 @@ class GroupBlend {
 
   [[gnu::always_inline]] static void group(const Pixel* background, const Pixel* source,
                                            const Weight* weights, Pixel* output) {
-    // Most of a matte is all 0 or all 1, where bytes need only be copied. Floats would gain little:
-    // they are bound by memory, and the side with weight 0 may still bring a NaN.
     if constexpr (std::is_same_v<Pixel, uint8_t>) {
-      if (is_solid(weights)) {
-        std::memcpy(output, weights[0] == 1 ? source : background, kGroupElements);
-        return;
-      }
+      if (copy_if_solid<kGroupWeights, kSpread>(background, source, weights, output)) return;
     }
     constexpr std::make_integer_sequence<int, kSpread> kPacks;
     if constexpr (kSpread == 1 || std::is_same_v<Weight, Real>) {
@@ -91,14 +76,6 @@ class GroupBlend {
       narrow(widen(weights), widened);
       packs(background, source, widened, output, kPacks);
     }
-  }
-
-  static bool is_solid(const float* weights) {
-    const auto first = load<uint32_t>(weights);
-    if (first != 0 && first != std::bit_cast<uint32_t>(1.0f)) return false;
-    uint32_t differences = 0;
-    for (int i = 0; i < kGroupWeights; ++i) differences |= load<uint32_t>(weights + i) ^ first;
-    return differences == 0;
   }
 
   template <int... kPack>
@@ -130,6 +107,19 @@ class GroupBlend {
   }
 };
 
+#if defined(__AVX2__)
+// A group at each end gives the spans between them their margins.
+inline void blend_rgb_bytes(const Run<uint8_t, float> run) {
+  constexpr auto in_groups = GroupBlend<uint8_t, float, RgbBytes::kChannels>::blend;
+  constexpr int64_t kEnd = kPerPack<float>;
+  const int64_t middle =
+      (run.weight_count - 2 * kEnd) / RgbBytes::kSpanPixels * RgbBytes::kSpanPixels;
+  if (middle <= 0 || !RgbBytes::blend_spans(run.part(kEnd, middle))) return in_groups(run);
+  in_groups(run.part(0, kEnd));
+  in_groups(run.part(kEnd + middle, run.weight_count - kEnd - middle));
+}
+#endif
+
 template <typename Pixel, typename Weight>
 using Blend = void (*)(Run<Pixel, Weight>);
 
@@ -137,6 +127,11 @@ using Blend = void (*)(Run<Pixel, Weight>);
 template <typename Pixel, typename Weight>
 Blend<Pixel, Weight> blend_for(int64_t spread) {
   if (spread == 1) return GroupBlend<Pixel, Weight, 1>::blend;
+#if defined(__AVX2__)
+  if constexpr (std::is_same_v<Pixel, uint8_t>) {
+    if (spread == RgbBytes::kChannels) return blend_rgb_bytes;
+  }
+#endif
   if constexpr (!std::is_same_v<Pixel, double>) {
     if (spread == 3) return GroupBlend<Pixel, Weight, 3>::blend;
     if (spread == 4) return GroupBlend<Pixel, Weight, 4>::blend;
