@@ -99,10 +99,15 @@ using RoiawarePool3dKernel = void(const at::Tensor& rois, const at::Tensor& pts,
 using RoiawarePairsKernel = at::Tensor(const at::Tensor& rois, const at::Tensor& pts,
                                        const Voxelization& voxelization);
 
+// For a device that may store a tensor in a layout that its strides do not describe: a copy in the
+// plain layout, or the tensor itself if it has that. Ops and kernels see only plain tensors.
+using PlainLayoutKernel = at::Tensor(const at::Tensor& tensor);
+
 // A null kernel sends its op to the plain-torch fallback.
 struct Kernels {
   bool has_64_bit_arithmetic = false;  // float64 everywhere, and int64 in threshold
   bool threshold_takes_strides = false;
+  PlainLayoutKernel* in_plain_layout = nullptr;  // NPU only
   GridSampleKernel* grid_sample = nullptr;
   ThresholdKernel* threshold = nullptr;
   HistogramKernel* histogram = nullptr;  // CPU only

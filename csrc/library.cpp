@@ -64,6 +64,23 @@ void skip_idle_autograd(const c10::OperatorHandle& op, c10::DispatchKeySet keys,
   op.redispatchBoxed(keys & c10::after_autograd_keyset, stack);
 }
 
+// The ops take views of their arguments, which is sound only in the plain layout.
+void call_in_plain_layout(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+  const std::vector<c10::Argument>& declared = op.schema().arguments();
+  std::vector<std::pair<at::Tensor, at::Tensor>> written;
+  for (size_t i = 0; i < declared.size(); ++i) {
+    c10::IValue& argument = torch::jit::peek(*stack, i, declared.size());
+    if (!argument.isTensor() || !argument.toTensor().is_privateuseone()) continue;
+    const at::Tensor given = argument.toTensor();
+    const at::Tensor plain = kernels_for(given.device().type()).in_plain_layout(given);
+    if (plain.is_same(given)) continue;
+    if (declared[i].alias_info()) written.emplace_back(given, plain);
+    argument = plain;
+  }
+  op.callBoxedForDispatchKey(c10::DispatchKey::CompositeExplicitAutograd, *stack);
+  for (const auto& [given, plain] : written) given.copy_(plain);
+}
+
 // A registration lasts as long as its Library.
 torch::Library& lasting_library(c10::DispatchKey key) {
   static std::list<torch::Library> libraries;
@@ -82,11 +99,16 @@ void register_kernels(c10::DeviceType device, const Kernels& kernels) {
   device_kernels[static_cast<int>(device)] = kernels;
   using Key = c10::DispatchKey;
   const bool cpu = device == c10::DeviceType::CPU;
-  bind_ops(lasting_library(cpu ? Key::CPU : Key::PrivateUse1));
+  torch::Library& backend = lasting_library(cpu ? Key::CPU : Key::PrivateUse1);
   torch::Library& autograd = lasting_library(cpu ? Key::AutogradCPU : Key::AutogradPrivateUse1);
+  if (!kernels.in_plain_layout) bind_ops(backend);
   for (const std::string schema : kSchemas) {
-    autograd.impl(schema.substr(0, schema.find('(')).c_str(),
-                  torch::CppFunction::makeFromBoxedFunction<&skip_idle_autograd>());
+    const std::string name = schema.substr(0, schema.find('('));
+    autograd.impl(name.c_str(), torch::CppFunction::makeFromBoxedFunction<&skip_idle_autograd>());
+    if (kernels.in_plain_layout) {
+      backend.impl(name.c_str(),
+                   torch::CppFunction::makeFromBoxedFunction<&call_in_plain_layout>());
+    }
   }
 }
 

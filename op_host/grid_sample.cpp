@@ -53,11 +53,6 @@ ge::graphStatus Tile(gert::TilingContext* context) {
   }
   const Plan plan = MakePlan(problem, tao::PlatformOf(context));
 
-  // Cores that share a workspace wait for each other, so they must start together.
-  constexpr uint32_t kBatchMode = 1;
-  if (plan.workspace_bytes > 0 && context->SetScheduleMode(kBatchMode) != ge::GRAPH_SUCCESS) {
-    return ge::GRAPH_FAILED;
-  }
   return tao::SetPlan(context, plan.tiling, plan.block_count, rank, plan.workspace_bytes);
 }
 

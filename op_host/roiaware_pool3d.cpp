@@ -54,10 +54,6 @@ ge::graphStatus Tile(gert::TilingContext* context) {
       *attributes.GetAttrPointer<bool>(kWithIndices)};
   if (!tao::roiaware::FitsInt32(problem)) return ge::GRAPH_FAILED;
 
-  // The cores wait for each other, so they must start together. Otherwise two such kernels on
-  // different streams could each hold some of the cores, and wait for ever.
-  constexpr uint32_t kBatchMode = 1;
-  if (context->SetScheduleMode(kBatchMode) != ge::GRAPH_SUCCESS) return ge::GRAPH_FAILED;
   const tao::RoiawarePool3dPlan plan = tao::PlanRoiawarePool3d(problem, tao::PlatformOf(context));
   return tao::SetPlan(context, plan.tiling, plan.block_count, /*tiling_key=*/0,
                       plan.workspace_bytes);

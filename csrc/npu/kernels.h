@@ -5,6 +5,7 @@
 
 namespace torch_ascend_ops::npu {
 
+PlainLayoutKernel in_plain_layout;  // in launch.cpp
 GridSampleKernel grid_sample;
 ThresholdKernel threshold;
 RotateKernel rotate;

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "csrc/npu/kernels.h"
 #include "op_plugin/include/npu_cpp_extension.h"
 #include "torch_npu/csrc/core/npu/NPUFormat.h"
 
@@ -39,14 +40,17 @@ std::string recent_error() {
   return text == nullptr ? "" : text;
 }
 
-// torch_npu may keep a tensor in a blocked layout that its sizes and strides do not show.
-bool has_plain_format(const at::Tensor& tensor) {
-  const int64_t format = at_npu::native::get_npu_format(tensor);
-  return format == ACL_FORMAT_ND || format == ACL_FORMAT_NCHW || format == ACL_FORMAT_NHWC ||
-         format == ACL_FORMAT_NCDHW;
-}
-
 }  // namespace
+
+// With allow_internal_format on, convolutions and matrix products return blocked layouts.
+at::Tensor in_plain_layout(const at::Tensor& tensor) {
+  const int64_t format = at_npu::native::get_npu_format(tensor);
+  const bool plain = format == ACL_FORMAT_ND || format == ACL_FORMAT_NCHW ||
+                     format == ACL_FORMAT_NHWC || format == ACL_FORMAT_NCDHW;
+  if (plain) return tensor;
+  const c10::DeviceGuard guard(tensor.device());
+  return at_npu::native::npu_format_cast(tensor, ACL_FORMAT_ND);
+}
 
 // The descriptors that the executor refers to until the second phase has run. They hold no tensor:
 // torch_npu reuses freed memory in stream order, so the memory outlasts the op anyway.
@@ -74,10 +78,6 @@ const aclTensor* AclnnCall::convert(const at::Tensor& tensor) {
   if (!tensor.defined()) return nullptr;
   TORCH_INTERNAL_ASSERT(tensor.device() == device_ && tensor.is_contiguous(), name_,
                         " needs contiguous tensors on one device");
-  TORCH_CHECK(has_plain_format(tensor), name_,
-              " cannot read a tensor in one of torch_npu's private formats. Convert it with "
-              "torch_npu.npu_format_cast(tensor, 2), or set "
-              "torch.npu.config.allow_internal_format = False");
   return handles_->tensors.emplace_back(ConvertType(tensor));
 }
 

@@ -6,12 +6,11 @@ namespace {
 
 [[maybe_unused]] const bool kRegistered = [] {
   Kernels kernels;
+  kernels.in_plain_layout = in_plain_layout;
   kernels.grid_sample = grid_sample;
-
   kernels.threshold = threshold;
   kernels.rotate = rotate;
   kernels.background_replace = background_replace;
-
   kernels.roiaware_pool3d = roiaware_pool3d;
   register_kernels(c10::DeviceType::PrivateUse1, kernels);
   return true;

@@ -36,7 +36,9 @@ inline Platform PlatformOf(gert::TilingContext* context) {
 }
 
 // Hands a plan to CANN; a tiling function returns the result. `workspace_bytes` is what the kernel
-// may use of its workspace argument. A kernel that calls SyncAll must ask for at least one byte.
+// may use of its workspace argument. Cores that share one also wait for each other in SyncAll, so
+// they are started together: otherwise kernels on two streams could each hold cores the other
+// needs.
 template <typename Tiling>
 ge::graphStatus SetPlan(gert::TilingContext* context, const Tiling& tiling, int64_t block_count,
                         uint64_t tiling_key = 0, uint64_t workspace_bytes = 0) {
@@ -46,6 +48,10 @@ ge::graphStatus SetPlan(gert::TilingContext* context, const Tiling& tiling, int6
   *data = tiling;
   const platform_ascendc::PlatformAscendC chip(context->GetPlatformInfo());
   *workspace = workspace_bytes == 0 ? 0 : chip.GetLibApiWorkSpaceSize() + workspace_bytes;
+  constexpr uint32_t kStartTogether = 1;
+  if (workspace_bytes > 0 && context->SetScheduleMode(kStartTogether) != ge::GRAPH_SUCCESS) {
+    return ge::GRAPH_FAILED;
+  }
   if (context->SetTilingKey(tiling_key) != ge::GRAPH_SUCCESS) return ge::GRAPH_FAILED;
   return context->SetBlockDim(static_cast<uint32_t>(block_count));
 }

@@ -8,6 +8,7 @@
 struct aclTensor {
   void* storage;
   int dtype;       // An aclDataType.
+  int format;      // An aclFormat.
   int64_t offset;  // In elements, as are the strides.
   std::vector<int64_t> sizes;
   std::vector<int64_t> strides;

@@ -93,6 +93,28 @@ def test_events_and_pinned_memory():
     assert torch.equal(copy, F.threshold(values, 0.5, 7.0))
 
 
+def test_reads_a_tensor_in_a_blocked_format():
+    torch_npu = pytest.importorskip("torch_npu")
+    torch.npu.config.allow_internal_format = True
+    try:
+        blocked = torch_npu.empty_with_format(
+            (2, 32, 3, 5), dtype=torch.half, device="npu", acl_format=torch_npu.Format.NC1HWC0
+        )
+    finally:
+        torch.npu.config.allow_internal_format = False
+    values = torch.randn(blocked.shape).half()
+    groups = values.unflatten(1, (2, 16)).movedim(2, -1).contiguous()
+    ctypes.memmove(blocked.data_ptr(), groups.data_ptr(), groups.nbytes)
+    assert torch.equal(torch_ascend_ops.rot90(blocked, 1, (2, 3)).cpu(), values.rot90(1, (2, 3)))
+    assert torch.equal(torch_ascend_ops.threshold(blocked, 0, 7).cpu(), F.threshold(values, 0, 7))
+
+
+def test_a_missing_built_in_op_raises_and_the_next_call_works():
+    with pytest.raises(RuntimeError, match="Acl op is disabled"):
+        torch.ones(3, device="npu").atan()
+    check_threshold()
+
+
 def test_fresh_memory_never_holds_an_earlier_result():
     torch.zeros(1000, device="npu")
     assert (torch.empty(1000, device="npu").cpu() < -1e30).all()

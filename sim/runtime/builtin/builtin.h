@@ -16,6 +16,9 @@ struct aclTensorList {
   std::vector<const aclTensor*> tensors;
 };
 
+// The caller deletes the array.
+extern "C" int aclGetViewShape(const aclTensor* tensor, int64_t** sizes, uint64_t* rank);
+
 namespace sim {
 
 at::ScalarType ScalarTypeOf(int acl_dtype);

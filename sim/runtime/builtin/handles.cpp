@@ -61,10 +61,11 @@ int Destroy(const Handle* handle) {
 extern "C" {
 
 aclTensor* aclCreateTensor(const int64_t* sizes, uint64_t rank, aclDataType dtype,
-                           const int64_t* strides, int64_t offset, aclFormat,
+                           const int64_t* strides, int64_t offset, aclFormat format,
                            const int64_t* /*storage_sizes*/, uint64_t /*storage_rank*/,
                            void* storage) {
-  return new aclTensor{storage, dtype, offset, {sizes, sizes + rank}, {strides, strides + rank}};
+  return new aclTensor{
+      storage, dtype, format, offset, {sizes, sizes + rank}, {strides, strides + rank}};
 }
 
 // An at::Scalar has one of these types, and torch_npu passes it on as it is.
@@ -90,7 +91,6 @@ aclTensorList* aclCreateTensorList(const aclTensor* const* tensors, uint64_t cou
   return new aclTensorList{{tensors, tensors + count}};
 }
 
-// The caller deletes the array.
 int aclGetViewShape(const aclTensor* tensor, int64_t** sizes, uint64_t* rank) {
   *rank = tensor->sizes.size();
   *sizes = new int64_t[*rank];

@@ -3,10 +3,12 @@
 #include <ATen/ops/_unique2.h>
 #include <ATen/ops/arange.h>
 #include <ATen/ops/cat.h>
+#include <ATen/ops/from_blob.h>
 #include <ATen/ops/grid_sampler_2d.h>
 #include <ATen/ops/grid_sampler_2d_backward.h>
 #include <ATen/ops/grid_sampler_3d_backward.h>
 #include <ATen/ops/stack.h>
+#include <acl/acl_base.h>
 
 #include "sim/runtime/builtin/builtin.h"
 
@@ -105,3 +107,23 @@ BUILTIN(GridSampler2D, Tensor input, Tensor grid, int64_t mode, int64_t padding,
 
 SAMPLER_BACKWARD(GridSampler2DBackward, at::grid_sampler_2d_backward)
 SAMPLER_BACKWARD(GridSampler3DBackward, at::grid_sampler_3d_backward)
+
+// Of the blocked formats, only reading NC1HWC0 is simulated: channels in groups of 16, innermost.
+extern "C" int aclnnNpuFormatCastCalculateSizeAndFormat(const aclTensor* source, int format, int,
+                                                        int64_t** sizes, uint64_t* rank,
+                                                        int* resulting_format) {
+  if (source->format != ACL_FORMAT_NC1HWC0 || format != ACL_FORMAT_ND) {
+    return ACL_ERROR_FEATURE_UNSUPPORTED;
+  }
+  *resulting_format = format;
+  return aclGetViewShape(source, sizes, rank);
+}
+
+BUILTIN(NpuFormatCast, const aclTensor* source, Tensor out) {
+  constexpr int64_t kGroup = 16;
+  const int64_t channels = out.size(1);
+  const Ints blocked = {out.size(0), (channels + kGroup - 1) / kGroup, out.size(2), out.size(3),
+                        kGroup};
+  const Tensor groups = at::from_blob(source->storage, blocked, out.options());
+  out.copy_(groups.movedim(-1, 2).flatten(1, 2).narrow(1, 0, channels));
+}

@@ -1,0 +1,109 @@
+"""The NPU build, on a mock toolkit whose CMake functions only record their arguments."""
+
+import os
+import shutil
+
+import pytest
+
+from csrc.builder import cann
+from csrc.builder.ninja_build import ROOT
+
+pytestmark = pytest.mark.skipif(not shutil.which("cmake"), reason="needs cmake")
+
+MOCK_FUNCTIONS = """
+set(ASCEND_AUTOGEN_PATH ${CMAKE_BINARY_DIR}/autogen)
+set(PACKAGE ${CMAKE_BINARY_DIR}/packages/vendors/${PROJECT_NAME})
+foreach(name package code_gen library kernel_sources kernel_library package_add)
+  cmake_language(EVAL CODE "
+    function(npu_op_${name})
+      string(JOIN \\" \\" line ${name} \\${ARGN})
+      file(APPEND ${PACKAGE}/calls.txt \\"\\${line}\\n\\")
+    endfunction()")
+endforeach()
+add_custom_target(binary COMMAND bash $ENV{ASCEND_HOME_PATH}/compile.sh ${PACKAGE})
+install(CODE "")
+"""
+MOCK_COMPILER = """
+cd "$1" && mkdir -p op_api/lib op_impl/ai_core/tbe/kernel/ascend910b/op
+touch op_impl/ai_core/tbe/kernel/ascend910b/op/kernel.o
+echo "$PYTHONPATH" > python_path.txt
+ln -s ../../python_path.txt op_api/lib/libcust_opapi.so
+"""
+
+
+@pytest.fixture
+def toolkit(tmp_path, monkeypatch):
+    home = tmp_path / "cann"
+    files = {
+        "compiler/version.info": "Version=9.0.0\n",
+        "set_env.sh": f"export ASCEND_HOME_PATH={home} PYTHONPATH=cann:$PYTHONPATH\n",
+        "lib64/cmake/asc-config.cmake": MOCK_FUNCTIONS,
+        "compile.sh": MOCK_COMPILER,
+    }
+    for name, text in files.items():
+        (home / name).parent.mkdir(parents=True, exist_ok=True)
+        (home / name).write_text(text)
+    monkeypatch.delenv("ASCEND_HOME_PATH", raising=False)
+    monkeypatch.setattr(cann, "DEFAULT_HOMES", [tmp_path / "absent", home])
+    return home
+
+
+@pytest.fixture
+def build(tmp_path):
+    def run():
+        cann.build_op_package(tmp_path / "package", tmp_path / "build")
+        return tmp_path / "package"
+
+    return run
+
+
+def test_builds_with_no_variable_set(toolkit, build, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", "/pip/isolation")
+    (tmp_path / "package").mkdir()
+    (tmp_path / "package/stale.o").touch()
+    package = build()
+
+    assert not (package / "stale.o").exists()
+    assert not (package / "op_api/lib/libcust_opapi.so").is_symlink()
+    assert (package / "python_path.txt").read_text() == "cann:\n"
+    calls = (package / "calls.txt").read_text()
+    for path in ROOT.glob("op_kernel/*.cpp"):
+        op_type = "Tao" + "".join(word.capitalize() for word in path.stem.split("_"))
+        assert f"OP_TYPE {op_type} KERNEL_DIR . KERNEL_FILE {path.name}\n" in calls
+        assert f"op_host/{path.name}" in calls
+
+
+def test_a_compiler_error_fails_the_build_and_is_shown(toolkit, build, capfd):
+    (toolkit / "compile.sh").write_text("echo rotate.cpp:7: no such instruction; exit 1")
+    with pytest.raises(cann.NpuBuildError, match=r"(?s)binary.*status.*TORCH_ASCEND_OPS_NPU=0"):
+        build()
+    assert "no such instruction" in capfd.readouterr().out
+
+
+def test_a_package_without_kernels_fails_the_build(toolkit, build):
+    (toolkit / "compile.sh").write_text(MOCK_COMPILER + "rm -r op_impl")
+    with pytest.raises(cann.NpuBuildError, match=r"made no .*\.o"):
+        build()
+
+
+def test_an_old_toolkit_is_refused(toolkit, build):
+    (toolkit / "compiler/version.info").write_text("Version=8.5.0\n")
+    with pytest.raises(cann.NpuBuildError, match="older than CANN 9"):
+        build()
+
+
+def test_a_named_toolkit_is_never_replaced_by_another(toolkit, build, monkeypatch):
+    monkeypatch.setenv("ASCEND_HOME_PATH", "/opt/mistyped")
+    with pytest.raises(cann.NpuBuildError, match="no CANN toolkit in /opt/mistyped"):
+        build()
+
+
+@pytest.mark.skipif("ASCEND_HOME_PATH" in os.environ, reason="torch_npu may be installed")
+def test_the_npu_build_is_made_where_torch_npu_is_unless_declined(tmp_path, monkeypatch):
+    monkeypatch.delenv("TORCH_ASCEND_OPS_NPU", raising=False)
+    assert not cann.available()
+    (tmp_path / "torch_npu.py").touch()
+    monkeypatch.syspath_prepend(tmp_path)
+    assert cann.available()
+    monkeypatch.setenv("TORCH_ASCEND_OPS_NPU", "0")
+    assert not cann.available()
