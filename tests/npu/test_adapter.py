@@ -109,6 +109,7 @@ def test_reads_a_tensor_in_a_blocked_format():
     assert torch.equal(torch_ascend_ops.threshold(blocked, 0, 7).cpu(), F.threshold(values, 0, 7))
 
 
+@pytest.mark.filterwarnings("ignore:Cannot create tensor with internal format")
 def test_a_missing_built_in_op_raises_and_the_next_call_works():
     with pytest.raises(RuntimeError, match="Acl op is disabled"):
         torch.ones(3, device="npu").atan()

@@ -35,6 +35,7 @@ at::ScalarType ScalarTypeOf(int acl_dtype) {
 
 at::Tensor ViewOf(const aclTensor* tensor) {
   if (tensor == nullptr) return {};
+  TORCH_CHECK(tensor->format != ACL_FORMAT_NC1HWC0, "only a format cast can take NC1HWC0 here");
   const at::ScalarType dtype = ScalarTypeOf(tensor->dtype);
   char* data = static_cast<char*>(tensor->storage) + tensor->offset * c10::elementSize(dtype);
   return at::from_blob(data, tensor->sizes, tensor->strides, at::dtype(dtype).device(at::kCPU));
