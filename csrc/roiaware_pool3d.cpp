@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <limits>
 
 #include "csrc/checks.h"
@@ -40,11 +41,20 @@ void check_features(const at::Tensor& pts_feature, const at::Tensor& pts) {
   check_same_device(kOp, "pts_feature", pts_feature, "pts", pts);
 }
 
+// The NPU kernel numbers the points, and the voxels along an axis, in int32.
+void check_npu_limits(const at::Tensor& pts, at::IntArrayRef out_size) {
+  const int64_t largest = std::max({pts.size(0), out_size[0], out_size[1], out_size[2]});
+  TORCH_CHECK_VALUE(largest <= std::numeric_limits<int32_t>::max(), kOp,
+                    ": on an NPU, the length of pts and each out_size must be below 2^31, but got ",
+                    pts.size(0), " and ", out_size);
+}
+
 RoiawareOutputs pool(const at::Tensor& rois, const at::Tensor& pts, const at::Tensor& pts_feature,
                      at::IntArrayRef out_size, int64_t max_pts_per_voxel, c10::string_view mode,
                      c10::string_view origin, bool with_indices) {
   const Voxelization voxelization = check_geometry(rois, pts, out_size, max_pts_per_voxel, origin);
   check_features(pts_feature, pts);
+  if (pts.is_privateuseone()) check_npu_limits(pts, out_size);
   const auto pooling =
       choose<Pooling>(kOp, "mode", mode, {{"max", Pooling::kMax}, {"avg", Pooling::kAverage}});
 

@@ -1,8 +1,5 @@
 #include <ATen/ops/empty.h>
 
-#include <algorithm>
-#include <limits>
-
 #include "csrc/npu/kernels.h"
 #include "csrc/npu/launch.h"
 
@@ -12,11 +9,6 @@ void roiaware_pool3d(const at::Tensor& rois, const at::Tensor& pts, const at::Te
                      const Voxelization& voxelization, Pooling pooling,
                      const RoiawareOutputs& outputs) {
   const auto [out_x, out_y, out_z] = voxelization.out_size;
-  TORCH_CHECK_VALUE(
-      std::max({pts.size(0), out_x, out_y, out_z}) <= std::numeric_limits<int32_t>::max(),
-      "roiaware_pool3d: on an NPU, the length of pts and each out_size must be below 2^31, but "
-      "got ",
-      pts.size(0), " and ", at::IntArrayRef(voxelization.out_size));
   const bool with_indices = outputs.argmax.defined();
   const auto or_placeholder = [&](const at::Tensor& indices) {
     return with_indices ? indices : at::empty({1}, pts.options().dtype(at::kInt));

@@ -134,3 +134,15 @@ def test_sine_and_cosine_are_correctly_rounded_at_any_yaw(axis):
     assert not counts(touching).any()
     side = torch.stack([local[:, axis] < 0, local[:, axis] > 0], 1)
     assert torch.equal(counts(touching.nextafter(touching + 1)), side.float())
+
+
+@pytest.mark.parametrize(
+    ("points", "out_size"),
+    [(2**31, (1, 1, 1)), (1, (2**31, 1, 1)), (1, (1, 2**31, 1)), (1, (1, 1, 2**31))],
+)
+def test_sizes_beyond_int32_are_refused_before_anything_is_allocated(points, out_size):
+    pts = torch.zeros(1, 3).npu().expand(points, 3)
+    rois = unit_cubes(100).npu()  # Neither the output nor a copy of these features would fit.
+    features = torch.zeros(1, 16).npu().expand(points, 16)
+    with pytest.raises(ValueError, match=rf"below 2\^31, but got {points} and \[{out_size[0]}, "):
+        roiaware_pool3d(rois, pts, features, out_size)
