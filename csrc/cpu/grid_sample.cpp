@@ -10,10 +10,10 @@
 #include <ATen/Dispatch.h>
 #include <ATen/Parallel.h>
 
+#include "csrc/cpu/grid_sample/cache_plan.h"
 #include "csrc/cpu/grid_sample/interpolate.h"
 #include "csrc/cpu/grid_sample/locate.h"
 #include "csrc/cpu/grid_sample/read_grid.h"
-#include "csrc/cpu/grid_sample/scattered.h"
 #include "csrc/cpu/kernels.h"
 #include "csrc/cpu/memory.h"
 
@@ -21,11 +21,11 @@ namespace torch_ascend_ops::cpu {
 namespace sampling {
 namespace {
 
-// More channels than this are shared out too, so that a few points still occupy every thread.
-constexpr int64_t kChannelsPerTask = 256;
+// Fewer samples than this are not worth waking a thread for.
+constexpr int64_t kSamplesPerThread = 8192;
 
 Layout layout_of(const at::Tensor& input) {
-  Layout layout{static_cast<int>(input.dim() - 2), {}, {}, input.stride(1)};
+  Layout layout{static_cast<int>(input.dim() - 2), {}, {}, input.stride(1), 0};
   for (int axis = 0; axis < layout.axes; ++axis) {
     layout.sizes[axis] = input.size(-1 - axis);
     layout.strides[axis] = layout.sizes[axis] > 1 ? input.stride(-1 - axis) : 0;
@@ -48,42 +48,41 @@ Interpolator<T>* interpolator(const Layout& layout, Interpolation interpolation,
 }
 
 template <typename T>
-void sample(const at::Tensor& given_input, const at::Tensor& grid, const GridSampleOptions& options,
+void sample(const at::Tensor& input, const at::Tensor& grid, const GridSampleOptions& options,
             const at::Tensor& output) {
   using Real = at::opmath_type<T>;
-  const int64_t batch = output.size(0), channels = output.size(1);
+  const int64_t batch = input.size(0), channels = input.size(1), image_stride = input.stride(0);
   const int64_t points = output.numel() / (batch * channels);
-  const GridReader<Real> reader(grid);
-  const bool interleave = repays_interleaving(given_input, points) &&
-                          is_scattered(reader, layout_of(given_input), batch, points);
-  const at::Tensor input = interleave ? interleaved<T>(given_input) : given_input;
-  const Layout layout = layout_of(input);
-  const Locator<Real> locator(layout, options);
-
-  const int64_t image_stride = input.stride(0);
-  const int64_t blocks = at::divup(points, kBlockPoints);
-  const int64_t slices = at::divup(channels, kChannelsPerTask);
-  const int64_t tasks = batch * slices * blocks;
   const T* pixels = input.const_data_ptr<T>();
   T* samples = output.mutable_data_ptr<T>();
 
+  Layout layout = layout_of(input);
+  const GridReader<Real> reader(grid);
+  const Locator<Real> locator(layout, options);
+  const auto choose_interpolator = layout.axes == 2 ? interpolator<T, 2> : interpolator<T, 3>;
+  const CachePlan plan = plan_for_cache(input, layout, reader, points);
+  layout.look_ahead = plan.look_ahead;
+
+  // A task is one block of one pass over one image.
+  const int64_t blocks = at::divup(points, kBlockPoints);
+  const int64_t passes = at::divup(channels, plan.channels_per_pass);
+  const int64_t tasks = batch * passes * blocks;
   const int64_t grain = at::divup(kSamplesPerThread, output.numel() / tasks);
   at::parallel_for(0, tasks, grain, [&](int64_t begin, int64_t end) {
     Coordinates<Real> coordinates;
     Cells<Real> cells[kBlockPoints / kWidth<T>];
+    int64_t image = begin / blocks / passes, pass = begin / blocks % passes, block = begin % blocks;
     for (int64_t task = begin; task < end; ++task) {
-      const int64_t image = task / blocks / slices;
-      const int64_t first_channel = task / blocks % slices * kChannelsPerTask;
-      const int64_t first_point = task % blocks * kBlockPoints;
-      const Planes<T> planes{
-          pixels + image * image_stride + first_channel * layout.channel_stride,
-          samples + (image * channels + first_channel) * points + first_point, points,
-          std::min(kChannelsPerTask, channels - first_channel),
-          static_cast<int>(std::min<int64_t>(kBlockPoints, points - first_point))};
-      reader.read(image, first_point, planes.points, coordinates);
+      const int64_t channel = pass * plan.channels_per_pass, point = block * kBlockPoints;
+      const Planes<T> planes{pixels + image * image_stride + channel * layout.channel_stride,
+                             samples + (image * channels + channel) * points + point, points,
+                             std::min(plan.channels_per_pass, channels - channel),
+                             static_cast<int>(std::min<int64_t>(kBlockPoints, points - point))};
+      reader.read(image, point, planes.points, coordinates);
       locator.locate(coordinates, planes.points, cells);
-      const auto choose = layout.axes == 2 ? interpolator<T, 2> : interpolator<T, 3>;
-      choose(layout, options.interpolation, planes.channels)(layout, cells, planes);
+      choose_interpolator(layout, options.interpolation, planes.channels)(layout, cells, planes);
+      if (++block == blocks) block = 0, ++pass;
+      if (pass == passes) pass = 0, ++image;
     }
   });
 }

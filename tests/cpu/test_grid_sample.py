@@ -115,9 +115,9 @@ def test_blocks_that_span_the_rows_of_a_strided_grid(view, dtype):
 
 @every_dtype
 @both_modes
-@pytest.mark.parametrize("shape", [(2, 3, 67, 65), (2, 11, 17, 15, 19)], ids=name)
+@pytest.mark.parametrize("shape", [(2, 2, 401, 399), (2, 31, 17, 15, 19)], ids=name)
 def test_a_scattered_grid_over_large_planes(shape, mode, dtype, fenced):
-    """The kernel first makes a channels_last copy."""
+    """The channels are taken in several passes."""
     input = fenced(torch.randn(shape).to(dtype))
     check(input, points_grid(2, 1500, len(shape) - 2, dtype=dtype), mode)
 

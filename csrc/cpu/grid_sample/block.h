@@ -10,8 +10,6 @@ namespace torch_ascend_ops::cpu::sampling {
 
 inline constexpr int kMaxAxes = 3;
 inline constexpr int kBlockPoints = 256;
-// Fewer samples than this are not worth waking a thread for.
-inline constexpr int64_t kSamplesPerThread = 8192;
 
 // One image of the input. Axes are in the grid's order: x, y, z.
 struct Layout {
@@ -19,6 +17,7 @@ struct Layout {
   std::array<int64_t, kMaxAxes> sizes;
   std::array<int64_t, kMaxAxes> strides;  // 0 along an axis of one pixel
   int64_t channel_stride;
+  int64_t look_ahead;  // from a pixel that is being read to one that soon will be; may be 0
 };
 
 inline constexpr int kCacheLineBytes = 64;
@@ -43,15 +42,14 @@ struct Coordinates {
 
 // The pixels that a vector of points reads. A point's cell is two pixels long on each axis, and is
 // moved inside the image where it would stick out, so all of its corners may always be loaded. A
-// side that the point does not use has the weight NaN.
+// side that the point does not use has the weight NaN. In nearest mode a cell is one pixel, with
+// one weight: 1, or NaN for a point outside.
 template <typename Real>
 struct Cells {
-  Vector<Real> weights[kMaxAxes][2];  // bilinear only
-  int64_t offsets[kWidth<Real>];      // of the first corner; for nearest, the pixel or kOutside
-  bool all_used;                      // no weight is NaN; may be false even so
+  Vector<Real> weights[kMaxAxes][2];
+  int64_t offsets[kWidth<Real>];  // of the first corner
+  bool all_used;                  // if true, no weight is NaN
 };
-
-inline constexpr int64_t kOutside = -1;
 
 // Where the samples of a block come from and go to.
 template <typename T>

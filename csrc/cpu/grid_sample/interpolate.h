@@ -55,17 +55,13 @@ class Blend {
 // only a few channels.
 inline constexpr int64_t kChannelsAtOnce = 4;
 
-// The hardware finds no pattern in a warp's loads. A smooth grid mostly moves down the image, so
-// the rows that it will soon need are a few below the current one, in the slices around its own.
-inline constexpr int kRowsAhead = 3;
-
+// In 3-D: in both slices of the cell, and in the one that comes next.
 template <int kAxes, typename T>
 [[gnu::always_inline]] inline void prefetch_rows(const Layout& layout, const T* pixel) {
   constexpr int kSlices = kAxes == 3 ? 3 : 1;
 #pragma GCC unroll 3
   for (int slice = 0; slice < kSlices; ++slice) {
-    prefetch<Cache::kSecondLevel>(pixel,
-                                  kRowsAhead * layout.strides[1] + slice * layout.strides[2]);
+    prefetch<Cache::kSecondLevel>(pixel, layout.look_ahead + slice * layout.strides[2]);
   }
 }
 
@@ -157,7 +153,7 @@ template <typename T, int kAxes>
     for (int next = 0; next < channels; next += kWidth<T>) {
       const int channel = std::min(next, channels - kWidth<T>);
       const T* pixel = input + cell.offsets[lane] + channel;
-      prefetch<Cache::kSecondLevel>(pixel, kRowsAhead * layout.strides[1] + layout.strides[2]);
+      prefetch<Cache::kSecondLevel>(pixel, layout.look_ahead + layout.strides[2]);
       store(samples + channel, blend.template sum<kAllUsed>(layout, [&](int64_t offset) {
         return std::array{load_reals(pixel + offset),
                           load_reals(pixel + offset + layout.strides[0])};
@@ -192,18 +188,15 @@ void copy_nearest(const Layout layout, const CellsFor<T>* cells, const Planes<T>
                                   std::conditional_t<sizeof(T) == 4, int32_t, int64_t>>;
   using Pixels = Vector<Bits, kWidth<T> * sizeof(T)>;
   for_each_vector(layout, cells, planes, [&](const CellsFor<T>& cell, const Planes<T>& part) {
-    int64_t offsets[kWidth<T>];
-    const Pixels inside = from_lanes<Pixels>([&](int lane) {
-      offsets[lane] = std::max<int64_t>(cell.offsets[lane], 0);
-      return static_cast<Bits>(cell.offsets[lane] == kOutside ? 0 : -1);
-    });
+    const auto inside = __builtin_convertvector(cell.weights[0][0] == 1, Pixels);
     for (int64_t channel = 0; channel < part.channels; ++channel) {
       const T* plane = part.input + channel * layout.channel_stride;
       T* output = part.output + channel * part.output_stride;
-      prefetch_rows<kAxes>(layout, plane + offsets[0]);
+      prefetch_rows<kAxes>(layout, plane + cell.offsets[0]);
       prefetch<Cache::kFirstLevel>(output, kBlockPoints);
-      const Pixels pixels =
-          inside & from_lanes<Pixels>([&](int lane) { return load<Bits>(plane + offsets[lane]); });
+      const Pixels pixels = inside & from_lanes<Pixels>([&](int lane) {
+                              return load<Bits>(plane + cell.offsets[lane]);
+                            });
       if (part.points >= kWidth<T>) [[likely]] {
         store(output, pixels);
       } else {

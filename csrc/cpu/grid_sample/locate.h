@@ -62,11 +62,11 @@ class Axis {
                  nan_if_one_pixel_}};
   }
 
-  // The first weight is 0 inside the image, and NaN outside.
+  // The first weight is 1 inside the image, and NaN outside.
   [[gnu::always_inline]] Span nearest(V position) const {
     const V pixel = round_to_nearest(position);
     const V clamped = clamp(pixel);
-    return {clamped, {pixel == clamped ? V{} : constant(kUnused), V{}}};
+    return {clamped, {pixel == clamped ? constant(1) : constant(kUnused), V{}}};
   }
 
  private:
@@ -121,21 +121,22 @@ class Locator {
     return __builtin_convertvector(pixels, Offsets) * static_cast<int32_t>(layout_.strides[axis]);
   }
 
+  // These two also fill in the weights.
   template <int kAxes>
-  [[gnu::always_inline]] Offsets nearest_offsets(const Vector<Real> (&positions)[kAxes]) const {
+  [[gnu::always_inline]] Offsets nearest_offsets(const Vector<Real> (&positions)[kAxes],
+                                                 Cells<Real>& cell) const {
     Offsets offsets{};
-    Vector<Real> nan_if_outside{};
+    auto weight = splat<Vector<Real>>(Real{1});
 #pragma GCC unroll 3
     for (int axis = 0; axis < kAxes; ++axis) {
       const auto span = axes_[axis].nearest(positions[axis]);
       offsets += offsets_along(axis, span.first);
-      nan_if_outside += span.weights[0];
+      weight *= span.weights[0];
     }
-    static_assert(kOutside == -1, "a true comparison has every bit set");
-    return offsets | __builtin_convertvector(nan_if_outside != 0, Offsets);
+    cell.weights[0][0] = weight;
+    return offsets;
   }
 
-  // Also fills in the weights.
   template <int kAxes>
   [[gnu::always_inline]] Offsets bilinear_offsets(const Vector<Real> (&positions)[kAxes],
                                                   Cells<Real>& cell) const {
@@ -168,7 +169,7 @@ class Locator {
         positions[axis] =
             axes_[axis].to_position(load_reals(coordinates.along[axis] + index * kWidth<Real>));
       }
-      store_as_int64(cells[index].offsets, kNearest ? nearest_offsets(positions)
+      store_as_int64(cells[index].offsets, kNearest ? nearest_offsets(positions, cells[index])
                                                     : bilinear_offsets(positions, cells[index]));
     }
   }
@@ -187,10 +188,9 @@ class Locator {
         const int lane = point % kWidth<Real>;
         cell.all_used = false;
         for (int side : {0, 1}) cell.weights[axis][side][lane] = span.weights[side];
-        const int64_t so_far = axis == 0 ? 0 : cell.offsets[lane];
-        const bool outside = so_far == kOutside || (nearest && span.weights[0] != 0);
-        cell.offsets[lane] =
-            outside ? kOutside : so_far + int64_t(span.first) * layout_.strides[axis];
+        if (nearest && axis > 0) cell.weights[0][0][lane] *= span.weights[0];
+        if (axis == 0) cell.offsets[lane] = 0;
+        cell.offsets[lane] += static_cast<int64_t>(span.first) * layout_.strides[axis];
       }
     }
   }

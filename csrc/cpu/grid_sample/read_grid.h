@@ -32,7 +32,8 @@ class GridReader {
   }
 
   void read(int64_t image, int64_t first, int points, Coordinates<Real>& coordinates) const {
-    int64_t row = first / row_.size, column = first % row_.size;
+    int64_t row = first < row_.size ? 0 : first / row_.size;
+    int64_t column = first - row * row_.size;
     for (int done = 0; done < points; column = 0, ++row) {
       const int count = std::min<int64_t>(points - done, row_.size - column);
       const int64_t offset = image * batch_stride_ + row_offset(row) + column * row_.stride;
@@ -52,7 +53,9 @@ class GridReader {
     int64_t stride = 0;
   };
 
+  // A dense grid is one row, and is spared the divisions: older processors are slow at them.
   int64_t row_offset(int64_t row) const {
+    if (row == 0) return 0;
     return row / slice_.size * slice_stride_ + row % slice_.size * slice_.stride;
   }
 
