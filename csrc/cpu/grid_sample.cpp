@@ -10,8 +10,9 @@
 #include <ATen/Dispatch.h>
 #include <ATen/Parallel.h>
 
+#include "csrc/cpu/grid_sample/across_channels.h"
+#include "csrc/cpu/grid_sample/across_points.h"
 #include "csrc/cpu/grid_sample/cache_plan.h"
-#include "csrc/cpu/grid_sample/interpolate.h"
 #include "csrc/cpu/grid_sample/locate.h"
 #include "csrc/cpu/grid_sample/read_grid.h"
 #include "csrc/cpu/kernels.h"
@@ -38,8 +39,15 @@ using Interpolator = void(Layout, const CellsFor<T>*, Planes<T>);
 
 template <typename T, int kAxes>
 Interpolator<T>* interpolator(const Layout& layout, Interpolation interpolation, int64_t channels) {
-  if (interpolation == Interpolation::kNearest) return copy_nearest<T, kAxes>;
-  if (layout.channel_stride == 1 && channels >= kWidth<T>) return blend_across_channels<T, kAxes>;
+  const bool adjacent_channels = layout.channel_stride == 1 && channels >= kWidth<T>;
+  if (interpolation == Interpolation::kNearest) {
+    // The tile holds reals, and a 16-bit NaN would lose its bits on the way.
+    if constexpr (std::is_floating_point_v<T>) {
+      if (adjacent_channels) return copy_across_channels<T>;
+    }
+    return copy_across_points<T, kAxes>;
+  }
+  if (adjacent_channels) return blend_across_channels<T, kAxes>;
   // A pair of doubles is no faster to load than two.
   if constexpr (!std::is_same_v<T, double>) {
     if (layout.strides[0] == 1) return blend_across_points<T, kAxes, true>;

@@ -5,7 +5,8 @@
 #include <random>
 #include <vector>
 
-#include "csrc/cpu/grid_sample/interpolate.h"
+#include "csrc/cpu/grid_sample/across_channels.h"
+#include "csrc/cpu/grid_sample/across_points.h"
 #include "csrc/cpu/grid_sample/locate.h"
 
 namespace torch_ascend_ops::cpu::sampling {
@@ -81,7 +82,8 @@ bool samples_on_every_path() {
   return samples<T>(blend_across_points<T, 2, true>, planar, Interpolation::kBilinear) &&
          samples<T>(blend_across_points<T, 2, false>, interleaved, Interpolation::kBilinear) &&
          samples<T>(blend_across_channels<T, 2>, interleaved, Interpolation::kBilinear) &&
-         samples<T>(copy_nearest<T, 2>, planar, Interpolation::kNearest);
+         samples<T>(copy_across_channels<T>, interleaved, Interpolation::kNearest) &&
+         samples<T>(copy_across_points<T, 2>, planar, Interpolation::kNearest);
 }
 
 }  // namespace

@@ -51,6 +51,9 @@ struct Cells {
   bool all_used;                  // if true, no weight is NaN
 };
 
+template <typename T>
+using CellsFor = Cells<at::opmath_type<T>>;
+
 // Where the samples of a block come from and go to.
 template <typename T>
 struct Planes {

@@ -51,6 +51,7 @@ class Axis {
 
   auto has_both_neighbours(V position) const { return (position >= 0) & (position < last_pixel_); }
 
+  // The same sample from two pixels of the image, as Cells describes it.
   [[gnu::always_inline]] Span moved_inside(const Span& span) const {
     const V left = span.first, left_weight = span.weights[0], right_weight = span.weights[1];
     const V first = at_most(at_least(left, V{}), last_cell_);
@@ -141,8 +142,9 @@ class Locator {
   [[gnu::always_inline]] Offsets bilinear_offsets(const Vector<Real> (&positions)[kAxes],
                                                   Cells<Real>& cell) const {
     auto inside = axes_[0].has_both_neighbours(positions[0]);
-    for (int axis = 1; axis < kAxes; ++axis)
+    for (int axis = 1; axis < kAxes; ++axis) {
       inside &= axes_[axis].has_both_neighbours(positions[axis]);
+    }
     const bool all_used = cell.all_used = all_true(inside);
     Offsets offsets{};
 #pragma GCC unroll 3
@@ -159,15 +161,15 @@ class Locator {
   void locate_vectors(const Coordinates<Real>& coordinates, int vectors,
                       Cells<Real>* __restrict cells) const {
     for (int index = 0; index < vectors; ++index) {
-      for (int line = 0; line < int{kAxes * kVectorBytes}; line += kCacheLineBytes) {
-        const int ahead = (kBlockPoints + index * kWidth<Real>)*coordinates.bytes_per_point;
-        prefetch<Cache::kFirstLevel>(coordinates.source, ahead + line);
+      const int point = index * kWidth<Real>;
+      const int next_block = (point + kBlockPoints) * coordinates.bytes_per_point;
+      for (int line = 0; line < kAxes * kVectorBytes; line += kCacheLineBytes) {
+        prefetch<Cache::kFirstLevel>(coordinates.source, next_block + line);
       }
       Vector<Real> positions[kAxes];
 #pragma GCC unroll 3
       for (int axis = 0; axis < kAxes; ++axis) {
-        positions[axis] =
-            axes_[axis].to_position(load_reals(coordinates.along[axis] + index * kWidth<Real>));
+        positions[axis] = axes_[axis].to_position(load_reals(coordinates.along[axis] + point));
       }
       store_as_int64(cells[index].offsets, kNearest ? nearest_offsets(positions, cells[index])
                                                     : bilinear_offsets(positions, cells[index]));
@@ -175,8 +177,8 @@ class Locator {
   }
 
   template <typename Position>
-  [[gnu::cold]] void locate_one_by_one(const Coordinates<Real>& coordinates, int vectors,
-                                       Cells<Real>* cells) const {
+  void locate_one_by_one(const Coordinates<Real>& coordinates, int vectors,
+                         Cells<Real>* cells) const {
     const bool nearest = options_.interpolation == Interpolation::kNearest;
     for (int axis = 0; axis < layout_.axes; ++axis) {
       const Axis<Position, Position> mapping(layout_.sizes[axis], options_);
