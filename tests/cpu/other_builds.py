@@ -96,13 +96,14 @@ def aarch64() -> None:
     commands = [
         [*compiler, "-O1", "-c", str(source)] for source in sorted(ROOT.glob("csrc/cpu/*.cpp"))
     ]
-    program = str(build_dir / "vector_kernels")
-    commands.append([*compiler, "-static", f"{ROOT}/tests/cpu/vector_kernels.cpp", "-o", program])
+    checks = sorted(ROOT.glob("tests/cpu/vector_*.cpp"))
+    commands += [[*compiler, "-static", str(check), "-o", check.stem] for check in checks]
     with ThreadPoolExecutor(int(os.environ.get("MAX_JOBS", len(os.sched_getaffinity(0))))) as pool:
         list(pool.map(lambda command: _run(command, build_dir), commands))
     print("The CPU kernels compile for aarch64.", flush=True)
     if shutil.which(EMULATOR):
-        _run([EMULATOR, program])
+        for check in checks:
+            _run([EMULATOR, str(build_dir / check.stem)])
     else:
         print(f"SKIPPED running their vector forms: {EMULATOR} (qemu-user) is missing.")
 
