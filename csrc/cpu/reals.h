@@ -115,6 +115,16 @@ inline Vector<float> to_reals(Shorts bits) {
   }
 }
 
+// In an AVX-512 build, c10::Half's own conversion sends the one value through a 64-byte register.
+template <typename T>
+inline at::opmath_type<T> to_real(T value) {
+  if constexpr (std::is_same_v<T, c10::Half>) {
+    return to_reals<T>(Shorts{value.x})[0];
+  } else {
+    return value;
+  }
+}
+
 template <typename T>
 inline Reals<T> load_reals(const T* source) {
   if constexpr (std::is_floating_point_v<T>) {

@@ -89,7 +89,7 @@ class GridReader {
     for (; stride == 1 && index + kWidth<T> <= count; index += kWidth<T>) {
       store(destination + index, load_reals(source + index));
     }
-    for (; index < count; ++index) destination[index] = source[index * stride];
+    for (; index < count; ++index) destination[index] = to_real(source[index * stride]);
   }
 
   void split(const Real* source, int count, Real* destination) const {
