@@ -62,46 +62,63 @@ Bits broadcast(uint64_t bits) {
   return Bits{} + static_cast<Element>(bits);
 }
 
-// `select` maps a vector to a vector. The two ranges may be the same.
+// Contiguous elements. The two ranges may be the same.
+struct ByteRun {
+  const uint8_t* input;
+  uint8_t* output;
+  int64_t bytes;
+  bool bypass_cache;
+};
+
+// `select` maps a vector to a vector.
 template <typename Bits, typename Select>
-void map_bytes(const uint8_t* input, uint8_t* output, int64_t bytes, Select select) {
+void map_bytes(const ByteRun run, Select select) {
   int64_t done = 0;
-#pragma GCC unroll 4
-  for (; done + kVectorBytes <= bytes; done += kVectorBytes) {
-    store(output + done, select(load<Bits>(input + done)));
+  const auto selected = [&] { return select(load<Bits>(run.input + done)); };
+  const auto map_less_than_a_vector = [&](int64_t bytes) {
+    if (bytes == 0) return;
+    uint8_t padded[kVectorBytes] = {};
+    std::memcpy(padded, run.input + done, bytes);
+    store(padded, select(load<Bits>(padded)));
+    std::memcpy(run.output + done, padded, bytes);
+    done += bytes;
+  };
+  if (run.bypass_cache) {
+    const int64_t to_alignment = -reinterpret_cast<uintptr_t>(run.output) % kVectorBytes;
+    map_less_than_a_vector(std::min(to_alignment, run.bytes));
+    for (; done + kVectorBytes <= run.bytes; done += kVectorBytes) {
+      stream(run.output + done, selected());
+    }
+    finish_streaming();
   }
-  if (done == bytes) return;
-  uint8_t tail[kVectorBytes] = {};
-  std::memcpy(tail, input + done, bytes - done);
-  store(tail, select(load<Bits>(tail)));
-  std::memcpy(output + done, tail, bytes - done);
+#pragma GCC unroll 4
+  for (; done + kVectorBytes <= run.bytes; done += kVectorBytes) {
+    store(run.output + done, selected());
+  }
+  map_less_than_a_vector(run.bytes - done);
 }
 
 template <typename Bits, typename Holds>
-void select_bytes(const uint8_t* input, const ThresholdRule& rule, uint8_t* output, int64_t bytes,
-                  Holds holds) {
+void select_bytes(const ByteRun& run, const ThresholdRule& rule, Holds holds) {
   const Bits value = broadcast<Bits>(rule.value_bits);
   switch (rule.selection) {
     case Selection::kValueElseInput:
-      return map_bytes<Bits>(input, output, bytes, [=](Bits x) { return holds(x) ? value : x; });
+      return map_bytes<Bits>(run, [=](Bits x) { return holds(x) ? value : x; });
     case Selection::kValueElseZero:
-      return map_bytes<Bits>(input, output, bytes, [=](Bits x) { return holds(x) & value; });
+      return map_bytes<Bits>(run, [=](Bits x) { return holds(x) & value; });
     case Selection::kInputElseZero:
-      return map_bytes<Bits>(input, output, bytes, [=](Bits x) { return holds(x) & x; });
+      return map_bytes<Bits>(run, [=](Bits x) { return holds(x) & x; });
   }
 }
 
 template <typename Order>
-void threshold_bytes(const uint8_t* input, const ThresholdRule& rule, uint8_t* output,
-                     int64_t bytes) {
+void threshold_bytes(const ByteRun& run, const ThresholdRule& rule) {
   using Bits = typename Order::Bits;
   const Bits threshold = broadcast<Bits>(rule.threshold_bits);
   if (rule.comparison == Comparison::kGreater) {
-    select_bytes<Bits>(input, rule, output, bytes,
-                       [=](Bits x) { return Order::greater(x, threshold); });
+    select_bytes<Bits>(run, rule, [=](Bits x) { return Order::greater(x, threshold); });
   } else {
-    select_bytes<Bits>(input, rule, output, bytes,
-                       [=](Bits x) { return Order::less_equal(x, threshold); });
+    select_bytes<Bits>(run, rule, [=](Bits x) { return Order::less_equal(x, threshold); });
   }
 }
 
@@ -159,12 +176,16 @@ void threshold(const at::Tensor& input, const ThresholdRule& rule, const at::Ten
     return threshold(output.copy_(input), rule, output);
   }
 
+  // In place, the lines are in the cache already. A misaligned tensor never reaches alignment.
+  const bool bypass_cache = source != destination && run * width >= kUncachedResultBytes &&
+                            reinterpret_cast<uintptr_t>(destination) % width == 0;
   at::parallel_for(0, input.numel(), kMinBytesPerThread / width, [&](int64_t begin, int64_t end) {
     Odometer<1> position(outer_dims, begin / run);
     for (int64_t first = begin % run; begin < end; first = 0, position.advance()) {
       const int64_t count = std::min(run - first, end - begin);
-      kernel(source + position.offset(0) + first * width, rule, destination + begin * width,
-             count * width);
+      kernel({source + position.offset(0) + first * width, destination + begin * width,
+              count * width, bypass_cache},
+             rule);
       begin += count;
     }
   });

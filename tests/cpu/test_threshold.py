@@ -45,6 +45,16 @@ def test_offsets_beyond_32_bits(far_apart):
     assert torch.equal(threshold(rows, 50, 7), torch.where(rows <= 50, 7, rows))
 
 
+@pytest.mark.parametrize("offset", [0, 2, 17, 30])
+def test_a_result_that_bypasses_the_cache_may_start_anywhere(offset, thread_count):
+    values = torch.arange(-50, 51, dtype=torch.int16).repeat(63_001)  # over 12 MiB
+    memory = bytearray(values.nbytes + 32)
+    result = torch.frombuffer(memory, dtype=torch.int16, count=len(values), offset=offset)
+    cv.threshold(values, 20, 0, cv.THRESH_TRUNC, result)
+    assert np.array_equal(result, values.clamp(max=20))
+    assert not any(memory[:offset] + memory[offset + values.nbytes :])
+
+
 def test_threads_meet_inside_a_vector(thread_count):
     # In place and not idempotent, so an element that two threads take is as wrong as a missed one.
     pixels = np.random.default_rng(0).integers(0, 256, 1_000_003, dtype=np.uint8)
