@@ -1,11 +1,14 @@
 """Time and memory of one case of the CPU benchmark."""
 
 import ctypes
+import os
 import re
+import sys
+import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from statistics import median
 
@@ -17,8 +20,6 @@ from benchmarks.cpu_cases import Calls, Case
 BURST_SECONDS = 0.03
 # The idle threads of one library spin for a few milliseconds, on the cores that the next one needs.
 WARM_UP_SECONDS = 0.01
-# A new thread may start on its parent's core, and it can take Linux a second to move it.
-SETTLING_SECONDS = 1.5
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,31 @@ def _burst(call: Callable[[], object], seconds: float) -> float:
     return median(durations)
 
 
+@contextmanager
+def _workers_on_other_cores() -> Iterator[None]:
+    """Gives this thread a core to itself, and every library's worker threads the rest.
+
+    Linux may otherwise leave two threads of one call on one core, for seconds on end. Each
+    then waits out the other's time slice, and every op seems to take 8 ms.
+    """
+    cores = os.sched_getaffinity(0) if sys.platform == "linux" else set()
+    if len(cores) < 2:
+        yield
+        return
+
+    def place(caller: set[int], workers: set[int]) -> None:
+        for thread in map(int, os.listdir("/proc/self/task")):
+            with suppress(ProcessLookupError):  # it has just ended
+                is_caller = thread == threading.get_native_id()
+                os.sched_setaffinity(thread, caller if is_caller else workers)
+
+    place({min(cores)}, cores - {min(cores)})
+    try:
+        yield
+    finally:
+        place(cores, cores)
+
+
 def _alternate(calls: Sequence[Callable[[], object]], rounds: int) -> list[float]:
     """The calls take turns, so that a change in the machine's speed reaches them all."""
 
@@ -55,7 +81,10 @@ def _alternate(calls: Sequence[Callable[[], object]], rounds: int) -> list[float
         _burst(call, WARM_UP_SECONDS)
         return _burst(call, BURST_SECONDS)
 
-    bursts = [[warm_burst(call) for call in calls] for _ in range(rounds)]
+    for call in calls:
+        call()  # starts its threads
+    with _workers_on_other_cores():
+        bursts = [[warm_burst(call) for call in calls] for _ in range(rounds)]
     return [median(of_one_call) for of_one_call in zip(*bursts, strict=True)]
 
 
@@ -66,15 +95,9 @@ def _plain_copy(calls: Calls) -> Callable[[], object]:
     return lambda: destination.copy_(source)
 
 
-@cache
-def _settle_threads() -> None:
-    _burst(torch.empty(1 << 20).zero_, SETTLING_SECONDS)
-
-
 def _prepare(case: Case) -> Calls:
     torch.set_num_threads(case.threads)
     cv2.setNumThreads(case.threads)
-    _settle_threads()
     return case.prepare()
 
 
