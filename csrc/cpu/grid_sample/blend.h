@@ -28,7 +28,7 @@ class Blend {
       const V weight = weights_[corner];
       return kAllUsed ? pixel * weight : (weight == weight ? pixel * weight : V{});
     };
-    V total;
+    V total{};
 #pragma GCC unroll 4
     for (int corner = 0; corner < kCorners; corner += 2) {
       const auto [left, right] =
