@@ -60,6 +60,8 @@ FRAME = (1, 3, 1080, 1920)
 FEATURE_MAP = (8, 64, 128, 128)
 TARGETS = {VOLUME: 8, FEATURE_VOLUME: 3, FRAME: 3, FEATURE_MAP: 1.2}
 VOLUME_TARGET_ON_ONE_THREAD = 4
+# In half, torch takes seconds for each call on the whole volume.
+SLAB = (1, 1, 16, 192, 224)
 
 VARIATIONS: dict[str, dict[str, Any]] = {
     "nearest": {"mode": "nearest"},
@@ -97,8 +99,9 @@ def cases(settings: Settings) -> Iterator[Case]:
         for label, changes in VARIATIONS.items():
             # With one channel, channels_last is the contiguous layout.
             if label != "channels_last" or shape[1] > 1:
-                warp = replace(scaled(shape), **changes)
-                yield Case(_name(shape, label), peer, warp.against_torch)
+                timed = SLAB if (shape, label) == (VOLUME, "half") else shape
+                warp = replace(scaled(timed), **changes)
+                yield Case(_name(timed, label), peer, warp.against_torch)
     for other in OTHER_SHAPES:
         yield Case(_name(other), peer, scaled(other).against_torch)
     for tiny in TINY_SHAPES:
