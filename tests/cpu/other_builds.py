@@ -67,7 +67,7 @@ def sanitizers() -> None:
         [sys.executable, "-m", "csrc.builder"],
         copy,
         TORCH_ASCEND_OPS_CPU_ISAS=capability if capability in INSTRUCTION_SETS else "default",
-        CXXFLAGS=f"{SANITIZERS} -fno-sanitize-recover=all -O1 -g1",
+        CXXFLAGS=f"{SANITIZERS} -fno-sanitize-recover=all -O1 -g1 -w",
         LDFLAGS=SANITIZERS,
     )
     # Python has no sanitizer of its own, so the runtime must load first; and the C++ library with

@@ -86,7 +86,9 @@ def test_every_16_bit_float_is_rounded_as_torch_does(dtype, weight):
 
 
 @pytest.mark.parametrize("channels", [1, 3])
-@pytest.mark.parametrize("weight", [0.5, 0.3, 1e-42, -1.99, 1.99, 2.0, 1e6, -1e6, 1e30, math.inf, math.nan])
+@pytest.mark.parametrize(
+    "weight", [0.5, 0.3, 1e-42, -1.99, 1.99, 2.0, 1e6, -1e6, 1e30, math.inf, math.nan]
+)
 def test_every_pair_of_bytes_is_rounded_and_saturated(channels, weight):
     pairs = torch.cartesian_prod(*[torch.arange(256, dtype=torch.uint8)] * 2).T
     background, source = pairs.repeat(1, channels).view(2, -1, channels)

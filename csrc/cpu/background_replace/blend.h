@@ -17,11 +17,21 @@ inline V mix(V background, V source, V weight) {
   return source * weight + background * (1 - weight);
 }
 
+// Widened as a vector: torch's scalar conversion of half takes a 512-bit register where it can.
+template <typename Weight>
+Reals<Weight> splat_real(Weight weight) {
+  if constexpr (std::is_floating_point_v<Weight>) {
+    return splat<Reals<Weight>>(weight);
+  } else {
+    return to_reals<Weight>(splat<Shorts>(weight.x));
+  }
+}
+
 // For a spread of a vector or more, of floats.
 template <typename Pixel, typename Weight>
 void blend_wide_pixels(const Run<Pixel, Weight> run) {
   for (int64_t pixel = 0; pixel < run.weight_count; ++pixel) {
-    const auto weight = splat<Reals<Pixel>>(static_cast<RealFor<Pixel>>(run.weights[pixel]));
+    const auto weight = splat_real(run.weights[pixel]);
     const auto blend_vector = [&](int64_t at) {
       store_reals(run.output + at,
                   mix(load_reals(run.background + at), load_reals(run.source + at), weight));
