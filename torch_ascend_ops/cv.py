@@ -49,12 +49,16 @@ def _source(name: str, src: Any, dst: Any) -> Tensor:
     return src if isinstance(src, Tensor) else as_input_tensor(src)
 
 
-def _new_array(like: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
+def _run_into_new_array(
+    into: Callable[..., Any], like: NDArray[Any], shape: tuple[int, ...], *arguments: Any
+) -> Any:
     """A result from NumPy's allocator, which gives a loop over frames the same block each time.
 
     With torch's aligned blocks, glibc often maps fresh pages, at several times the op's cost.
     """
-    return np.empty(shape, like.dtype.newbyteorder("="))
+    result = np.empty(shape, like.dtype.newbyteorder("="))
+    into(*arguments, torch.from_numpy(result))
+    return result
 
 
 def _run(
@@ -70,9 +74,7 @@ def _run(
     elif torch_can_view(dst):
         into(*arguments, torch.from_numpy(dst))
     else:
-        staging = _new_array(dst, dst.shape)
-        into(*arguments, torch.from_numpy(staging))
-        dst[...] = staging
+        dst[...] = _run_into_new_array(into, dst, dst.shape, *arguments)
     return dst
 
 
@@ -113,9 +115,10 @@ def threshold(
     retval = float(math.floor(level) if floored else level)
     if flags & THRESH_DRYRUN:
         return retval, None  # type: ignore[return-value]  # as cv2, which types it the same way
+    arguments = (image, level, as_number(maxval), rule)
     if dst is None and isinstance(src, np.ndarray) and src.flags.c_contiguous:
-        dst = _new_array(src, src.shape)
-    return retval, _run(_THRESHOLD, src, dst, image, level, as_number(maxval), rule)
+        return retval, _run_into_new_array(_THRESHOLD[1], src, src.shape, *arguments)
+    return retval, _run(_THRESHOLD, src, dst, *arguments)
 
 
 def rotate(src: Image, rotateCode: int, dst: Image | None = None) -> Image:
@@ -137,8 +140,11 @@ def rotate(src: Image, rotateCode: int, dst: Image | None = None) -> Image:
             "cv.rotate: rotateCode must be ROTATE_90_CLOCKWISE (0), ROTATE_180 (1) or "
             f"ROTATE_90_COUNTERCLOCKWISE (2), but got {rotateCode!r}"
         )
+    arguments = (image, _ANGLES[rotateCode], (0, 1))
+    result: Image
     if dst is None and isinstance(src, np.ndarray):
         plane = src.shape[:2] if rotateCode == ROTATE_180 else src.shape[1::-1]
-        dst = _new_array(src, plane + src.shape[2:])
-    result: Image = _run(_ROTATE, src, dst, image, _ANGLES[rotateCode], (0, 1))
+        result = _run_into_new_array(_ROTATE[1], src, plane + src.shape[2:], *arguments)
+    else:
+        result = _run(_ROTATE, src, dst, *arguments)
     return result
