@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import torch
@@ -141,10 +141,9 @@ def rotate(src: Image, rotateCode: int, dst: Image | None = None) -> Image:
             f"ROTATE_90_COUNTERCLOCKWISE (2), but got {rotateCode!r}"
         )
     arguments = (image, _ANGLES[rotateCode], (0, 1))
-    result: Image
     if dst is None and isinstance(src, np.ndarray):
         plane = src.shape[:2] if rotateCode == ROTATE_180 else src.shape[1::-1]
         result = _run_into_new_array(_ROTATE[1], src, plane + src.shape[2:], *arguments)
     else:
         result = _run(_ROTATE, src, dst, *arguments)
-    return result
+    return cast("Image", result)
