@@ -31,7 +31,7 @@ def threshold(input: Tensor, threshold: float, value: float, inplace: bool = Fal
         >>> threshold(torch.tensor([1.0, 2.0, 3.0]), 2, -1)
         tensor([-1., -1.,  3.])
     """
-    if not torch.jit.is_scripting():
+    if not torch.jit.is_scripting():  # type: ignore[attr-defined]
         threshold, value = as_number(threshold), as_number(value)
     if inplace:
         _threshold_in_place(input, threshold, value)
