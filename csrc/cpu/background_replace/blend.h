@@ -11,9 +11,15 @@
 
 namespace torch_ascend_ops::cpu {
 
-// Not `background + weight * (source - background)`, which misses `source` at a weight of 1.
-template <typename V>
+template <typename Pixel, typename V>
 inline V mix(V background, V source, V weight) {
+#if defined(__AVX2__)
+  // As RgbBytes rounds, since the thread count decides which of the two blends a pixel.
+  if constexpr (std::is_same_v<Pixel, uint8_t>) {
+    return mix_biased(background + kByteBias, source + kByteBias, weight) - kByteBias;
+  }
+#endif
+  // Not `background + weight * (source - background)`, which misses a float `source` at weight 1.
   return source * weight + background * (1 - weight);
 }
 
@@ -34,7 +40,7 @@ void blend_wide_pixels(const Run<Pixel, Weight> run) {
     const auto weight = splat_real(run.weights[pixel]);
     const auto blend_vector = [&](int64_t at) {
       store_reals(run.output + at,
-                  mix(load_reals(run.background + at), load_reals(run.source + at), weight));
+                  mix<Pixel>(load_reals(run.background + at), load_reals(run.source + at), weight));
     };
     const int64_t last = (pixel + 1) * run.spread - kWidth<Pixel>;
     for (int64_t at = pixel * run.spread; at < last; at += kWidth<Pixel>) blend_vector(at);
@@ -102,8 +108,8 @@ class GroupBlend {
                                           std::integer_sequence<int, kVector...>) {
     const Pack<Real> behind = widen(background + kFirst);
     const Pack<Real> in_front = widen(source + kFirst);
-    const Pack<Real> mixed{mix(behind[kVector], in_front[kVector],
-                               weights_from<kFirst + kVector * kWidth<Real>>(weights))...};
+    const Pack<Real> mixed{mix<Pixel>(behind[kVector], in_front[kVector],
+                                      weights_from<kFirst + kVector * kWidth<Real>>(weights))...};
     narrow(mixed, output + kFirst);
   }
 
