@@ -26,7 +26,8 @@ bool same_dense_layout(const at::Tensor& a, const at::Tensor& b) {
 // `output` may be anything that the caller passed as the destination.
 void run_kernel(ThresholdKernel* kernel, const at::Tensor& input, const ThresholdRule& rule,
                 const at::Tensor& output) {
-  if (!input.is_non_overlapping_and_dense() && output.is_contiguous() &&
+  // Views cost as much as a small image does, so none is made for a kernel that needs none.
+  if ((input.is_contiguous() || !input.is_non_overlapping_and_dense()) && output.is_contiguous() &&
       kernels_for(input.device().type()).threshold_takes_strides && !may_overlap(input, output)) {
     return kernel(input, rule, output);
   }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from types import SimpleNamespace
 from typing import Any
 
@@ -17,7 +18,8 @@ def torch_can_view(array: NDArray[Any]) -> bool:
     return (
         flags.aligned
         and array.dtype.isnative
-        and all(stride >= 0 and stride % array.itemsize == 0 for stride in array.strides)
+        and min(array.strides, default=0) >= 0
+        and math.gcd(*array.strides) % array.itemsize == 0
     )
 
 
