@@ -80,6 +80,8 @@ def build_libraries(libraries: Sequence[Library], lib_dir: Path, build_dir: Path
     for library in libraries:
         lines += _statements(library, lib_dir, build_dir)
     (build_dir / "build.ninja").write_text("\n".join(lines) + "\n")
-    jobs = str(job_count())
-    # Progress goes to stderr, since a build may precede a program whose output is being read.
-    subprocess.run([Path(ninja.BIN_DIR, "ninja"), "-j", jobs], cwd=build_dir, check=True, stdout=2)
+    command = [str(Path(ninja.BIN_DIR, "ninja")), "-j", str(job_count())]
+    pending = subprocess.run([*command, "-n"], cwd=build_dir, capture_output=True, check=False)
+    # A build may precede a program whose output is being read: be silent, or use stderr.
+    if b"no work to do" not in pending.stdout:
+        subprocess.run(command, cwd=build_dir, check=True, stdout=2)

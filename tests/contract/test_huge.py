@@ -24,11 +24,9 @@ def test_threshold(device):
 def test_otsu(device):
     image = huge_image("cpu")
     image[: ROWS // 2] = 200
-    assert (
-        0
-        <= ops.cv.threshold(image.to(device), 0, 1, ops.cv.THRESH_OTSU | ops.cv.THRESH_DRYRUN)[0]
-        < 200
-    )
+    flags = ops.cv.THRESH_OTSU | ops.cv.THRESH_DRYRUN
+    # The level clears 30 only if the last pixels were counted.
+    assert 30 <= ops.cv.threshold(image.to(device), 0, 1, flags)[0] < 200
 
 
 def test_rotate(device):
