@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ._native import library, ops, with_defaults
+from ._native import check_arguments, library, ops, with_defaults
 from .reference.background_replace import broadcastable_mask
 
 MappedDims = Sequence[int | None]
@@ -16,16 +16,6 @@ MappedDims = Sequence[int | None]
 
 def _mapped_first(tensor: Tensor, dim: int | None, count: int) -> Tensor:
     return tensor.expand(count, *tensor.shape) if dim is None else tensor.movedim(dim, 0)
-
-
-def _check_one_sample(op: Any, dims: MappedDims, *args: Any) -> None:
-    """Runs the op's checks on the shapes that the caller sees, which folding would hide."""
-
-    def sample(tensor: Tensor, dim: int | None) -> Tensor:
-        shape = [size for index, size in enumerate(tensor.shape) if index != dim]
-        return torch.empty(shape, dtype=tensor.dtype, device="meta")
-
-    op(*(sample(arg, dims[i]) if isinstance(arg, Tensor) else arg for i, arg in enumerate(args)))
 
 
 def _grid_sample(count: int, dims: MappedDims, input: Tensor, grid: Tensor, *options: Any) -> Any:
@@ -97,7 +87,7 @@ def _register(name: str, rule: Callable[..., Any]) -> None:
     op = getattr(ops, name).default
 
     def checked(info: Any, dims: MappedDims, *args: Any) -> Any:
-        _check_one_sample(op, dims, *args)
+        check_arguments(op, args, dims)  # on the shapes that the caller sees, which folding hides
         return rule(info.batch_size, dims, *args)
 
     torch.library.register_vmap(op, with_defaults(name, checked, skip=2), lib=library)

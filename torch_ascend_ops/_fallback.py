@@ -38,7 +38,7 @@ def _grid_sample(
     return (zero_lost_points(output, grid) if padding_mode == "zeros" else output).to(input.dtype)
 
 
-def _rotate(input: Tensor, angle: int, dims: Sequence[int]) -> Tensor:
+def plain_rotate(input: Tensor, angle: int, dims: Sequence[int]) -> Tensor:
     return reference.rot90(input, -angle // 90, dims)
 
 
@@ -91,7 +91,7 @@ def _register(name: str, function: Callable[..., Any]) -> None:
 _register("grid_sample", _grid_sample)
 _register("threshold", reference.threshold)
 _register("threshold_cv", reference.cv_threshold)
-_register("rotate", _rotate)
+_register("rotate", plain_rotate)
 _register("background_replace", reference.background_replace)
 _register("roiaware_pool3d", _roiaware_pool3d)
 _register("roiaware_pool3d_with_indices", _roiaware_pool3d_with_indices)

@@ -16,8 +16,8 @@ from torch import Tensor
 from torch.autograd import Function, forward_ad
 
 from . import reference
-from ._fallback import INTERPOLATIONS, PADDINGS
-from ._native import library, ops, with_defaults
+from ._fallback import INTERPOLATIONS, PADDINGS, plain_rotate
+from ._native import check_arguments, library, ops, with_defaults
 from .reference._precision import widened
 from .reference.background_replace import broadcastable_mask, mask_weights
 from .reference.grid_sample import finite_grid, is_tame, zero_lost_points
@@ -244,7 +244,7 @@ def _register(name: str, reverse: Callable[..., Any], plain: Callable[..., Any])
             forward_ad.unpack_dual(tensor).tangent is not None for tensor in tensors
         ):
             # The plain form checks nothing, so let the op see the arguments' shapes first.
-            op(*(_on_meta(arg) if isinstance(arg, Tensor) else arg for arg in args))
+            check_arguments(op, args)
             result = plain(*args)
             return result if op._schema.returns else None
         return reverse(*args) if recorded else _without_autograd(op, *args)
@@ -252,16 +252,12 @@ def _register(name: str, reverse: Callable[..., Any], plain: Callable[..., Any])
     library.impl(name, with_defaults(name, differentiate), "Autograd")
 
 
-def _on_meta(tensor: Tensor) -> Tensor:
-    return torch.empty(tensor.shape, dtype=tensor.dtype, device="meta")
-
-
 _register("grid_sample", GridSample.apply, reference.grid_sample)
 _register("threshold", Threshold.apply, reference.threshold)
 _register("threshold_", _threshold_in_place, partial(reference.threshold, inplace=True))
 _register("threshold_cv", ThresholdCv.apply, reference.cv_threshold)
 _register("threshold_cv_into", *[_writing_to_dst(ops.threshold_cv)] * 2)
-_register("rotate", Rotate.apply, lambda x, angle, dims: reference.rot90(x, -angle // 90, dims))
+_register("rotate", Rotate.apply, plain_rotate)
 _register("rotate_into", *[_writing_to_dst(ops.rotate)] * 2)
 _register("background_replace", BackgroundReplace.apply, reference.background_replace)
 _register(

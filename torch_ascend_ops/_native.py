@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -59,3 +60,15 @@ def with_defaults(name: str, function: Callable[..., Any], skip: int = 0) -> Cal
     """
     defaults = [argument.default_value for argument in getattr(ops, name).default._schema.arguments]
     return lambda *args: function(*args, *defaults[len(args) - skip :])
+
+
+def check_arguments(op: Any, args: Sequence[Any], mapped_dims: Sequence[int | None] = ()) -> None:
+    """Runs the op's checks and no kernel, leaving out each tensor's entry in `mapped_dims`."""
+
+    def on_meta(arg: Any, mapped_dim: int | None) -> Any:
+        if not isinstance(arg, torch.Tensor):
+            return arg
+        shape = [size for dim, size in enumerate(arg.shape) if dim != mapped_dim]
+        return torch.empty(shape, dtype=arg.dtype, device="meta")
+
+    op(*(on_meta(arg, dim) for arg, dim in zip_longest(args, mapped_dims)))
