@@ -1,10 +1,8 @@
 """Launching compiled kernels on the engine, and reading their modelled times."""
 
-import contextlib
 import ctypes
 import functools
-import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -47,14 +45,16 @@ class _Figures(ctypes.Structure):
         ("instructions", ctypes.c_uint64 * len(PIPES)),
         ("bytes_read", ctypes.c_uint64),
         ("bytes_written", ctypes.c_uint64),
-        ("launches", ctypes.c_uint64),
+        ("name", ctypes.c_char_p),
     )
 
 
 @dataclass
 class Report:
-    """Modelled figures of one launch, or their sums over the launches of a profile."""
+    """Modelled figures of one launch."""
 
+    name: str = ""
+    """Of the kernel function."""
     time_us: float = 0.0
     """From launch to completion."""
     core_us: float = 0.0
@@ -65,7 +65,6 @@ class Report:
     instructions: dict[str, int] = field(default_factory=lambda: dict.fromkeys(PIPES, 0))
     bytes_read: int = 0
     bytes_written: int = 0
-    launches: int = 0
 
     @property
     def shares(self) -> dict[str, float]:
@@ -74,7 +73,7 @@ class Report:
 
     def __str__(self) -> str:
         lines = [
-            f"modelled time {self.time_us:.1f} us in {self.launches} launch(es); "
+            f"modelled time {self.time_us:.1f} us for {self.name}; "
             f"mean core {self.core_us:.1f} us, busiest {self.busiest_core_us:.1f} us; "
             f"{self.bytes_read / 1e6:.1f} MB read, {self.bytes_written / 1e6:.1f} MB written"
         ]
@@ -83,20 +82,20 @@ class Report:
             lines.append(f"  {pipe:<6} {share:6.1%} {busy_us:12.1f} us {count:14,} instructions")
         return "\n".join(lines)
 
-    def _set_to_difference(self, after: _Figures, before: _Figures) -> None:
-        for name, *_ in _Figures._fields_:
-            new, old = getattr(after, name), getattr(before, name)
-            if isinstance(new, ctypes.Array):
-                setattr(self, name, {pipe: new[i] - old[i] for i, pipe in enumerate(PIPES)})
-            else:
-                setattr(self, name, new - old)
+
+def _report_of(figures: _Figures) -> Report:
+    values = {name: getattr(figures, name) for name, *_ in _Figures._fields_}
+    for name in ("pipe_us", "instructions"):
+        values[name] = dict(zip(PIPES, values[name], strict=True))
+    return Report(**{**values, "name": figures.name.decode()})
 
 
 @functools.cache
 def _engine() -> ctypes.CDLL:
     engine = ctypes.CDLL(str(build.engine_library()))
     engine.SimLaunchKernel.restype = ctypes.c_char_p
-    engine.SimReadTotals.restype = None
+    engine.SimLaunchCount.restype = ctypes.c_uint64
+    engine.SimReadReport.restype = None
     return engine
 
 
@@ -140,9 +139,7 @@ class Kernel:
         figures = _Figures()
         if fault := _engine().SimLaunchKernel(ctypes.byref(launch), ctypes.byref(figures)):
             raise Fault(fault.decode(errors="replace"))
-        report = Report()
-        report._set_to_difference(figures, _Figures())
-        return report
+        return _report_of(figures)
 
 
 def compile(
@@ -155,19 +152,13 @@ def compile(
     return Kernel(build.kernel_library(path, entry, include_dirs, defines))
 
 
-def _totals() -> _Figures:
-    # torch_npu launches from a queue of its own, which must be empty first.
-    if (torch_npu := sys.modules.get("torch_npu")) and torch_npu.npu.is_initialized():
-        torch_npu.npu.synchronize()
+def launch_count() -> int:
+    """The launches that this process has completed."""
+    return int(_engine().SimLaunchCount())
+
+
+def launch_report(index: int) -> Report:
+    """The report of one of them."""
     figures = _Figures()
-    _engine().SimReadTotals(ctypes.byref(figures))
-    return figures
-
-
-@contextlib.contextmanager
-def profile() -> Iterator[Report]:
-    """Sums the launches of the block, from any thread. The report is filled in when it ends."""
-    report = Report()
-    before = _totals()
-    yield report
-    report._set_to_difference(_totals(), before)
+    _engine().SimReadReport(ctypes.c_uint64(index), ctypes.byref(figures))
+    return _report_of(figures)

@@ -31,7 +31,7 @@ typedef struct {
 
 enum { kSimScalarPipe, kSimVectorPipe, kSimMte2Pipe, kSimMte3Pipe, kSimPipeCount };
 
-// Modelled figures of one launch, or the sums over several.
+// Modelled figures of one launch.
 typedef struct {
   double time_us;                        // From launch to completion.
   double core_us;                        // Mean running time of the cores in use.
@@ -40,15 +40,16 @@ typedef struct {
   uint64_t instructions[kSimPipeCount];  // Over all cores.
   uint64_t bytes_read;                   // From GM.
   uint64_t bytes_written;                // To GM.
-  uint64_t launches;
+  const char* name;                      // Of the kernel function.
 } SimReport;
 
 // Runs a kernel to completion. Returns null and fills `report` (which may be null), or returns the
 // text of the fault, valid until the calling thread's next launch.
 const char* SimLaunchKernel(const SimLaunch* launch, SimReport* report);
 
-// The sums over every launch that this process has completed. sim.profile() takes differences.
-void SimReadTotals(SimReport* totals);
+// The launches that this process has completed, in order, for sim.profile().
+uint64_t SimLaunchCount(void);
+void SimReadReport(uint64_t index, SimReport* report);
 
 #ifdef __cplusplus
 }

@@ -2,12 +2,12 @@
 
 from sim.calibration.cases import CASES, modelled_us
 
-COLUMNS = ("task", "vector", "mte2", "mte3")
+COLUMNS = ("task", "vector", "mte2", "mte3", "scalar")
 
 
 def main() -> None:
     print("Modelled / published time in us, and the model's error.\n")
-    print("| Case | Work | Cores | Role | Task | Vector | MTE2 | MTE3 |")
+    print("| Case | Work | Cores | Role | Task | Vector | MTE2 | MTE3 | Scalar |")
     print("|---" * (4 + len(COLUMNS)) + "|")
     for case in CASES:
         modelled = modelled_us(case)

@@ -13,6 +13,7 @@ struct Plan {
   int32_t y_offset;  // In UB, in bytes from x. These decide the bank conflicts.
   int32_t z_offset;
   int32_t bypass_l2;
+  int32_t block_steps;
 };
 
 // z = x + y, in half. The cores share out the rows, and go through theirs tile by tile.
@@ -71,27 +72,112 @@ __aicore__ inline void AddMatrices(GM_ADDR x, GM_ADDR y, GM_ADDR z, const Plan& 
   }
 }
 
-// Only reads a half matrix, one tile per instruction. The vendor's lands every tile on the same
-// bytes of UB, which is a race; this one fills UB and then waits.
-__aicore__ inline void ReadMatrix(GM_ADDR x, const Plan& plan, TBuf<>& ub) {
+// Reads `count` tiles that lie side by side, one per instruction. The vendor's kernel lands every
+// tile on the same bytes of UB, which is a race; this one fills UB and then waits. Its loop is over
+// constants, so this one is unrolled to need as little scalar work.
+__aicore__ inline void ReadTiles(GlobalTensor<half> from, int32_t count, int32_t width,
+                                 const Plan& plan, TBuf<>& ub, int32_t& filled) {
+  const int32_t tile_size = plan.tile_rows * plan.tile_columns;
+  const int32_t capacity = TOTAL_UB_SIZE / sizeof(half) / tile_size;
+  const DataCopyExtParams bursts(plan.tile_rows, width * sizeof(half),
+                                 (plan.columns - width) * sizeof(half), 0, 0);
+  for (int32_t run; count > 0; count -= run, filled += run) {
+    if (filled == capacity) {
+      PipeBarrier<PIPE_MTE2>();
+      filled = 0;
+    }
+    run = min(count, capacity - filled);
+    LocalTensor<half> to = ub.Get<half>()[filled * tile_size];
+    const auto read_next = [&] {
+      DataCopyPad(to, from, bursts, {});
+      to = to[tile_size];
+      from = from[width];
+    };
+    int32_t left = run;
+    for (; left >= 4; left -= 4) read_next(), read_next(), read_next(), read_next();
+    for (; left > 0; --left) read_next();
+  }
+}
+
+// Who reads which rows of tiles.
+enum class Readers { kEachItsShare, kAllInStep, kAllInRotation };
+
+__aicore__ inline void ReadMatrix(GM_ADDR x, const Plan& plan, Readers readers, TBuf<>& ub) {
   GlobalTensor<half> x_gm;
   x_gm.SetGlobalBuffer(reinterpret_cast<__gm__ half*>(x));
-  const LocalTensor<half> tiles = ub.Get<half>();
-  const uint32_t tile_size = plan.tile_rows * plan.tile_columns;
-  const int32_t rows = plan.rows / GetBlockNum();
-  uint32_t filled = 0;
-  for (int64_t row = rows * GetBlockIdx(); row < rows * (GetBlockIdx() + 1);
-       row += plan.tile_rows) {
-    for (int32_t column = 0; column < plan.columns; column += plan.tile_columns) {
-      if (filled + tile_size > tiles.GetSize()) {
-        PipeBarrier<PIPE_MTE2>();
-        filled = 0;
+  if (plan.bypass_l2) x_gm.SetL2CacheHint(CacheMode::CACHE_MODE_DISABLE);
+  const int32_t bands = plan.rows / plan.tile_rows;
+  const int32_t share = bands / GetBlockNum();
+  const int32_t first = readers == Readers::kAllInStep ? 0 : share * GetBlockIdx();
+  const int32_t tail = plan.columns % plan.tile_columns;
+  int32_t filled = 0;
+  for (int32_t i = 0; i < (readers == Readers::kEachItsShare ? share : bands); ++i) {
+    const auto band = x_gm[int64_t{(first + i) % bands} * plan.tile_rows * plan.columns];
+    ReadTiles(band, plan.columns / plan.tile_columns, plan.tile_columns, plan, ub, filled);
+    if (tail > 0) ReadTiles(band[plan.columns - tail], 1, tail, plan, ub, filled);
+  }
+}
+
+// Turns a half matrix into strips one block wide, through two slots. 48 cores share it out as 6
+// x 8. As in the vendor's sample, the sizes are constants, and only the last tiles are lower.
+template <uint32_t kStripPitch>
+__aicore__ inline void CutIntoStrips(GM_ADDR x, GM_ADDR z) {
+  constexpr uint32_t kSide = 8192, kHeight = 144, kWidth = 128, kLanes = 16;
+  constexpr uint32_t kBands = (kSide + kHeight - 1) / kHeight, kCoresDown = 6, kCoresAcross = 8;
+  constexpr uint32_t kTilesAcross = kSide / kWidth / kCoresAcross, kStrips = kWidth / kLanes;
+  constexpr uint32_t kSlot = kStripPitch * kWidth;
+  GlobalTensor<half> x_gm, z_gm;
+  x_gm.SetGlobalBuffer(reinterpret_cast<__gm__ half*>(x));
+  z_gm.SetGlobalBuffer(reinterpret_cast<__gm__ half*>(z));
+  const LocalTensor<half> slots(TPosition::VECCALC, 0, 4 * kSlot);
+  for (int32_t slot = 0; slot < 2; ++slot) {
+    SetFlag<HardEvent::V_MTE2>(slot);
+    SetFlag<HardEvent::MTE3_V>(slot);
+  }
+  const uint32_t down = GetBlockIdx() / kCoresAcross, across = GetBlockIdx() % kCoresAcross;
+  const uint32_t first_band = kBands * down / kCoresDown;
+  const uint32_t tiles = (kBands * (down + 1) / kCoresDown - first_band) * kTilesAcross;
+  for (uint32_t tile = 0; tile < tiles; ++tile) {
+    const uint32_t slot = tile % 2;
+    const uint32_t top = (first_band + tile / kTilesAcross) * kHeight;
+    const uint32_t left = (across * kTilesAcross + tile % kTilesAcross) * kWidth;
+    const uint32_t height = min(kHeight, kSide - top);
+    const auto rows = slots[slot * kSlot], strips = slots[(2 + slot) * kSlot];
+    WaitFlag<HardEvent::V_MTE2>(slot);
+    DataCopy(rows, x_gm[top * kSide + left], {height, kStrips, (kSide - kWidth) / kLanes, 0});
+    SetFlag<HardEvent::MTE2_V>(slot);
+    WaitFlag<HardEvent::MTE2_V>(slot);
+    WaitFlag<HardEvent::MTE3_V>(slot);
+    Copy(strips, rows, kWidth, height, {kStripPitch, 1, 1, kStrips});
+    SetFlag<HardEvent::V_MTE2>(slot);
+    SetFlag<HardEvent::V_MTE3>(slot);
+    WaitFlag<HardEvent::V_MTE3>(slot);
+    DataCopy(z_gm[left * kSide + top * kLanes], strips,
+             {kStrips, height, kStripPitch - height, kSide - height});
+    SetFlag<HardEvent::MTE3_V>(slot);
+  }
+  for (int32_t slot = 0; slot < 2; ++slot) {
+    WaitFlag<HardEvent::V_MTE2>(slot);
+    WaitFlag<HardEvent::MTE3_V>(slot);
+  }
+}
+
+// Sums `columns` floats, once for each row: `block_steps` times by blocks, and then by repeats.
+__aicore__ inline void SumWithinUb(const Plan& plan, TBuf<>& ub) {
+  constexpr int32_t kLanes = 64, kLanesPerBlock = 8;
+  for (int32_t row = 0; row < plan.rows; ++row) {
+    LocalTensor<float> from = ub.Get<float>();
+    for (int32_t count = plan.columns, step = 0; count > 1; ++step) {
+      const LocalTensor<float> to = from[plan.columns];
+      const int32_t lanes = min(count, kLanes), repeats = count / lanes;
+      if (step < plan.block_steps) {
+        BlockReduceSum(to, from, repeats, lanes, 1, 1, DEFAULT_REPEAT_STRIDE);
+        count /= kLanesPerBlock;
+      } else {
+        WholeReduceSum(to, from, lanes, repeats, 1, 1, DEFAULT_REPEAT_STRIDE);
+        count = repeats;
       }
-      const int32_t width = min(plan.tile_columns, plan.columns - column);
-      const DataCopyExtParams bursts(plan.tile_rows, width * sizeof(half),
-                                     (plan.columns - width) * sizeof(half), 0, 0);
-      DataCopyPad(tiles[filled], x_gm[row * plan.columns + column], bursts, {});
-      filled += tile_size;
+      from = to;
     }
   }
 }
@@ -115,8 +201,18 @@ extern "C" __global__ __aicore__ void calibration(GM_ADDR x, GM_ADDR y, GM_ADDR 
   } else if (TILING_KEY_IS(1)) {
     AddMatrices<false>(x, y, z, plan, ub);
   } else if (TILING_KEY_IS(2)) {
-    ReadMatrix(x, plan, ub);
+    ReadMatrix(x, plan, Readers::kEachItsShare, ub);
   } else if (TILING_KEY_IS(3)) {
     AddWithinUb(plan, ub);
+  } else if (TILING_KEY_IS(4)) {
+    CutIntoStrips<144>(x, z);
+  } else if (TILING_KEY_IS(5)) {
+    CutIntoStrips<145>(x, z);
+  } else if (TILING_KEY_IS(6)) {
+    SumWithinUb(plan, ub);
+  } else if (TILING_KEY_IS(7)) {
+    ReadMatrix(x, plan, Readers::kAllInStep, ub);
+  } else if (TILING_KEY_IS(8)) {
+    ReadMatrix(x, plan, Readers::kAllInRotation, ub);
   }
 }

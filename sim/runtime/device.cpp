@@ -37,12 +37,14 @@ struct State {
   std::mutex mutex;
   std::map<uintptr_t, Allocation, std::greater<>> allocations;
   std::string queued_failure;
+  std::vector<const char*> builtins;
   int32_t contexts[kDeviceCount] = {0, 1};
 };
 
 // Never destroyed: torch_npu frees memory while the process exits.
 State& state = *new State;
 std::atomic<void*> last_stream;
+std::atomic<uint64_t> host_bytes;
 thread_local int32_t current_device = kNoDevice;
 thread_local std::string recent_error;
 
@@ -89,6 +91,11 @@ void RequireDeviceMemory(const void* address, uint64_t bytes) {
   }
 }
 
+void RecordBuiltin(const char* name) {
+  const std::lock_guard lock(state.mutex);
+  state.builtins.push_back(name);
+}
+
 int FirstPhase(const std::function<aclOpExecutor()>& prepare, aclOpExecutor** executor) {
   try {
     *executor = new aclOpExecutor(prepare());
@@ -120,6 +127,19 @@ extern "C" {
 
 // For tests: the stream of the last op.
 void* SimLastStream() { return last_stream; }
+
+// For sim.profile().
+uint64_t SimHostBytes() { return host_bytes; }
+
+uint64_t SimBuiltinCount() {
+  const std::lock_guard lock(state.mutex);
+  return state.builtins.size();
+}
+
+const char* SimBuiltinName(uint64_t index) {
+  const std::lock_guard lock(state.mutex);
+  return state.builtins.at(index);
+}
 
 const char* aclGetRecentErrMsg() {
   thread_local std::string reported;
@@ -202,8 +222,10 @@ aclError aclrtFreeHost(void* address) {
   return ACL_SUCCESS;
 }
 
-aclError aclrtMemcpy(void* to, size_t capacity, const void* from, size_t bytes, aclrtMemcpyKind) {
+aclError aclrtMemcpy(void* to, size_t capacity, const void* from, size_t bytes,
+                     aclrtMemcpyKind kind) {
   if (bytes > capacity) return ACL_ERROR_INVALID_PARAM;
+  if (kind == ACL_MEMCPY_HOST_TO_DEVICE || kind == ACL_MEMCPY_DEVICE_TO_HOST) host_bytes += bytes;
   std::memmove(to, from, bytes);
   return QueuedStatus();
 }

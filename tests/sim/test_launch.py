@@ -45,7 +45,7 @@ def test_threads_build_and_launch_at_once(write_kernel):
     with ThreadPoolExecutor(len(counts)) as pool, sim.profile() as profile:
         results = list(pool.map(run, counts))
     assert results == [list(range(blocks, 2 * blocks)) for blocks in counts]
-    assert profile.launches == len(counts)
+    assert [launch.name for launch in profile.launches] == ["kernel"] * len(counts)
 
 
 @pytest.mark.parametrize(

@@ -6,15 +6,22 @@ import sim
 from sim.calibration import cases
 
 CYCLES_PER_US = 1850
-# The model charges every write to HBM. Case 5 is faster because its output stays in L2.
-MODELLED_CASES = [case for case in cases.CASES if case.name != "5"]
+CYCLES_PER_SCALAR_INSTRUCTION = 4
+# The model charges every write to HBM. These cases are faster because their output stays in L2.
+WRITES_STAY_IN_L2 = ("5", "9a", "9b")
 
 
-@pytest.mark.parametrize("case", MODELLED_CASES, ids=lambda case: case.name)
+@pytest.mark.parametrize("case", cases.CASES, ids=lambda case: case.name)
 def test_published_times_are_met_within_a_quarter(case):
     modelled = cases.modelled_us(case)
-    for name in case.published_us.keys() & {"task", "vector"}:
-        assert modelled[name] == pytest.approx(case.published_us[name], rel=0.25)
+    for name in case.published_us.keys() & {"task", "vector", "scalar"}:
+        ratio = modelled[name] / case.published_us[name]
+        assert ratio > 0.75, name
+        # Only case 9 has scalar work that the device compiler cannot fold into constants.
+        if name == "scalar" and not case.name.startswith("9"):
+            continue
+        if name != "task" or case.name not in WRITES_STAY_IN_L2:
+            assert ratio < 1.25, name
 
 
 def extra_cycles(more, less, pipe):
@@ -40,7 +47,7 @@ def test_scalar_arithmetic_takes_time(time_case):
     extra = extra_cycles(
         time_case("scalar_arithmetic", 2000), time_case("scalar_arithmetic", 1000), "scalar"
     )
-    assert 3500 < extra < 6500
+    assert 3500 < extra / CYCLES_PER_SCALAR_INSTRUCTION < 6500
 
 
 def test_a_second_buffer_overlaps_loads_with_computation(time_case):
@@ -76,7 +83,9 @@ def test_a_profile_sums_its_launches_and_prints_each_pipes_share(time_case):
     time_case("gather", 8)
     with sim.profile() as profile:
         reports = [time_case("pipeline", buffers) for buffers in (1, 2)]
-    assert profile.launches == 2
+    assert profile.launches == reports
+    assert str(profile).count(" us  cases") == 2
+    assert (profile.builtins, profile.host_bytes) == ([], 0)
     assert profile.time_us == pytest.approx(sum(report.time_us for report in reports))
     assert str(profile).startswith("modelled")
     for pipe in ("scalar", "vector", "mte2", "mte3"):

@@ -19,6 +19,7 @@ constexpr uint32_t kBlocksPerBankRow = 65536 / kBlockBytes;
 constexpr uint32_t kCacheLineBytes = 64;
 constexpr uint32_t kCacheLines = 32 * 1024 / kCacheLineBytes;
 constexpr uint32_t kGmAlignment = 512;
+constexpr uint32_t kGmLineBytes = 512;  // Requests for the same line are served in turn.
 constexpr uint32_t kSectorBytes = 128;  // The smallest piece that a transfer is cut into.
 constexpr uint64_t kSystemWorkspaceBytes = 16 << 20;
 constexpr int kEventTypes = kPipeCount * kPipeCount;

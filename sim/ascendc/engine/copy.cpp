@@ -75,7 +75,9 @@ void UseGm(Core& core, pipe_t pipe, const Global& tensor, const Bursts& bursts, 
   RequireNoDirtyLine(core.cache, tensor.address, side, bursts.count);
 
   const bool write = pipe == PIPE_MTE3;
-  const bool atomic = core.atomic.operation != Atomic::kNone;
+  const bool atomic = write && core.atomic.operation != Atomic::kNone;
+  if (!atomic)
+    core.launch.atomics.LandBefore(core.block, tensor.address, side.Extent(bursts.count));
   core.LogGlobal(region, span,
                  !write   ? GmAccess::kRead
                  : atomic ? GmAccess::kAtomic
@@ -148,7 +150,8 @@ void CopyOut(const Site& site, const Global& dst, const Local& src, const Bursts
       REQUIRE(SizeOf(atomic.type) == bursts.element_size, "atomic type",
               "the atomic mode was set for elements of another size (%s:%d)", atomic.site.file,
               atomic.site.line);
-      ComputeLanes(op, atomic.type, gm, gm, ub, length / bursts.element_size);
+      core.launch.atomics.Add(core.block, core.ordering.known(PIPE_MTE3)[PIPE_MTE3], op,
+                              atomic.type, gm, ub, length);
     }
   }
 }

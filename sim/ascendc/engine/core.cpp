@@ -59,7 +59,7 @@ void Core::LogGlobal(Region& region, const Span& span, GmAccess::Kind kind, pipe
 void Core::SpendVector(double cycles, uint64_t count) {
   instructions[PIPE_V] += count - 1;
   trace.Compute(cycles + count * Model::kVectorStartCycles);
-  trace.SpendScalar((count - 1) * Model::kIssueCycles);
+  trace.SpendScalar((count - 1) * Model::kScalarInstructionCycles);
 }
 
 Core& Enter(const Site& site) {
@@ -67,13 +67,13 @@ Core& Enter(const Site& site) {
   culprit = {site, core.block};
   const uint64_t operations = std::exchange(*core.launch.kernel.scalar_operations, 0);
   core.instructions[PIPE_S] += operations;
-  core.trace.SpendScalar(operations * Model::kScalarOperationCycles);
+  core.trace.SpendScalar(operations * Model::kScalarInstructionCycles);
   return core;
 }
 
 Core& Issue(const Site& site, pipe_t pipe) {
   Core& core = Enter(site);
-  core.trace.SpendScalar(Model::kIssueCycles);
+  core.trace.SpendScalar(Model::kScalarInstructionCycles);
   core.ordering.Issue(pipe, site);
   ++core.instructions[pipe];
   return core;

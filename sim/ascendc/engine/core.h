@@ -7,6 +7,7 @@
 #include <set>
 
 #include "api/kernel_image.h"
+#include "atomics.h"
 #include "buffers.h"
 #include "chip.h"
 #include "fault.h"
@@ -22,6 +23,7 @@ struct Launch {
   const KernelImage& kernel;
   GlobalMemory memory;
   uint8_t* user_workspace;
+  PendingAtomics atomics;
   uint32_t phase = 0;  // The number of SyncAll calls passed.
 };
 

@@ -15,10 +15,17 @@ constexpr double kLaunchUsOnOneCore = 0.5;
 constexpr double kLaunchUsPerFurtherCore = (7.0 - kLaunchUsOnOneCore) / 47;
 
 // --- Scalar pipe ---
-constexpr double kScalarOperationCycles = 1;  // Rates: every listed scalar instruction.
-constexpr double kIssueCycles = 1;            // Case 2 spends 26 scalar cycles on 12 and a loop.
-constexpr double kScalarAccessCycles = 9;     // Fitted to case 1.
-constexpr double kQueueCallCycles = 10;       // Assumed, from the length of CANN's TQue methods.
+// An operation, or the issue of an instruction to another pipe. Case 1 takes 3.8 for each, and the
+// tile arithmetic of case 9 takes 4.2 to 4.9. Loops over constants, as in cases 2 to 4, are faster.
+constexpr double kScalarInstructionCycles = 4;
+constexpr double kMaskSettingCycles = 1;   // The guide's page on reusing masks.
+constexpr int kCountFormMaskSettings = 4;  // The same page: mode and mask, set and then restored.
+// The least mean time between GetValue or SetValue calls on UB. Case 1 makes three in a row, and
+// spends 27 cycles more than the nominal one for each operation.
+constexpr double kScalarAccessCycles = 9;
+constexpr int kScalarAccessesInFlight = 3;
+// Assumed, from the length of CANN's TQue methods.
+constexpr double kQueueCallCycles = 10 * kScalarInstructionCycles;
 constexpr double kTilingLoadCycles = kCyclesPerUs;  // The programming guide: about a microsecond.
 constexpr double kSyncAllCycles = kLaunchUsOnOneCore * kCyclesPerUs;  // Assumed: none is published.
 
@@ -31,6 +38,9 @@ constexpr double kGatherMaskCycles = 2;
 constexpr double kGatherLanesPerCycle = 5;
 constexpr double kGatherBlocksCycles = 3;
 constexpr double kTreeReduceCycles = 7;
+// What a reduction takes to start, in place of kVectorStartCycles. Fitted to case 11.
+constexpr double kWholeReduceStartCycles = 90;
+constexpr double kBlockReduceStartCycles = 76;
 constexpr double kTransposeCycles = 2;  // 16 blocks; half as long for 8-bit, which reads half.
 // The bank conflict sample: a write that meets the next repeat's read holds it up for a cycle.
 constexpr double kReadWriteConflictCycles = 2;
@@ -50,5 +60,10 @@ constexpr double kHbmBytesPerCycle = 1.49e6 / kCyclesPerUs;  // Fitted to case 7
 constexpr double kL2BytesPerCycle = 5.2e6 / kCyclesPerUs;    // The DataCopy sample's text.
 constexpr double kL2Bytes = 192.0 * 1024 * 1024;             // ini
 constexpr double kMisalignedBurstFactor = 1.28;              // Fitted to case 8.
+constexpr double kUncachedRereadFactor = 1.51;               // Fitted to case 12b.
+// A 512-byte line serves one core at a time. For every other core that starts a copy on the same
+// line meanwhile, a copy waits one turn there, and then a little at each line that it visits.
+constexpr double kLineTurnCycles = 128 / kL2ReadBytesPerCycle;
+constexpr double kSharedLineCycles = 0.2;  // Fitted to case 12a.
 
 }  // namespace AscendC::Sim::Model

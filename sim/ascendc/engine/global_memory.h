@@ -41,6 +41,7 @@ struct Region {
   uint8_t* begin;
   uint64_t bytes;
   uint32_t argument;
+  uint32_t first_line = 0;  // Lines are numbered through all regions.
   bool written = false;
   std::vector<GmAccess> log = {};
   std::vector<uint64_t> sectors_touched = {};

@@ -5,6 +5,7 @@
 #include <ucontext.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <exception>
 #include <memory>
 #include <mutex>
@@ -91,6 +92,7 @@ void RunBlocks(Launch& launch, uint8_t* const* arguments, std::vector<Trace>& tr
       block.reset();
       ++ended;
     }
+    launch.atomics.LandAll();
     for (const std::unique_ptr<Block>& block : blocks) {
       if (!block) continue;
       culprit = {block->waiting_at, block->core.block};
@@ -98,6 +100,13 @@ void RunBlocks(Launch& launch, uint8_t* const* arguments, std::vector<Trace>& tr
               ended, block_dim);
     }
   }
+}
+
+// Differs from launch to launch, unless ASCEND_SIM_SEED fixes it.
+uint64_t NextSeed() {
+  static uint64_t launches = 0;
+  const char* fixed = std::getenv("ASCEND_SIM_SEED");
+  return fixed ? std::strtoull(fixed, nullptr, 10) : ++launches;
 }
 
 SimReport Run(const SimLaunch& request) {
@@ -124,7 +133,8 @@ SimReport Run(const SimLaunch& request) {
   for (const SimGmArgument& argument : arguments)
     addresses.push_back(static_cast<uint8_t*>(argument.data));
 
-  Launch launch{request, kernel, GlobalMemory(arguments), user_workspace};
+  Launch launch{request, kernel, GlobalMemory(arguments), user_workspace,
+                PendingAtomics(NextSeed())};
   std::vector<Trace> traces(std::min(request.block_dim, CoreCount(request)));
   SimReport report{};
   *kernel.scalar_operations = 0;
@@ -133,25 +143,12 @@ SimReport Run(const SimLaunch& request) {
   Schedule(traces, launch.memory.footprint(), report);
   report.bytes_read = launch.memory.bytes_read();
   report.bytes_written = launch.memory.bytes_written();
-  report.launches = 1;
+  report.name = kernel.site.api;
   return report;
 }
 
-void Accumulate(SimReport& sum, const SimReport& report) {
-  sum.time_us += report.time_us;
-  sum.core_us += report.core_us;
-  sum.busiest_core_us += report.busiest_core_us;
-  for (int pipe = 0; pipe < kPipeCount; ++pipe) {
-    sum.pipe_us[pipe] += report.pipe_us[pipe];
-    sum.instructions[pipe] += report.instructions[pipe];
-  }
-  sum.bytes_read += report.bytes_read;
-  sum.bytes_written += report.bytes_written;
-  sum.launches += report.launches;
-}
-
 std::mutex engine_mutex;
-SimReport totals;
+std::vector<SimReport> reports;
 
 }  // namespace
 
@@ -198,7 +195,7 @@ const char* SimLaunchKernel(const SimLaunch* launch, SimReport* report) {
   const std::lock_guard lock(engine_mutex);
   try {
     const SimReport result = Run(*launch);
-    Accumulate(totals, result);
+    reports.push_back(result);
     if (report) *report = result;
     return nullptr;
   } catch (const std::exception& error) {
@@ -207,8 +204,14 @@ const char* SimLaunchKernel(const SimLaunch* launch, SimReport* report) {
   }
 }
 
-void SimReadTotals(SimReport* sums) {
+uint64_t SimLaunchCount() {
   using namespace AscendC::Sim;
   const std::lock_guard lock(engine_mutex);
-  *sums = totals;
+  return reports.size();
+}
+
+void SimReadReport(uint64_t index, SimReport* report) {
+  using namespace AscendC::Sim;
+  const std::lock_guard lock(engine_mutex);
+  *report = reports.at(index);
 }

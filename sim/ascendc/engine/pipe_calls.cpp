@@ -18,27 +18,27 @@ Buffers& QueueCall(const Site& site) { return EnterFor(site, Model::kQueueCallCy
 }  // namespace
 
 void RaiseFlag(const Site& site, HardEvent event, int64_t id) {
-  Core& core = EnterFor(site, Model::kIssueCycles);
+  Core& core = EnterFor(site, Model::kScalarInstructionCycles);
   core.buffers.RequireUsableEventId(event, id);
   if (event != HardEvent::V_V) core.ordering.Raise(event, id, site);
 }
 
 void AwaitFlag(const Site& site, HardEvent event, int64_t id) {
-  Core& core = EnterFor(site, Model::kIssueCycles);
+  Core& core = EnterFor(site, Model::kScalarInstructionCycles);
   core.buffers.RequireUsableEventId(event, id);
   if (event != HardEvent::V_V) core.ordering.Await(event, id);
 }
 
 void Barrier(const Site& site, pipe_t pipe) {
-  EnterFor(site, Model::kIssueCycles).ordering.Barrier(pipe);
+  EnterFor(site, Model::kScalarInstructionCycles).ordering.Barrier(pipe);
 }
 
 TEventID NextEventId(const Site& site, HardEvent event, bool hold) {
-  return EnterFor(site, Model::kScalarOperationCycles).buffers.NextEventId(event, hold);
+  return EnterFor(site, Model::kScalarInstructionCycles).buffers.NextEventId(event, hold);
 }
 
 void ReleaseEventId(const Site& site, HardEvent event, int64_t id) {
-  EnterFor(site, Model::kScalarOperationCycles).buffers.ReleaseEventId(event, id);
+  EnterFor(site, Model::kScalarInstructionCycles).buffers.ReleaseEventId(event, id);
 }
 
 void OpenPipe(const Site& site, void* pipe) { QueueCall(site).Open(pipe); }

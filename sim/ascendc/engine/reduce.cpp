@@ -11,6 +11,10 @@ namespace {
 
 constexpr uint32_t kMostLanes = kRepeatBytes / sizeof(half);
 
+// What SpendVector must be given on top of the repeats, since it charges a plain start itself.
+constexpr double kWholeReduceDelay = Model::kWholeReduceStartCycles - Model::kVectorStartCycles;
+constexpr double kBlockReduceDelay = Model::kBlockReduceStartCycles - Model::kVectorStartCycles;
+
 struct Result {
   float value;
   uint32_t index;
@@ -138,7 +142,8 @@ void ReduceEachRepeat(const Site& site, Reduction reduction, const Operand& dst,
             "operand overlap", "dst overlaps src");
     format.Store(instruction.core.Write("dst", dst.tensor, offset, format.bytes()), results[i]);
   }
-  instruction.Finish(cycles);
+  instruction.core.SpendVector(instruction.Complete(cycles) +
+                               (per_repeat == 1 ? kWholeReduceDelay : kBlockReduceDelay));
 }
 
 }  // namespace
@@ -176,14 +181,14 @@ void ReduceAll(const Site& site, Reduction reduction, const Local& dst, const Op
 
   const std::vector<Result> results =
       ReduceGroups(instruction, reduction, src, instruction.lanes(), with_index);
-  instruction.Finish(Model::kTreeReduceCycles);
+  core.SpendVector(instruction.Complete(Model::kTreeReduceCycles) + kWholeReduceDelay);
 
   // An index needs the partial results of every round; otherwise later rounds overwrite the first.
   const uint32_t partial_bytes = size * (sum ? 1 : 2);
   uint64_t scratch_bytes = RoundUp(results.size() * partial_bytes, kBlockBytes);
   for (uint64_t partials = results.size(); !in_order && partials > 1;) {
     partials = CeilDiv(partials * partial_bytes, kRepeatBytes);
-    core.SpendVector(partials * Model::kTreeReduceCycles);
+    core.SpendVector(partials * Model::kTreeReduceCycles + kWholeReduceDelay);
     if (with_index) scratch_bytes += RoundUp(partials * partial_bytes, kBlockBytes);
   }
   RequireAligned("the scratch", scratch);
@@ -200,7 +205,7 @@ void ReduceAll(const Site& site, Reduction reduction, const Local& dst, const Op
   // The scalar unit fetches the running sum, follows the index back, or merges the tail.
   const bool has_tail = extent.kind == Extent::kCount && results.size() > 1 &&
                         instruction.span() % instruction.lanes() != 0;
-  if (has_tail && !sum) core.SpendVector(2 * Model::kTreeReduceCycles, 2);
+  if (has_tail && !sum) core.SpendVector(2 * (Model::kTreeReduceCycles + kWholeReduceDelay), 2);
   if (in_order || with_index || has_tail) core.ordering.Drain(PIPE_V);
 }
 

@@ -19,6 +19,7 @@ const uint8_t* LineOf(const Region& region, const uint8_t* address) {
 uint8_t* AccessGlobal(const Site& site, const Global& element, uint32_t size, bool write) {
   Core& core = Enter(site);
   Region& region = core.launch.memory.Locate(element, size);
+  core.launch.atomics.LandBefore(core.block, element.address, size);
   const uint64_t offset = element.address - region.begin;
   REQUIRE(offset % size == 0, "alignment", "byte %lu of argument %u is not %u-byte aligned", offset,
           region.argument, size);
@@ -65,7 +66,7 @@ void* AccessLocal(const Site& site, const Local& tensor, int64_t index, uint32_t
   RequireAligned("the tensor", tensor, size);
   const uint32_t address = tensor.address + index * size;
   core.ordering.AccessFromScalar(address / kBlockBytes, write);
-  core.trace.SpendScalar(Model::kScalarAccessCycles);
+  core.trace.AccessFromScalar();
   return core.ub + address;
 }
 
@@ -94,7 +95,7 @@ void FlushScalarCache(const Site& site, const Global& element, CacheLine extent)
                  static_cast<const uint8_t*>(nullptr));
   }
   core.trace.SpendScalar(cache.dirty.size() < dirty_before ? Model::kMemoryLatencyCycles
-                                                           : Model::kIssueCycles);
+                                                           : Model::kScalarInstructionCycles);
 }
 
 void LoadTiling(const Site& site, void* tiling, const uint8_t* source, size_t bytes) {

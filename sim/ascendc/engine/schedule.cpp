@@ -3,6 +3,9 @@
 // Each pipe walks its core's trace on its own, acting on its own steps and following the scalar
 // pipe's clock through the others, until it needs a flag that has not risen or starts a copy.
 // Copies in flight share the memory's bandwidth equally, so only they need a global event loop.
+//
+// A first run counts, for each copy, the other cores that are on the same line of GM at the same
+// time. If there are any, a second run makes the copies wait for them.
 #include <algorithm>
 #include <array>
 #include <limits>
@@ -24,6 +27,9 @@ struct Pipe {
   double finished_at = 0;   // When all earlier ones have taken effect.
   double copy_started_at = 0;
   double busy = 0;
+  uint32_t line = 0;  // Where its latest copy started, and that copy's position in the trace.
+  size_t copy_position = 0;
+  double line_held_until = 0;
 };
 
 struct Timeline {
@@ -40,22 +46,30 @@ struct PendingCopy {
   bool operator<(const PendingCopy& other) const { return due > other.due; }
 };
 
+// For each core and each step of its trace, the copies of other cores that it meets on its line.
+using Meetings = std::vector<std::vector<uint8_t>>;
+
 class Scheduler {
  public:
-  Scheduler(const std::vector<Trace>& traces, double footprint)
-      : l2_hit_rate_(std::min(1.0, Model::kL2Bytes / std::max(footprint, 1.0))) {
+  Scheduler(const std::vector<Trace>& traces, double footprint, Meetings waits)
+      : l2_hit_rate_(std::min(1.0, Model::kL2Bytes / std::max(footprint, 1.0))),
+        waits_(std::move(waits)) {
     for (const Trace& trace : traces) {
       cores_.push_back({&trace.steps(), std::vector<double>(trace.flag_count(), kNever), {}});
+      if (waits_.empty()) meetings_.emplace_back(trace.steps().size());
     }
   }
 
-  const std::vector<Timeline>& Run() {
+  std::vector<Timeline> Run() {
     do {
       for (uint32_t core = 0; core < cores_.size(); ++core) Advance(core);
       RunCopies();
     } while (PassRendezvous());
-    return cores_;
+    return std::move(cores_);
   }
+
+  // Empty if no two copies met.
+  Meetings TakeMeetings() { return any_met_ ? std::move(meetings_) : Meetings(); }
 
  private:
   void Advance(uint32_t core) {
@@ -120,6 +134,7 @@ class Scheduler {
       if (next_start < next_end) {
         PendingCopy copy = waiting_.top();
         waiting_.pop();
+        if (waits_.empty()) CountMeetings(copy);
         copy.due = served_ + MemoryCycles(StepOf(copy).traffic);
         in_flight_.push(copy);
       } else {
@@ -135,6 +150,33 @@ class Scheduler {
     return (*timeline.steps)[timeline.pipes[copy.pipe].position - 1];
   }
 
+  void CountMeetings(const PendingCopy& copy) {
+    Pipe& own = cores_[copy.core].pipes[copy.pipe];
+    own.line = StepOf(copy).traffic.first_line;
+    own.copy_position = own.position - 1;
+    own.line_held_until = kNever;
+    const auto count = [&](uint32_t core, const Pipe& pipe) {
+      uint8_t& met = meetings_[core][pipe.copy_position];
+      if (met + size_t{1} < std::min<size_t>(cores_.size(), UINT8_MAX)) ++met;
+      any_met_ = true;
+    };
+    for (uint32_t core = 0; core < cores_.size(); ++core) {
+      const Pipe& other = cores_[core].pipes[copy.pipe];
+      if (other.line != own.line || core == copy.core || other.line_held_until <= now_) continue;
+      count(core, other);
+      count(copy.core, own);
+    }
+  }
+
+  // How long the copy occupies its pipe, if the shared memory keeps up.
+  double PipeCycles(const PendingCopy& copy) const {
+    const Step& step = StepOf(copy);
+    if (waits_.empty()) return step.cycles;
+    const uint8_t met = waits_[copy.core][&step - cores_[copy.core].steps->data()];
+    return step.cycles +
+           met * (Model::kLineTurnCycles + step.traffic.line_visits * Model::kSharedLineCycles);
+  }
+
   double MemoryCycles(const Traffic& traffic) const {
     const double hits = traffic.repeated_bytes * l2_hit_rate_;
     const double misses = traffic.first_bytes + traffic.repeated_bytes - hits;
@@ -145,7 +187,8 @@ class Scheduler {
   void Finish(const PendingCopy& copy) {
     Pipe& pipe = cores_[copy.core].pipes[copy.pipe];
     pipe.copying = false;
-    pipe.free_at = std::max(now_, pipe.copy_started_at + StepOf(copy).cycles);
+    pipe.free_at = std::max(now_, pipe.copy_started_at + PipeCycles(copy));
+    pipe.line_held_until = pipe.free_at;
     const double finished_at = pipe.free_at + Model::kMemoryLatencyCycles;
     pipe.busy += finished_at - std::max(pipe.copy_started_at, pipe.finished_at);
     pipe.finished_at = finished_at;
@@ -169,6 +212,9 @@ class Scheduler {
   }
 
   const double l2_hit_rate_;
+  const Meetings waits_;  // Empty in the first run, which fills `meetings_`.
+  Meetings meetings_;
+  bool any_met_ = false;
   std::vector<Timeline> cores_;
   std::priority_queue<PendingCopy> waiting_;    // Due at a time.
   std::priority_queue<PendingCopy> in_flight_;  // Due at a value of `served_`.
@@ -180,8 +226,11 @@ class Scheduler {
 
 void Schedule(const std::vector<Trace>& traces, double footprint, SimReport& report) {
   const double to_mean_us = 1 / (Model::kCyclesPerUs * traces.size());
-  Scheduler scheduler(traces, footprint);
-  for (const Timeline& timeline : scheduler.Run()) {
+  Scheduler first(traces, footprint, {});
+  std::vector<Timeline> timelines = first.Run();
+  if (Meetings meetings = first.TakeMeetings(); !meetings.empty())
+    timelines = Scheduler(traces, footprint, std::move(meetings)).Run();
+  for (const Timeline& timeline : timelines) {
     // A trace ends with the scalar pipe waiting for the others.
     const double cycles = timeline.pipes[PIPE_V].scalar_clock;
     report.core_us += cycles * to_mean_us;

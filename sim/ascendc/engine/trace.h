@@ -1,12 +1,14 @@
 // What a core did, in program order, reduced to what decides its timing.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <utility>
 #include <vector>
 
 #include "../launch.h"
 #include "chip.h"
+#include "cycle_model.h"
 
 namespace AscendC::Sim {
 
@@ -14,6 +16,8 @@ namespace AscendC::Sim {
 struct Traffic {
   float first_bytes;
   float repeated_bytes;
+  uint32_t first_line;   // Identifies the line of GM on which the copy starts.
+  uint32_t line_visits;  // The lines under each burst, summed over the bursts.
 };
 
 struct Step {
@@ -38,7 +42,17 @@ struct Step {
 
 class Trace {
  public:
-  void SpendScalar(double cycles) { scalar_cycles_ += cycles; }
+  void SpendScalar(double cycles) {
+    scalar_cycles_ += cycles;
+    access_backlog_ -= cycles;
+  }
+  // A GetValue or SetValue on UB. It holds the scalar pipe up only if UB has fallen behind.
+  void AccessFromScalar() {
+    access_backlog_ = std::max(access_backlog_, 0.0) + Model::kScalarAccessCycles;
+    SpendScalar(
+        std::max(Model::kScalarInstructionCycles,
+                 access_backlog_ - Model::kScalarAccessesInFlight * Model::kScalarAccessCycles));
+  }
   void Compute(double cycles) { Append(Step::kCompute, PIPE_V).cycles = cycles; }
   void Copy(pipe_t pipe, double cycles, const Traffic& traffic) {
     Step& step = Append(Step::kCopy, pipe);
@@ -61,6 +75,7 @@ class Trace {
 
   std::vector<Step> steps_;
   double scalar_cycles_ = 0;
+  double access_backlog_ = 0;  // The cycles that UB needs for the scalar accesses made so far.
   uint32_t flag_count_ = 0;
 };
 

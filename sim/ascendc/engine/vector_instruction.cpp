@@ -90,6 +90,7 @@ void VectorInstruction::SetLanes(const Extent& extent) {
 
   if (extent.kind == Extent::kCount) {
     counted_ = true;
+    core.trace.SpendScalar(Model::kCountFormMaskSettings * Model::kMaskSettingCycles);
     registers.mask_mode = MaskMode::NORMAL;
     set_mask(~LaneMask{0});
     return cover(extent.low);
@@ -99,6 +100,7 @@ void VectorInstruction::SetLanes(const Extent& extent) {
             "in counter mode, set the count with SetVectorMask and pass isSetMask = false");
     return cover(registers.mask_low);
   }
+  if (extent.kind != Extent::kMaskRegister) core.trace.SpendScalar(Model::kMaskSettingCycles);
   if (extent.kind == Extent::kLeadingLanes) {
     RequireRange("the mask", extent.low, lanes_);
     set_mask(LeadingLanes(extent.low));
@@ -214,9 +216,13 @@ double VectorInstruction::Complete(double cycles_per_repeat) {
          CyclesWithBankConflicts(cycles_per_repeat, sources_, source_count_, destination);
 }
 
-void SetMaskMode(MaskMode mode) { running_core->registers.mask_mode = mode; }
+void SetMaskMode(MaskMode mode) {
+  running_core->trace.SpendScalar(Model::kMaskSettingCycles);
+  running_core->registers.mask_mode = mode;
+}
 
 void SetMaskBits(uint64_t high, uint64_t low) {
+  running_core->trace.SpendScalar(Model::kMaskSettingCycles);
   running_core->registers.mask_high = high;
   running_core->registers.mask_low = low;
 }

@@ -102,6 +102,7 @@ struct Builtin<body> {
   [[gnu::ifunc("Resolve" #Name)]] decltype(sim::Builtin<Run##Name>::GetWorkspaceSize)       \
       aclnn##Name##GetWorkspaceSize;                                                        \
   int aclnn##Name(void* workspace, uint64_t bytes, aclOpExecutor* executor, void* stream) { \
+    sim::RecordBuiltin("aclnn" #Name);                                                      \
     return sim::SecondPhase(workspace, bytes, executor, stream);                            \
   }                                                                                         \
   }                                                                                         \
