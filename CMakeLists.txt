@@ -1,5 +1,5 @@
 # The CANN op package: op_host/ and op_kernel/, built with CANN's own functions.
-# csrc/builder/cann.py runs this during `pip install`.
+# builder/cann.py runs this during `pip install`.
 cmake_minimum_required(VERSION 3.16)
 project(torch_ascend_ops)
 

@@ -17,7 +17,7 @@ $(VENV): requirements-dev.txt
 install: build
 
 build: $(VENV)
-	$(PYTHON) -m csrc.builder
+	$(PYTHON) -m builder
 
 demo: build
 	$(PYTHON) -m sim examples/demo.py

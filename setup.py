@@ -11,13 +11,13 @@ from setuptools.command.build_ext import build_ext
 ROOT = Path(__file__).resolve().parent
 sys.path.insert(0, str(ROOT))
 
-from csrc.builder.backend import OLDEST_TORCH  # noqa: E402
+from builder.backend import OLDEST_TORCH  # noqa: E402
 
 
 class BuildLibraries(build_ext):  # type: ignore[misc]  # setuptools ships no types
     def run(self) -> None:
         # These import torch, which making an sdist does not need.
-        from csrc.builder import cann, libraries
+        from builder import cann, libraries
 
         # Always in place first: Python started in the source folder imports the package from there.
         lib_dir, build_dir = libraries.IN_PLACE_LIB_DIR, libraries.IN_PLACE_BUILD_DIR

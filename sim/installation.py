@@ -16,8 +16,8 @@ from collections.abc import Iterator, Mapping
 from importlib import metadata
 from pathlib import Path
 
-from csrc.builder import adapter, libraries
-from csrc.builder.ninja_build import ROOT, Library, build_libraries
+from builder import adapter, libraries
+from builder.ninja_build import ROOT, Library, build_libraries
 from sim.ascendc.build import BUILD_DIR, engine_library
 
 SITE_DIR = BUILD_DIR / "site"

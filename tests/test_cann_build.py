@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
-from csrc.builder import cann
-from csrc.builder.ninja_build import ROOT
+from builder import cann
+from builder.ninja_build import ROOT
 
 pytestmark = pytest.mark.skipif(not shutil.which("cmake"), reason="needs cmake")
 

@@ -10,7 +10,7 @@ import torch
 import torch_ascend_ops
 from benchmarks import inputs
 from benchmarks.cpu_cases import TINY, Calls, Case, Settings
-from csrc.builder.ninja_build import ROOT, Library, build_libraries
+from builder.ninja_build import ROOT, Library, build_libraries
 
 PEER = "scalar C++"
 TARGET = 8

@@ -8,8 +8,8 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from csrc.builder import cann
-from csrc.builder.ninja_build import ROOT, job_count
+from builder import cann
+from builder.ninja_build import ROOT, job_count
 from sim import CompileError, installation
 from sim.ascendc.build import run_compiler
 

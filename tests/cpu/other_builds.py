@@ -11,8 +11,8 @@ from pathlib import Path
 
 import torch
 
-from csrc.builder.libraries import IN_PLACE_LIB_DIR, INSTRUCTION_SETS, cpu_compile_flags
-from csrc.builder.ninja_build import ROOT
+from builder.libraries import IN_PLACE_LIB_DIR, INSTRUCTION_SETS, cpu_compile_flags
+from builder.ninja_build import ROOT
 
 PYTEST = [sys.executable, "-m", "pytest", "-q", "tests/contract", "tests/cpu"]
 THREAD_COUNTS = (1, 2, 5)
@@ -54,7 +54,7 @@ def instruction_sets() -> None:
 def sanitizers() -> None:
     """Builds a copy of the package with AddressSanitizer and UBSan, and runs the tests on it."""
     copy = ROOT / "build" / "sanitizers"
-    for folder in ("csrc", "torch_ascend_ops", "tests"):
+    for folder in ("builder", "csrc", "torch_ascend_ops", "tests"):
         shutil.copytree(
             ROOT / folder,
             copy / folder,
@@ -64,7 +64,7 @@ def sanitizers() -> None:
     shutil.copy(ROOT / "pyproject.toml", copy)
     capability = torch.backends.cpu.get_cpu_capability().lower()
     _run(
-        [sys.executable, "-m", "csrc.builder"],
+        [sys.executable, "-m", "builder"],
         copy,
         TORCH_ASCEND_OPS_CPU_ISAS=capability if capability in INSTRUCTION_SETS else "default",
         CXXFLAGS=f"{SANITIZERS} -fno-sanitize-recover=all -O1 -g1 -w",

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import ninja
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[1]
 
 _RULES = """\
 rule compile

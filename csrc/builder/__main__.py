@@ -1,5 +1,0 @@
-"""`python -m csrc.builder` builds the core and CPU libraries in place."""
-
-from .libraries import build
-
-build()
