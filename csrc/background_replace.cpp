@@ -1,12 +1,16 @@
+#include "csrc/background_replace.h"
+
 #include <algorithm>
 #include <array>
 #include <numeric>
 
-#include "csrc/dispatch.h"
-#include "csrc/ops.h"
+#include "csrc/library.h"
 #include "csrc/results.h"
 
 namespace torch_ascend_ops {
+
+Slot<BackgroundReplaceKernel> background_replace_slot("background_replace");
+
 namespace {
 
 constexpr const char* kOp = "background_replace";
@@ -87,8 +91,6 @@ Operands merge_dims(Operands operands) {
   return operands;
 }
 
-}  // namespace
-
 at::Tensor background_replace(const at::Tensor& background, const at::Tensor& source,
                               const at::Tensor& mask) {
   check_tensors(background, source, mask);
@@ -96,7 +98,7 @@ at::Tensor background_replace(const at::Tensor& background, const at::Tensor& so
   at::Tensor output = new_elementwise_result(source);
   if (output.is_meta() || output.numel() == 0) return output;
 
-  const auto kernel = arithmetic_kernels_for(source).background_replace;
+  const auto kernel = background_replace_slot.find(problem_of(source));
   if (!kernel) return output.copy_(call_fallback(kOp, {background, source, weights})[0]);
   const auto [merged_background, merged_source, merged_mask, merged_output] =
       merge_dims({background.expand(source.sizes()), source,
@@ -105,4 +107,10 @@ at::Tensor background_replace(const at::Tensor& background, const at::Tensor& so
   return output;
 }
 
+TORCH_LIBRARY_FRAGMENT(torch_ascend_ops, library) {
+  define_op(library, "background_replace(Tensor background, Tensor source, Tensor mask) -> Tensor",
+            &background_replace);
+}
+
+}  // namespace
 }  // namespace torch_ascend_ops

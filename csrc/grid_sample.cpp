@@ -1,10 +1,14 @@
+#include "csrc/grid_sample.h"
+
 #include <optional>
 
 #include "csrc/checks.h"
-#include "csrc/dispatch.h"
-#include "csrc/ops.h"
+#include "csrc/library.h"
 
 namespace torch_ascend_ops {
+
+Slot<GridSampleKernel> grid_sample_slot("grid_sample");
+
 namespace {
 
 constexpr const char* kOp = "grid_sample";
@@ -33,8 +37,6 @@ void check_tensors(const at::Tensor& input, const at::Tensor& grid) {
               "), or be float32 beside half or bfloat16, but got ", grid.scalar_type());
 }
 
-}  // namespace
-
 at::Tensor grid_sample(const at::Tensor& input, const at::Tensor& grid, c10::string_view mode,
                        c10::string_view padding_mode, bool align_corners) {
   // Bicubic has no kernel of ours.
@@ -56,7 +58,7 @@ at::Tensor grid_sample(const at::Tensor& input, const at::Tensor& grid, c10::str
   at::Tensor output = input.new_empty_symint(shape);
   if (output.is_meta() || output.numel() == 0) return output;
 
-  const auto kernel = arithmetic_kernels_for(input).grid_sample;
+  const auto kernel = grid_sample_slot.find(problem_of(input));
   if (!kernel || !interpolation) {
     return call_fallback(kOp, {input, grid, mode, padding_mode, align_corners})[0].contiguous();
   }
@@ -64,4 +66,12 @@ at::Tensor grid_sample(const at::Tensor& input, const at::Tensor& grid, c10::str
   return output;
 }
 
+TORCH_LIBRARY_FRAGMENT(torch_ascend_ops, library) {
+  define_op(library,
+            "grid_sample(Tensor input, Tensor grid, str mode='bilinear', str padding_mode='zeros', "
+            "bool align_corners=False) -> Tensor",
+            &grid_sample);
+}
+
+}  // namespace
 }  // namespace torch_ascend_ops

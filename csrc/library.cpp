@@ -1,48 +1,17 @@
-// The schemas, and their binding to the dispatcher. Exported models name these schemas: an existing
-// one may gain trailing arguments with defaults, and may not change otherwise.
+#include "csrc/library.h"
+
 #include <ATen/core/LegacyTypeDispatch.h>
 #include <ATen/core/dispatch/Dispatcher.h>
-#include <torch/library.h>
 
-#include <list>
-#include <string>
+#include <map>
 
-#include "csrc/dispatch.h"
-#include "csrc/ops.h"
+#include "csrc/plain_layout.h"
 
 namespace torch_ascend_ops {
+
+Slot<PlainLayoutKernel> plain_layout_slot;
+
 namespace {
-
-constexpr const char* kSchemas[] = {
-    "grid_sample(Tensor input, Tensor grid, str mode='bilinear', str padding_mode='zeros', "
-    "bool align_corners=False) -> Tensor",
-    "threshold(Tensor input, Scalar threshold, Scalar value) -> Tensor",
-    "threshold_(Tensor(a!) input, Scalar threshold, Scalar value) -> ()",
-    "threshold_cv(Tensor src, Scalar thresh, Scalar maxval, int type) -> Tensor",
-    "threshold_cv_into(Tensor src, Scalar thresh, Scalar maxval, int type, Tensor(a!) dst) -> ()",
-    "threshold_level(Tensor src, str method) -> Tensor",
-    "rotate(Tensor input, int angle, int[] dims=[0, 1]) -> Tensor",
-    "rotate_into(Tensor input, int angle, int[] dims, Tensor(a!) dst) -> ()",
-    "background_replace(Tensor background, Tensor source, Tensor mask) -> Tensor",
-    "roiaware_pool3d(Tensor rois, Tensor pts, Tensor pts_feature, int[3] out_size, "
-    "int max_pts_per_voxel=128, str mode='max', str origin='bottom') -> Tensor",
-    "roiaware_pool3d_with_indices(Tensor rois, Tensor pts, Tensor pts_feature, int[3] out_size, "
-    "int max_pts_per_voxel=128, str mode='max', str origin='bottom') -> (Tensor, Tensor, Tensor)",
-};
-
-void bind_ops(torch::Library& library) {
-  library.impl("grid_sample", &grid_sample);
-  library.impl("threshold", &threshold);
-  library.impl("threshold_", &threshold_);
-  library.impl("threshold_cv", &threshold_cv);
-  library.impl("threshold_cv_into", &threshold_cv_into);
-  library.impl("threshold_level", &threshold_level);
-  library.impl("rotate", &rotate);
-  library.impl("rotate_into", &rotate_into);
-  library.impl("background_replace", &background_replace);
-  library.impl("roiaware_pool3d", &roiaware_pool3d);
-  library.impl("roiaware_pool3d_with_indices", &roiaware_pool3d_with_indices);
-}
 
 bool needs_derivative(const c10::IValue& argument) {
   if (!argument.isTensor()) return false;
@@ -72,7 +41,8 @@ void call_in_plain_layout(const c10::OperatorHandle& op, torch::jit::Stack* stac
     c10::IValue& argument = torch::jit::peek(*stack, i, declared.size());
     if (!argument.isTensor() || !argument.toTensor().is_privateuseone()) continue;
     const at::Tensor given = argument.toTensor();
-    const at::Tensor plain = kernels_for(given.device().type()).in_plain_layout(given);
+    const auto in_plain_layout = plain_layout_slot.find(problem_of(given));
+    const at::Tensor plain = in_plain_layout ? in_plain_layout(given) : given;
     if (plain.is_same(given)) continue;
     if (declared[i].alias_info()) written.emplace_back(given, plain);
     argument = plain;
@@ -81,35 +51,41 @@ void call_in_plain_layout(const c10::OperatorHandle& op, torch::jit::Stack* stac
   for (const auto& [given, plain] : written) given.copy_(plain);
 }
 
-// A registration lasts as long as its Library.
-torch::Library& lasting_library(c10::DispatchKey key) {
-  static std::list<torch::Library> libraries;
-  return libraries.emplace_back(torch::Library::IMPL, "torch_ascend_ops", key, __FILE__, __LINE__);
+auto& listed_kernels() {
+  static std::map<std::string, std::function<bool(const Problem&)>> kernels;
+  return kernels;
 }
 
-Kernels device_kernels[c10::COMPILE_TIME_MAX_DEVICE_TYPES];
+c10::Dict<std::string, bool> kernels_on(c10::Device device) {
+  c10::Dict<std::string, bool> served;
+  for (const auto& [name, serves] : listed_kernels())
+    served.insert(name, serves({device, at::kFloat}));
+  return served;
+}
+
+TORCH_LIBRARY(torch_ascend_ops, library) {
+  library.def("_kernels_on(Device device) -> Dict(str, bool)", &kernels_on);
+}
 
 }  // namespace
 
-const Kernels& kernels_for(c10::DeviceType device) {
-  return device_kernels[static_cast<int>(device)];
+void list_kernel(const char* name, std::function<bool(const Problem&)> serves) {
+  listed_kernels()[name] = std::move(serves);
 }
 
-void register_kernels(c10::DeviceType device, const Kernels& kernels) {
-  device_kernels[static_cast<int>(device)] = kernels;
+std::string define_schema(torch::Library& library, const char* schema) {
   using Key = c10::DispatchKey;
-  const bool cpu = device == c10::DeviceType::CPU;
-  torch::Library& backend = lasting_library(cpu ? Key::CPU : Key::PrivateUse1);
-  torch::Library& autograd = lasting_library(cpu ? Key::AutogradCPU : Key::AutogradPrivateUse1);
-  if (!kernels.in_plain_layout) bind_ops(backend);
-  for (const std::string schema : kSchemas) {
-    const std::string name = schema.substr(0, schema.find('('));
-    autograd.impl(name.c_str(), torch::CppFunction::makeFromBoxedFunction<&skip_idle_autograd>());
-    if (kernels.in_plain_layout) {
-      backend.impl(name.c_str(),
-                   torch::CppFunction::makeFromBoxedFunction<&call_in_plain_layout>());
-    }
+  using torch::CppFunction;
+  library.def(schema, {at::Tag::pt2_compliant_tag});
+  const std::string name(schema, std::string_view(schema).find('('));
+  for (const Key key : {Key::AutogradCPU, Key::AutogradPrivateUse1}) {
+    library.impl(name.c_str(),
+                 torch::dispatch(key, CppFunction::makeFromBoxedFunction<&skip_idle_autograd>()));
   }
+  library.impl(name.c_str(),
+               torch::dispatch(Key::PrivateUse1,
+                               CppFunction::makeFromBoxedFunction<&call_in_plain_layout>()));
+  return name;
 }
 
 std::vector<at::Tensor> call_fallback(const char* op, std::vector<c10::IValue> arguments) {
@@ -119,20 +95,5 @@ std::vector<at::Tensor> call_fallback(const char* op, std::vector<c10::IValue> a
   for (c10::IValue& result : arguments) results.push_back(std::move(result).toTensor());
   return results;
 }
-
-TORCH_LIBRARY(torch_ascend_ops, library) {
-  for (const char* schema : kSchemas) library.def(schema, {at::Tag::pt2_compliant_tag});
-  // Private to the gradient of roiaware_pool3d, and never traced.
-  library.def(
-      "_roiaware_pairs(Tensor rois, Tensor pts, int[3] out_size, int max_pts_per_voxel, "
-      "str origin) -> Tensor");
-}
-
-TORCH_LIBRARY_IMPL(torch_ascend_ops, CompositeExplicitAutograd, library) {
-  bind_ops(library);
-  library.impl("_roiaware_pairs", &roiaware_pairs);
-}
-
-TORCH_LIBRARY_IMPL(torch_ascend_ops, Meta, library) { bind_ops(library); }
 
 }  // namespace torch_ascend_ops

@@ -1,11 +1,16 @@
+#include "csrc/roiaware_pool3d.h"
+
 #include <algorithm>
 #include <limits>
 
 #include "csrc/checks.h"
-#include "csrc/dispatch.h"
-#include "csrc/ops.h"
+#include "csrc/library.h"
 
 namespace torch_ascend_ops {
+
+Slot<RoiawarePool3dKernel> roiaware_pool3d_slot("roiaware_pool3d");
+Slot<RoiawarePairsKernel> roiaware_pairs_slot;
+
 namespace {
 
 constexpr const char* kOp = "roiaware_pool3d";
@@ -85,7 +90,7 @@ RoiawareOutputs pool(const at::Tensor& rois, const at::Tensor& pts, const at::Te
       outputs.argmax.fill_(pooling == Pooling::kMax ? -1 : 0);
       outputs.pts_idx_of_voxels.zero_();
     }
-  } else if (const auto kernel = arithmetic_kernels_for(pts_feature).roiaware_pool3d) {
+  } else if (const auto kernel = roiaware_pool3d_slot.find(problem_of(pts_feature))) {
     const auto geometry = pts_feature.scalar_type() == at::kDouble ? at::kDouble : at::kFloat;
     kernel(rois.to(geometry).contiguous(), pts.to(geometry).contiguous(), pts_feature.contiguous(),
            voxelization, pooling, outputs);
@@ -98,8 +103,6 @@ RoiawareOutputs pool(const at::Tensor& rois, const at::Tensor& pts, const at::Te
   }
   return outputs;
 }
-
-}  // namespace
 
 at::Tensor roiaware_pool3d(const at::Tensor& rois, const at::Tensor& pts,
                            const at::Tensor& pts_feature, at::IntArrayRef out_size,
@@ -124,10 +127,28 @@ at::Tensor roiaware_pairs(const at::Tensor& rois, const at::Tensor& pts, at::Int
   TORCH_CHECK(pts.element_size() >= 4, kOp, ": pts must be float32 or float64, but got ",
               pts.scalar_type());
   if (rois.size(0) == 0 || pts.size(0) == 0) return pts.new_empty({2, 0}, at::kLong);
-  if (const auto kernel = arithmetic_kernels_for(pts).roiaware_pairs) {
+  if (const auto kernel = roiaware_pairs_slot.find(problem_of(pts))) {
     return kernel(rois.contiguous(), pts.contiguous(), voxelization);
   }
   return call_fallback("_roiaware_pairs", {rois, pts, out_size, max_pts_per_voxel, origin})[0];
 }
 
+TORCH_LIBRARY_FRAGMENT(torch_ascend_ops, library) {
+  define_op(library,
+            "roiaware_pool3d(Tensor rois, Tensor pts, Tensor pts_feature, int[3] out_size, int "
+            "max_pts_per_voxel=128, str mode='max', str origin='bottom') -> Tensor",
+            &roiaware_pool3d);
+  define_op(
+      library,
+      "roiaware_pool3d_with_indices(Tensor rois, Tensor pts, Tensor pts_feature, int[3] out_size, "
+      "int max_pts_per_voxel=128, str mode='max', str origin='bottom') -> (Tensor, Tensor, Tensor)",
+      &roiaware_pool3d_with_indices);
+  // Private to the gradient, and never traced.
+  library.def(
+      "_roiaware_pairs(Tensor rois, Tensor pts, int[3] out_size, int max_pts_per_voxel, str "
+      "origin) -> Tensor",
+      torch::dispatch(c10::DispatchKey::CompositeExplicitAutograd, &roiaware_pairs));
+}
+
+}  // namespace
 }  // namespace torch_ascend_ops

@@ -1,8 +1,12 @@
-#include "csrc/dispatch.h"
-#include "csrc/ops.h"
+#include "csrc/rotate.h"
+
+#include "csrc/library.h"
 #include "csrc/results.h"
 
 namespace torch_ascend_ops {
+
+Slot<RotateKernel> rotate_slot("rotate");
+
 namespace {
 
 constexpr const char* kOp = "rotate";
@@ -32,8 +36,8 @@ c10::SymDimVector rotated_shape(const at::Tensor& input, const Rotation& rotatio
 // `output` may be anything that the caller passed as the destination.
 void write_rotation(const at::Tensor& input, const Rotation& rotation, const at::Tensor& output) {
   if (output.is_meta() || output.numel() == 0) return;
-  const auto kernel = kernels_for(input.device().type()).rotate;
-  if (!kernel || input.element_size() > 8) {
+  const auto kernel = rotate_slot.find(problem_of(input));
+  if (!kernel) {
     const std::vector<int64_t> dims{rotation.row_dim, rotation.column_dim};
     output.copy_(call_fallback(kOp, {input, rotation.quarter_turns * 90, dims})[0]);
     return;
@@ -43,8 +47,6 @@ void write_rotation(const at::Tensor& input, const Rotation& rotation, const at:
   kernel(input, rotation, target);
   if (!direct) output.copy_(target);
 }
-
-}  // namespace
 
 at::Tensor rotate(const at::Tensor& input, int64_t angle, at::IntArrayRef dims) {
   const Rotation rotation = check_rotation(input, angle, dims);
@@ -61,4 +63,11 @@ void rotate_into(const at::Tensor& input, int64_t angle, at::IntArrayRef dims,
   mark_modified(dst);
 }
 
+TORCH_LIBRARY_FRAGMENT(torch_ascend_ops, library) {
+  define_op(library, "rotate(Tensor input, int angle, int[] dims=[0, 1]) -> Tensor", &rotate);
+  define_op(library, "rotate_into(Tensor input, int angle, int[] dims, Tensor(a!) dst) -> ()",
+            &rotate_into);
+}
+
+}  // namespace
 }  // namespace torch_ascend_ops

@@ -1,9 +1,14 @@
-#include "csrc/dispatch.h"
-#include "csrc/ops.h"
+#include "csrc/threshold.h"
+
+#include "csrc/library.h"
 #include "csrc/results.h"
 #include "csrc/threshold_rule.h"
 
 namespace torch_ascend_ops {
+
+Slot<ThresholdKernel> threshold_slot("threshold");
+Slot<ThresholdKernel> strided_threshold_slot;
+
 namespace {
 
 void check_dtype(const char* op, const char* name, const at::Tensor& tensor) {
@@ -27,9 +32,10 @@ bool same_dense_layout(const at::Tensor& a, const at::Tensor& b) {
 void run_kernel(ThresholdKernel* kernel, const at::Tensor& input, const ThresholdRule& rule,
                 const at::Tensor& output) {
   // Views cost as much as a small image does, so none is made for a kernel that needs none.
+  const auto strided_kernel = strided_threshold_slot.find(problem_of(input));
   if ((input.is_contiguous() || !input.is_non_overlapping_and_dense()) && output.is_contiguous() &&
-      kernels_for(input.device().type()).threshold_takes_strides && !may_overlap(input, output)) {
-    return kernel(input, rule, output);
+      strided_kernel && !may_overlap(input, output)) {
+    return strided_kernel(input, rule, output);
   }
   const at::Tensor dense = input.is_non_overlapping_and_dense() ? input : input.contiguous();
   const bool direct =
@@ -46,7 +52,7 @@ void write_torch_threshold(const at::Tensor& input, const at::Scalar& threshold,
   if (output.is_meta()) return;
   const ThresholdRule rule = torch_threshold_rule(input.scalar_type(), threshold, value);
   if (output.numel() == 0) return;
-  if (const auto kernel = arithmetic_kernels_for(input).threshold) {
+  if (const auto kernel = threshold_slot.find(problem_of(input))) {
     run_kernel(kernel, input, rule, output);
   } else {
     output.copy_(call_fallback("threshold", {input, threshold, value})[0]);
@@ -63,14 +69,12 @@ void write_cv_threshold(const at::Tensor& src, const at::Scalar& thresh, const a
   const ThresholdRule rule =
       cv_threshold_rule(src.scalar_type(), thresh, maxval, static_cast<CvThresholdType>(type));
   if (dst.numel() == 0) return;
-  if (const auto kernel = arithmetic_kernels_for(src).threshold) {
+  if (const auto kernel = threshold_slot.find(problem_of(src))) {
     run_kernel(kernel, src, rule, dst);
   } else {
     dst.copy_(call_fallback("threshold_cv", {src, thresh, maxval, type})[0]);
   }
 }
-
-}  // namespace
 
 at::Tensor threshold(const at::Tensor& input, const at::Scalar& threshold,
                      const at::Scalar& value) {
@@ -99,4 +103,18 @@ void threshold_cv_into(const at::Tensor& src, const at::Scalar& thresh, const at
   mark_modified(dst);
 }
 
+TORCH_LIBRARY_FRAGMENT(torch_ascend_ops, library) {
+  define_op(library, "threshold(Tensor input, Scalar threshold, Scalar value) -> Tensor",
+            &threshold);
+  define_op(library, "threshold_(Tensor(a!) input, Scalar threshold, Scalar value) -> ()",
+            &threshold_);
+  define_op(library, "threshold_cv(Tensor src, Scalar thresh, Scalar maxval, int type) -> Tensor",
+            &threshold_cv);
+  define_op(
+      library,
+      "threshold_cv_into(Tensor src, Scalar thresh, Scalar maxval, int type, Tensor(a!) dst) -> ()",
+      &threshold_cv_into);
+}
+
+}  // namespace
 }  // namespace torch_ascend_ops

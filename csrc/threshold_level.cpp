@@ -1,13 +1,17 @@
 // Chooses a threshold from an image's histogram, on the host whatever the image's device.
+#include "csrc/threshold_level.h"
+
 #include <algorithm>
 #include <cfloat>
 #include <vector>
 
 #include "csrc/checks.h"
-#include "csrc/dispatch.h"
-#include "csrc/ops.h"
+#include "csrc/library.h"
 
 namespace torch_ascend_ops {
+
+Slot<HistogramKernel> histogram_slot;
+
 namespace {
 
 constexpr const char* kOp = "cv.threshold";
@@ -74,8 +78,6 @@ int64_t triangle_level(const Histogram& counts, int64_t /*pixels*/) {
   return mirror(deepest - 1);
 }
 
-}  // namespace
-
 at::Tensor threshold_level(const at::Tensor& src, c10::string_view method) {
   const auto find_level = choose<decltype(&otsu_level)>(
       kOp, "method", method, {{"otsu", otsu_level}, {"triangle", triangle_level}});
@@ -92,8 +94,13 @@ at::Tensor threshold_level(const at::Tensor& src, c10::string_view method) {
   if (level.is_meta()) return level;
   if (src.numel() == 0) return level.zero_();
   Histogram counts(size_t{1} << (8 * src.element_size()));
-  kernels_for(at::kCPU).histogram(src.cpu().contiguous(), counts.data());
+  histogram_slot.find({at::kCPU, src.scalar_type()})(src.cpu().contiguous(), counts.data());
   return level.fill_(find_level(counts, src.numel()));
 }
 
+TORCH_LIBRARY_FRAGMENT(torch_ascend_ops, library) {
+  define_op(library, "threshold_level(Tensor src, str method) -> Tensor", &threshold_level);
+}
+
+}  // namespace
 }  // namespace torch_ascend_ops

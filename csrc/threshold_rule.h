@@ -1,7 +1,7 @@
 // Turns the arguments of torch's and OpenCV's threshold into the one rule that the kernels apply.
 #pragma once
 
-#include "csrc/kernels.h"
+#include "csrc/threshold.h"
 
 namespace torch_ascend_ops {
 

@@ -12,7 +12,7 @@
 
 namespace tao::grid_sample {
 
-// The values of the op's attributes, as in csrc/kernels.h.
+// The values of the op's attributes, as in csrc/grid_sample.h.
 enum class Interpolation { kBilinear, kNearest };
 enum class Padding { kZeros, kBorder, kReflection };
 

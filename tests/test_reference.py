@@ -9,7 +9,8 @@ from tests.contract import (
     test_rotate,
     test_threshold,
 )
-from torch_ascend_ops import cv, reference
+from torch_ascend_ops import reference
+from torch_ascend_ops.ops import rotate, threshold_cv
 
 # The reference leaves checking arguments and keeping layouts to the C++ ops that call it.
 _NOT_ITS_JOB = ("bad_", "layout_is_kept", "dst_may", "dry_run", "automatic", "module", "the_op_")
@@ -34,6 +35,8 @@ globals().update(
 def device(monkeypatch):
     for module, function in _FUNCTIONS.items():
         monkeypatch.setattr(module, function, getattr(reference, function))
-    monkeypatch.setattr(cv, "_THRESHOLD", (reference.cv_threshold, None))
-    monkeypatch.setattr(cv, "_ROTATE", (lambda x, angle, _: reference.rot90(x, -angle // 90), None))
+    monkeypatch.setattr(threshold_cv, "_THRESHOLD", (reference.cv_threshold, None))
+    monkeypatch.setattr(
+        rotate, "_ROTATE", (lambda x, angle, _: reference.rot90(x, -angle // 90), None)
+    )
     return "cpu"

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+
+Image = TypeVar("Image", Tensor, NDArray[Any])
 
 
 def torch_can_view(array: NDArray[Any]) -> bool:
@@ -33,3 +36,54 @@ def as_input_tensor(array: NDArray[Any]) -> Tensor:
         interface["data"] = (interface["data"][0], False)
         array = np.asarray(SimpleNamespace(__array_interface__=interface, owner=array))
     return torch.from_numpy(array)
+
+
+def as_number(value: Any) -> Any:
+    """Unwraps a NumPy scalar or a one-element tensor, which the dispatcher would refuse."""
+    if isinstance(value, (int, float)):
+        return value
+    if isinstance(value, Tensor) and value.requires_grad:
+        raise TypeError("threshold: a threshold or value must be a number, and cannot require grad")
+    return value.item() if isinstance(value, (np.generic, np.ndarray, Tensor)) else value
+
+
+def input_tensor(name: str, src: Any, dst: Any) -> Tensor:
+    """Checks the `src` and `dst` of a `cv` function, and returns the former as a tensor."""
+    kind = Tensor if isinstance(src, Tensor) else np.ndarray
+    if not isinstance(src, kind):
+        raise TypeError(f"{name}: src must be a tensor or a NumPy array, but got {type(src)}")
+    if dst is not None:
+        if not isinstance(dst, kind):
+            raise TypeError(f"{name}: dst must be a {kind.__name__} like src, but got {type(dst)}")
+        if isinstance(dst, np.ndarray) and not dst.flags.writeable:
+            raise ValueError(f"{name}: dst must be writable, but is a read-only array")
+    return src if isinstance(src, Tensor) else as_input_tensor(src)
+
+
+def run_into_new_array(
+    into: Callable[..., Any], like: NDArray[Any], shape: tuple[int, ...], *arguments: Any
+) -> Any:
+    """A result from NumPy's allocator, which gives a loop over frames the same block each time.
+
+    With torch's aligned blocks, glibc often maps fresh pages, at several times the op's cost.
+    """
+    result = np.empty(shape, like.dtype.newbyteorder("="))
+    into(*arguments, torch.from_numpy(result))
+    return result
+
+
+def run(
+    op: tuple[Callable[..., Any], Callable[..., Any]], src: Any, dst: Any, *arguments: Any
+) -> Any:
+    """Calls the form of `op` that `dst` asks for, and returns an image of the kind of `src`."""
+    allocating, into = op
+    if dst is None:
+        result = allocating(*arguments)
+        return result if isinstance(src, Tensor) else result.numpy()
+    if isinstance(dst, Tensor):
+        into(*arguments, dst)
+    elif torch_can_view(dst):
+        into(*arguments, torch.from_numpy(dst))
+    else:
+        dst[...] = run_into_new_array(into, dst, dst.shape, *arguments)
+    return dst

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from itertools import zip_longest
 from pathlib import Path
-from typing import Any
 
 import torch
 
@@ -49,26 +46,3 @@ torch.ops.load_library(LIB_DIR / f"libcpu_{INSTRUCTION_SET}.so")
 _npu.load()
 
 ops = torch.ops.torch_ascend_ops
-# Python's registrations on the ops; they last as long as this object.
-library = torch.library.Library("torch_ascend_ops", "FRAGMENT")
-
-
-def with_defaults(name: str, function: Callable[..., Any], skip: int = 0) -> Callable[..., Any]:
-    """Restores the default arguments that the dispatcher leaves out of a call into Python.
-
-    The first `skip` arguments of `function` are not the op's.
-    """
-    defaults = [argument.default_value for argument in getattr(ops, name).default._schema.arguments]
-    return lambda *args: function(*args, *defaults[len(args) - skip :])
-
-
-def check_arguments(op: Any, args: Sequence[Any], mapped_dims: Sequence[int | None] = ()) -> None:
-    """Runs the op's checks and no kernel, leaving out each tensor's entry in `mapped_dims`."""
-
-    def on_meta(arg: Any, mapped_dim: int | None) -> Any:
-        if not isinstance(arg, torch.Tensor):
-            return arg
-        shape = [size for dim, size in enumerate(arg.shape) if dim != mapped_dim]
-        return torch.empty(shape, dtype=arg.dtype, device="meta")
-
-    op(*(on_meta(arg, dim) for arg, dim in zip_longest(args, mapped_dims)))

@@ -9,9 +9,9 @@
 #include <algorithm>
 #include <type_traits>
 
+#include "csrc/background_replace.h"
 #include "csrc/cpu/background_replace/blend.h"
 #include "csrc/cpu/background_replace/chunks.h"
-#include "csrc/cpu/kernels.h"
 #include "csrc/cpu/memory.h"
 #include "csrc/cpu/odometer.h"
 
@@ -147,12 +147,13 @@ auto blend_all_for(at::ScalarType dtype, at::ScalarType mask_dtype) {
   }
 }
 
-}  // namespace
-
 void background_replace(const at::Tensor& background, const at::Tensor& source,
                         const at::Tensor& mask, const at::Tensor& output) {
   prefer_huge_pages(output);
   blend_all_for(source.scalar_type(), mask.scalar_type())(background, source, mask, output);
 }
 
+const SlotFiller filler(background_replace_slot, at::kCPU, background_replace);
+
+}  // namespace
 }  // namespace torch_ascend_ops::cpu

@@ -15,8 +15,8 @@
 #include "csrc/cpu/grid_sample/cache_plan.h"
 #include "csrc/cpu/grid_sample/locate.h"
 #include "csrc/cpu/grid_sample/read_grid.h"
-#include "csrc/cpu/kernels.h"
 #include "csrc/cpu/memory.h"
+#include "csrc/grid_sample.h"
 
 namespace torch_ascend_ops::cpu {
 namespace sampling {
@@ -98,12 +98,14 @@ void sample(const at::Tensor& input, const at::Tensor& grid, const GridSampleOpt
 }  // namespace
 }  // namespace sampling
 
-void grid_sample(const at::Tensor& input, const at::Tensor& grid, const GridSampleOptions& options,
-                 const at::Tensor& output) {
+static void grid_sample(const at::Tensor& input, const at::Tensor& grid,
+                        const GridSampleOptions& options, const at::Tensor& output) {
   prefer_huge_pages(output);
   AT_DISPATCH_FLOATING_TYPES_AND2(
       at::kHalf, at::kBFloat16, input.scalar_type(), "grid_sample",
       [&] { sampling::sample<scalar_t>(input, grid, options, output); });
 }
+
+const SlotFiller filler(grid_sample_slot, at::kCPU, grid_sample);
 
 }  // namespace torch_ascend_ops::cpu

@@ -12,10 +12,10 @@
 #include <cstring>
 #include <span>
 
-#include "csrc/cpu/kernels.h"
 #include "csrc/cpu/memory.h"
 #include "csrc/cpu/reals.h"
 #include "csrc/cpu/roiaware_pool3d/pairs.h"
+#include "csrc/roiaware_pool3d.h"
 
 namespace torch_ascend_ops::cpu {
 namespace voxels {
@@ -133,9 +133,9 @@ void list_members(int64_t box, const std::vector<Pair>& sorted, const at::Tensor
 }  // namespace
 }  // namespace voxels
 
-void roiaware_pool3d(const at::Tensor& rois, const at::Tensor& pts, const at::Tensor& pts_feature,
-                     const Voxelization& voxelization, Pooling pooling,
-                     const RoiawareOutputs& outputs) {
+static void roiaware_pool3d(const at::Tensor& rois, const at::Tensor& pts,
+                            const at::Tensor& pts_feature, const Voxelization& voxelization,
+                            Pooling pooling, const RoiawareOutputs& outputs) {
   using namespace voxels;
   int64_t elements = pts_feature.numel();
   for (const at::Tensor& output : {outputs.pooled, outputs.argmax, outputs.pts_idx_of_voxels}) {
@@ -154,8 +154,8 @@ void roiaware_pool3d(const at::Tensor& rois, const at::Tensor& pts, const at::Te
   });
 }
 
-at::Tensor roiaware_pairs(const at::Tensor& rois, const at::Tensor& pts,
-                          const Voxelization& voxelization) {
+static at::Tensor roiaware_pairs(const at::Tensor& rois, const at::Tensor& pts,
+                                 const Voxelization& voxelization) {
   using namespace voxels;
   const Pairs pairs(rois, pts, voxelization);
   std::vector<std::vector<Pair>> kept(rois.size(0));
@@ -174,5 +174,8 @@ at::Tensor roiaware_pairs(const at::Tensor& rois, const at::Tensor& pts,
   }
   return result;
 }
+
+const SlotFiller pool_filler(roiaware_pool3d_slot, at::kCPU, roiaware_pool3d);
+const SlotFiller pairs_filler(roiaware_pairs_slot, at::kCPU, roiaware_pairs);
 
 }  // namespace torch_ascend_ops::cpu

@@ -11,10 +11,10 @@
 #include <cstdlib>
 #include <utility>
 
-#include "csrc/cpu/kernels.h"
 #include "csrc/cpu/memory.h"
 #include "csrc/cpu/odometer.h"
 #include "csrc/cpu/rotate/planes.h"
+#include "csrc/rotate.h"
 
 namespace torch_ascend_ops::cpu {
 namespace {
@@ -110,8 +110,6 @@ PlaneMover mover_for(const Plane& plane) {
   }
 }
 
-}  // namespace
-
 void rotate(const at::Tensor& input, const Rotation& rotation, const at::Tensor& output) {
   const PlaneStack stack = plane_stack(rotated_view(input, rotation, output), output);
   const Plane& shape = stack.first;
@@ -146,4 +144,7 @@ void rotate(const at::Tensor& input, const Rotation& rotation, const at::Tensor&
   });
 }
 
+const SlotFiller filler(rotate_slot, at::kCPU, rotate, has_at_most_8_bytes);
+
+}  // namespace
 }  // namespace torch_ascend_ops::cpu

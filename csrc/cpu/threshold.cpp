@@ -8,10 +8,10 @@
 #include <limits>
 #include <type_traits>
 
-#include "csrc/cpu/kernels.h"
 #include "csrc/cpu/memory.h"
 #include "csrc/cpu/odometer.h"
 #include "csrc/cpu/vector.h"
+#include "csrc/threshold.h"
 
 namespace torch_ascend_ops::cpu {
 namespace {
@@ -161,8 +161,6 @@ StridedDims<1> runs_of(const at::Tensor& input) {
   return dims;
 }
 
-}  // namespace
-
 void threshold(const at::Tensor& input, const ThresholdRule& rule, const at::Tensor& output) {
   const auto kernel = threshold_bytes_for(input.scalar_type());
   // The output first: in place on a lazily copied tensor, asking to write moves the data.
@@ -191,4 +189,8 @@ void threshold(const at::Tensor& input, const ThresholdRule& rule, const at::Ten
   });
 }
 
+const SlotFiller dense_filler(threshold_slot, at::kCPU, threshold);
+const SlotFiller strided_filler(strided_threshold_slot, at::kCPU, threshold);
+
+}  // namespace
 }  // namespace torch_ascend_ops::cpu

@@ -1,8 +1,9 @@
 #include <limits>
 
+#include "csrc/background_replace.h"
 #include "csrc/npu/bytes.h"
-#include "csrc/npu/kernels.h"
 #include "csrc/npu/launch.h"
+#include "csrc/npu/supports.h"
 #include "op_kernel/background_replace_tiling.h"
 
 namespace torch_ascend_ops::npu {
@@ -23,8 +24,6 @@ BlendElement element_of(at::ScalarType dtype) {
                                   : BlendElement::kUint8;
 }
 
-}  // namespace
-
 void background_replace(const at::Tensor& background, const at::Tensor& source,
                         const at::Tensor& mask, const at::Tensor& output) {
   if (source.dim() > kBlendMaxRank) {  // Rare enough to pay for expanding the first two dims.
@@ -38,4 +37,8 @@ void background_replace(const at::Tensor& background, const at::Tensor& source,
          mask.scalar_type() == at::kByte ? kByteScale : 1.0f, output);
 }
 
+const SlotFiller filler(background_replace_slot, at::kPrivateUse1, background_replace,
+                        has_arithmetic_for);
+
+}  // namespace
 }  // namespace torch_ascend_ops::npu

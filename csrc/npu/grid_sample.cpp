@@ -1,7 +1,9 @@
-#include "csrc/npu/kernels.h"
+#include "csrc/grid_sample.h"
 #include "csrc/npu/launch.h"
+#include "csrc/npu/supports.h"
 
 namespace torch_ascend_ops::npu {
+namespace {
 
 void grid_sample(const at::Tensor& input, const at::Tensor& grid, const GridSampleOptions& options,
                  const at::Tensor& output) {
@@ -14,4 +16,7 @@ void grid_sample(const at::Tensor& input, const at::Tensor& grid, const GridSamp
          options.interpolation, options.padding, options.align_corners, channels_last, output);
 }
 
+const SlotFiller filler(grid_sample_slot, at::kPrivateUse1, grid_sample, has_arithmetic_for);
+
+}  // namespace
 }  // namespace torch_ascend_ops::npu

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "csrc/npu/kernels.h"
+#include "csrc/plain_layout.h"
 #include "op_plugin/include/npu_cpp_extension.h"
 #include "torch_npu/csrc/core/npu/NPUFormat.h"
 
@@ -40,8 +40,6 @@ std::string recent_error() {
   return text == nullptr ? "" : text;
 }
 
-}  // namespace
-
 // With allow_internal_format on, convolutions and matrix products return blocked layouts.
 at::Tensor in_plain_layout(const at::Tensor& tensor) {
   const int64_t format = at_npu::native::get_npu_format(tensor);
@@ -51,6 +49,10 @@ at::Tensor in_plain_layout(const at::Tensor& tensor) {
   const c10::DeviceGuard guard(tensor.device());
   return at_npu::native::npu_format_cast(tensor, ACL_FORMAT_ND);
 }
+
+const SlotFiller filler(plain_layout_slot, at::kPrivateUse1, in_plain_layout);
+
+}  // namespace
 
 // The descriptors that the executor refers to until the second phase has run. They hold no tensor:
 // torch_npu reuses freed memory in stream order, so the memory outlasts the op anyway.

@@ -1,9 +1,11 @@
 #include <ATen/ops/empty.h>
 
-#include "csrc/npu/kernels.h"
 #include "csrc/npu/launch.h"
+#include "csrc/npu/supports.h"
+#include "csrc/roiaware_pool3d.h"
 
 namespace torch_ascend_ops::npu {
+namespace {
 
 void roiaware_pool3d(const at::Tensor& rois, const at::Tensor& pts, const at::Tensor& pts_feature,
                      const Voxelization& voxelization, Pooling pooling,
@@ -19,4 +21,8 @@ void roiaware_pool3d(const at::Tensor& rois, const at::Tensor& pts, const at::Te
          or_placeholder(outputs.argmax), or_placeholder(outputs.pts_idx_of_voxels));
 }
 
+const SlotFiller filler(roiaware_pool3d_slot, at::kPrivateUse1, roiaware_pool3d,
+                        has_arithmetic_for);
+
+}  // namespace
 }  // namespace torch_ascend_ops::npu

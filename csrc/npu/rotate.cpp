@@ -1,8 +1,8 @@
 #include <c10/util/accumulate.h>
 
 #include "csrc/npu/bytes.h"
-#include "csrc/npu/kernels.h"
 #include "csrc/npu/launch.h"
+#include "csrc/rotate.h"
 
 namespace torch_ascend_ops::npu {
 namespace {
@@ -17,11 +17,12 @@ at::Tensor as_planes(const at::Tensor& tensor, const Rotation& rotation) {
                                 sizes[columns], -1});
 }
 
-}  // namespace
-
 void rotate(const at::Tensor& input, const Rotation& rotation, const at::Tensor& output) {
   launch("aclnnTaoRotate", as_planes(input.contiguous(), rotation), rotation.quarter_turns,
          as_planes(output, rotation));
 }
 
+const SlotFiller filler(rotate_slot, at::kPrivateUse1, rotate, has_at_most_8_bytes);
+
+}  // namespace
 }  // namespace torch_ascend_ops::npu

@@ -1,7 +1,9 @@
-#include "csrc/npu/kernels.h"
+#include "csrc/threshold.h"
 #include "csrc/npu/launch.h"
+#include "csrc/npu/supports.h"
 
 namespace torch_ascend_ops::npu {
+namespace {
 
 void threshold(const at::Tensor& input, const ThresholdRule& rule, const at::Tensor& output) {
   launch("aclnnTaoThreshold", input, rule.comparison == Comparison::kGreater,
@@ -9,4 +11,7 @@ void threshold(const at::Tensor& input, const ThresholdRule& rule, const at::Ten
          rule.threshold_bits, rule.value_bits, output);
 }
 
+const SlotFiller filler(threshold_slot, at::kPrivateUse1, threshold, has_arithmetic_for);
+
+}  // namespace
 }  // namespace torch_ascend_ops::npu

@@ -1,72 +1,56 @@
-"""One small call of every public op, for the tests that apply a torch feature to them all."""
+"""The ops' sample calls, for the tests that apply a torch feature to them all."""
 
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 
-import torch_ascend_ops as ops
-from tests.contract.scenes import random_scene
-
-
-def _threshold_in_place(x):
-    y = x * 2
-    ops.threshold(y[1:], 1, 3, inplace=True)
-    return y
+from torch_ascend_ops._selftest import samples
 
 
-def _into(function, *arguments):
-    def call(x):
-        dst = torch.zeros_like(x)
-        function(x, *arguments, dst)
-        return dst
-
-    return call
+def _call(sample):
+    dtype = torch.float32 if torch.float32 in sample.dtypes else sample.dtypes[0]
+    return sample.function, lambda size: tuple(sample.inputs(size, dtype))
 
 
-def _pooling(mode, indices=False):
-    def call(features, rois, pts):
-        result = ops.roiaware_pool3d(rois, pts, features, 2, 4, mode, return_indices=indices)
-        return result[0] if indices else result
-
-    return call, lambda n: (torch.rand(10 * n, 2), *random_scene(n, 10 * n, (2, 2, 2)))
+def _parametrize(calls):
+    return pytest.mark.parametrize(("function", "make_inputs"), calls.values(), ids=calls)
 
 
-def _sampling(rank, *options):
-    return (
-        lambda input, grid: ops.grid_sample(input, grid, *options),
-        lambda n: (torch.rand(2, 2, *[n] * rank), torch.rand(2, *[2] * rank, rank) * 2.4 - 1.2),
-    )
+def leaves(tensors, dtype=torch.float32, device="cpu"):
+    return [
+        x.to(device, dtype, copy=True).requires_grad_() if x.is_floating_point() else x.to(device)
+        for x in tensors
+    ]
 
 
-def _square(n):
-    return (torch.rand(n, n),)
-
-
-# name: (function, inputs for a size)
-CALLS = {
-    "grid_sample 2-D": _sampling(2),
-    "grid_sample 3-D": _sampling(3, "bilinear", "reflection", True),
-    "grid_sample bicubic": _sampling(2, "bicubic", "border"),
-    "threshold": (lambda x: ops.threshold(x, 0.5, 2), _square),
-    "threshold in place": (_threshold_in_place, _square),
-    "cv.threshold": (lambda x: ops.cv.threshold(x, 0.5, 1, ops.cv.THRESH_TRUNC)[1], _square),
-    "cv.threshold dst": (_into(ops.cv.threshold, 0.5, 1, ops.cv.THRESH_TOZERO), _square),
-    "rot90": (lambda x: ops.rot90(x, 1, (0, -1)), lambda n: (torch.rand(n, 2, n + 1),)),
-    "cv.rotate dst": (_into(ops.cv.rotate, ops.cv.ROTATE_90_CLOCKWISE), _square),
-    "background_replace": (
-        ops.background_replace,
-        lambda n: (torch.rand(2), torch.rand(n, n + 1, 2), torch.rand(n, n + 1)),
-    ),
-    "roiaware_pool3d max": _pooling("max"),
-    "roiaware_pool3d avg": _pooling("avg", indices=True),
-}
-every_call = pytest.mark.parametrize(("function", "make_inputs"), CALLS.values(), ids=CALLS)
-
-
-def leaves(tensors, dtype=torch.float32):
-    return [tensor.to(dtype).clone().requires_grad_() for tensor in tensors]
-
-
-def output_and_gradients(function, tensors):
-    inputs = leaves(tensors)
+def output_and_gradients(function, tensors, device="cpu"):
+    """On the CPU. The gradients are those of the sum of squares, for the floating-point inputs."""
+    inputs = leaves(tensors, device=device)
     output = function(*inputs)
-    return output, torch.autograd.grad(output.square().sum(), inputs)
+    if not output.requires_grad:
+        return output.cpu(), ()
+    wanted = [x for x in inputs if x.requires_grad]
+    gradients = torch.autograd.grad(output.cpu().square().sum(), wanted)
+    return output.cpu(), tuple(gradient.cpu() for gradient in gradients)
+
+
+def _is_differentiable(function, make_inputs):
+    inputs = leaves(make_inputs(3))
+    return inputs[0].requires_grad and function(*inputs).requires_grad
+
+
+# label: (function, inputs for a size)
+CALLS = {sample.label: _call(sample) for sample in samples()}
+DIFFERENTIABLE_CALLS = {label: call for label, call in CALLS.items() if _is_differentiable(*call)}
+every_call = _parametrize(CALLS)
+every_differentiable_call = _parametrize(DIFFERENTIABLE_CALLS)
+
+
+class Recorder(TorchDispatchMode):
+    def __init__(self):
+        super().__init__()
+        self.calls = []
+
+    def __torch_dispatch__(self, func, types, args=(), kwargs=None):
+        self.calls.append((func, args))
+        return func(*args, **kwargs or {})

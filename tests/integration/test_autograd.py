@@ -1,19 +1,25 @@
 import pytest
 import torch
 from torch.autograd import gradcheck, gradgradcheck
-from torch.utils._python_dispatch import TorchDispatchMode
 
 import torch_ascend_ops as ops
 from tests.contract.scenes import random_scene
-from tests.integration.calls import CALLS, every_call, leaves, output_and_gradients
+from tests.integration.calls import (
+    CALLS,
+    DIFFERENTIABLE_CALLS,
+    Recorder,
+    every_differentiable_call,
+    leaves,
+    output_and_gradients,
+)
 
 
-@every_call
+@every_differentiable_call
 def test_gradcheck_in_reverse_and_forward_mode(function, make_inputs):
     assert gradcheck(function, leaves(make_inputs(3), torch.float64), check_forward_ad=True)
 
 
-@pytest.mark.parametrize("name", [name for name in CALLS if "roiaware" not in name])
+@pytest.mark.parametrize("name", [name for name in DIFFERENTIABLE_CALLS if "roiaware" not in name])
 def test_gradgradcheck(name):
     function, make_inputs = CALLS[name]
     assert gradgradcheck(function, leaves(make_inputs(3), torch.float64))
@@ -27,7 +33,7 @@ def test_a_second_derivative_of_pooling_raises():
         grad.sum().backward()
 
 
-@every_call
+@every_differentiable_call
 def test_torch_func_grad(function, make_inputs):
     inputs = make_inputs(3)
     expected = output_and_gradients(function, inputs)[1][0]
@@ -54,16 +60,6 @@ def test_autograd_notices_a_write_to_a_saved_tensor():
         write(saved)
         with pytest.raises(RuntimeError, match="modified by an inplace operation"):
             product.sum().backward()
-
-
-class Recorder(TorchDispatchMode):
-    def __init__(self):
-        super().__init__()
-        self.calls = []
-
-    def __torch_dispatch__(self, func, types, args=(), kwargs=None):
-        self.calls.append((func, args))
-        return func(*args, **kwargs or {})
 
 
 @pytest.mark.parametrize("wanted", [[True, False], [False, True]])

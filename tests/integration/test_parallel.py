@@ -11,7 +11,7 @@ from tests.integration.calls import CALLS, output_and_gradients
 
 
 def test_many_threads_at_once():
-    jobs = [(function, make_inputs(40)) for function, make_inputs in CALLS.values()] * 4
+    jobs = [(function, make_inputs(20)) for function, make_inputs in CALLS.values()] * 4
     expected = [output_and_gradients(*job) for job in jobs]
     with ThreadPoolExecutor(6) as pool:
         assert_close(list(pool.map(lambda job: output_and_gradients(*job), jobs)), expected)

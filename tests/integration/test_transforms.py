@@ -1,5 +1,6 @@
 """opcheck, torch.compile, torch.export, vmap, autocast and inference mode."""
 
+import functools
 import io
 import itertools
 
@@ -8,46 +9,60 @@ import torch
 import torch.nn.functional as F
 from torch._dynamo.testing import CompileCounterWithBackend
 from torch.testing import assert_close
+from torch.utils._pytree import tree_map_only
 
 import torch_ascend_ops as ops
 from tests.contract.scenes import random_scene
-from tests.integration.calls import CALLS, every_call, leaves, output_and_gradients
+from tests.integration.calls import (
+    CALLS,
+    Recorder,
+    every_call,
+    every_differentiable_call,
+    leaves,
+    output_and_gradients,
+)
 
 native = torch.ops.torch_ascend_ops
 
 
-def differentiable(*shape):
-    return torch.rand(shape, requires_grad=True)
+@functools.cache
+def sampled_calls():
+    """For each op, the arguments of the first call that the samples make, in either pass."""
+    with Recorder() as recorder:
+        for function, make_inputs in CALLS.values():
+            output_and_gradients(function, make_inputs(3))
+    return {
+        op.name().partition("::")[2]: args
+        for op, args in reversed(recorder.calls)
+        if op.namespace == "torch_ascend_ops"
+    }
 
 
-def channels_last():
-    return torch.rand(2, 3, 4, 5).contiguous(memory_format=torch.channels_last).requires_grad_()
-
-
-OP_ARGUMENTS = {
-    "grid_sample": lambda: (channels_last(), differentiable(2, 3, 6, 2)),
-    "threshold": lambda: (channels_last(), 0.5, 2),
-    "threshold_": lambda: (torch.rand(3, 4), 0.5, 2),
-    "threshold_cv": lambda: (channels_last(), 0.5, 2, 3),
-    "threshold_cv_into": lambda: (torch.rand(3, 4), 0.5, 2, 3, torch.zeros(3, 4)),
-    "threshold_level": lambda: (torch.randint(256, (5, 6), dtype=torch.uint8), "otsu"),
-    "rotate": lambda: (channels_last(), 90, (2, 3)),
-    "rotate_into": lambda: (torch.rand(3, 4), 90, (0, 1), torch.zeros(4, 3)),
-    "background_replace": lambda: (differentiable(3, 1, 1), channels_last(), differentiable(4, 5)),
-    "roiaware_pool3d": lambda: (*random_scene(3, 90, (2, 2, 2)), differentiable(90, 2), [2] * 3),
-    "roiaware_pool3d_with_indices": lambda: (*OP_ARGUMENTS["roiaware_pool3d"](), 4, "avg"),
-}
-
-
-def test_every_public_op_is_checked():
+def compilable_ops():
     names = (name.partition("::") for name in torch._C._dispatch_get_all_op_names())
-    public = {op for space, _, op in names if space == "torch_ascend_ops" and op[0] != "_"}
-    assert public == set(OP_ARGUMENTS)
+    return sorted(
+        name
+        for space, _, name in names
+        if space == "torch_ascend_ops"
+        and torch.Tag.pt2_compliant_tag in getattr(native, name).default.tags
+    )
 
 
-@pytest.mark.parametrize("name", OP_ARGUMENTS)
+@pytest.mark.parametrize("name", compilable_ops())
 def test_opcheck(name):
-    results = torch.library.opcheck(getattr(native, name).default, OP_ARGUMENTS[name]())
+    op = getattr(native, name).default
+
+    def fresh(tensor):
+        # A backward op is differentiated only for second derivatives, which have their own test.
+        differentiable = (
+            tensor.is_floating_point() and not op._schema.is_mutable and "backward" not in name
+        )
+        tensor = tensor.detach().clone()
+        if tensor.dim() == 4:
+            tensor = tensor.contiguous(memory_format=torch.channels_last)
+        return tensor.requires_grad_(differentiable)
+
+    results = torch.library.opcheck(op, tree_map_only(torch.Tensor, fresh, sampled_calls()[name]))
     assert set(results.values()) == {"SUCCESS"}
 
 
@@ -113,9 +128,8 @@ def test_vmap_over_any_of_the_inputs(function, make_inputs):
         assert_close(torch.vmap(function, dims)(*batched), torch.stack(expected))
 
 
-@pytest.mark.parametrize("name", ["grid_sample 2-D", "threshold", "rot90", "background_replace"])
-def test_gradients_through_vmap_and_per_sample(name):
-    function, make_inputs = CALLS[name]
+@every_differentiable_call
+def test_gradients_through_vmap_and_per_sample(function, make_inputs):
     samples = [make_inputs(3) for _ in range(2)]
     batched = [torch.stack(xs) for xs in zip(*samples, strict=True)]
     expected = torch.stack([output_and_gradients(function, xs)[1][0] for xs in samples])

@@ -1,1 +1,1 @@
-"""The public function of each op: it adapts arguments and calls `torch.ops.torch_ascend_ops`."""
+"""One module for each op: its public function, and its declaration (see `_declaration.py`)."""

@@ -1,10 +1,28 @@
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
 
+import torch
 from torch import Tensor
 
+from .. import reference
+from .._declaration import (
+    FLOATS,
+    Gradient,
+    Gradients,
+    MappedDims,
+    Op,
+    Sample,
+    autocast_to_float32,
+    mapped_first,
+    random_image,
+)
 from .._native import ops
+from .._registration import declare
+from ..reference._precision import widened
+from ..reference.background_replace import broadcastable_mask, mask_weights
 
 _background_replace: Callable[..., Tensor] = ops.background_replace
 
@@ -26,3 +44,70 @@ def background_replace(background: Tensor, source: Tensor, mask: Tensor) -> Tens
         [[[100, 100, 100], [20, 224, 20]]]
     """
     return _background_replace(background, source, mask)
+
+
+def _save(ctx: Any, background: Tensor, source: Tensor, mask: Tensor) -> None:
+    images = (background, source) if ctx.needs_input_grad[2] else ()
+    ctx.save_for_backward(mask, *images)
+    ctx.background_shape = background.shape
+
+
+def _backward(ctx: Any, grad: Tensor) -> Gradients:
+    mask, *images = ctx.saved_tensors
+    weights, wide_grad = mask_weights(mask, grad), widened(grad)
+    background_grad = source_grad = mask_grad = None
+    if ctx.needs_input_grad[0]:
+        background_grad = (wide_grad * (1 - weights)).sum_to_size(ctx.background_shape)
+    if ctx.needs_input_grad[1]:
+        source_grad = wide_grad * weights
+    if ctx.needs_input_grad[2]:
+        background, source = map(widened, images)
+        shape = broadcastable_mask(mask, grad.shape).shape
+        mask_grad = (wide_grad * (source - background)).sum_to_size(shape).reshape(mask.shape)
+    return background_grad, source_grad, mask_grad  # autograd rounds each to its input's dtype
+
+
+def _vmap(count: int, dims: MappedDims, *tensors: Tensor) -> Any:
+    background, source, mask = (
+        mapped_first(tensor, dim, count) for tensor, dim in zip(tensors, dims, strict=True)
+    )
+
+    def aligned(tensor: Tensor) -> Tensor:
+        return tensor[(slice(None), *[None] * (source.dim() - tensor.dim()))]
+
+    mask = broadcastable_mask(mask, source.shape)
+    return ops.background_replace(aligned(background), source, aligned(mask)), 0
+
+
+def _autocast(background: Tensor, source: Tensor, mask: Tensor) -> Sequence[Tensor]:
+    # Autocast decides which of the two images reach here in half precision; promote, as `+` does.
+    if background.dtype != source.dtype:
+        background, source = autocast_to_float32(background), autocast_to_float32(source)
+    return background, source, mask
+
+
+def _colour_behind_a_photo(size: int, dtype: torch.dtype) -> Sequence[Tensor]:
+    photo = random_image(dtype, size, size + 1, 2)
+    return random_image(dtype, 2), photo, torch.rand(size, size + 1)
+
+
+def _still_behind_frames(size: int, dtype: torch.dtype) -> Sequence[Tensor]:
+    shapes = (3, size, size + 1), (2, 3, size, size + 1), (2, 1, size, size + 1)
+    return [random_image(dtype, *shape) for shape in shapes]
+
+
+_sample = partial(Sample, function=background_replace, dtypes=(torch.uint8, *FLOATS), large=101)
+
+declare(
+    Op(
+        "background_replace",
+        reference=reference.background_replace,
+        gradient=Gradient(_save, _backward),
+        vmap=_vmap,
+        autocast=_autocast,
+        samples=[
+            _sample("background_replace HWC", inputs=_colour_behind_a_photo),
+            _sample("background_replace NCHW", inputs=_still_behind_frames),
+        ],
+    )
+)

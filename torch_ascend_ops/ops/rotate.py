@@ -1,12 +1,33 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, cast
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from .. import reference
+from .._arrays import Image, input_tensor, run, run_into_new_array
+from .._declaration import (
+    Gradient,
+    Gradients,
+    MappedDims,
+    Op,
+    Sample,
+    mapped_first,
+    random_image,
+)
 from .._native import ops
+from .._registration import declare
 
+ROTATE_90_CLOCKWISE = 0
+ROTATE_180 = 1
+ROTATE_90_COUNTERCLOCKWISE = 2
+
+_ANGLES = {ROTATE_90_CLOCKWISE: 90, ROTATE_180: 180, ROTATE_90_COUNTERCLOCKWISE: 270}
+_ROTATE = ops.rotate.default, ops.rotate_into.default
 _rotate: Callable[..., Tensor] = ops.rotate.default
 
 
@@ -24,3 +45,76 @@ def rot90(input: Tensor, k: int = 1, dims: Sequence[int] = (0, 1)) -> Tensor:
     if clockwise_turns == 0:
         return torch.rot90(input, 0, tuple(dims))  # checks the dims and copies
     return _rotate(input, 90 * clockwise_turns, dims)
+
+
+def rotate(src: Image, rotateCode: int, dst: Image | None = None) -> Image:
+    """Turns the first two dims of an image, as `cv2.rotate` does.
+
+    Args:
+        src: a tensor or a NumPy array.
+        rotateCode: ROTATE_90_CLOCKWISE, ROTATE_180 or ROTATE_90_COUNTERCLOCKWISE.
+        dst: where to write, with the result's shape and dtype.
+
+    Example:
+        >>> rotate(torch.tensor([[1, 2], [3, 4]]), ROTATE_90_CLOCKWISE)
+        tensor([[3, 1],
+                [4, 2]])
+    """
+    image = input_tensor("cv.rotate", src, dst)
+    if rotateCode not in _ANGLES:
+        raise ValueError(
+            "cv.rotate: rotateCode must be ROTATE_90_CLOCKWISE (0), ROTATE_180 (1) or "
+            f"ROTATE_90_COUNTERCLOCKWISE (2), but got {rotateCode!r}"
+        )
+    arguments = (image, _ANGLES[rotateCode], (0, 1))
+    if dst is None and isinstance(src, np.ndarray):
+        plane = src.shape[:2] if rotateCode == ROTATE_180 else src.shape[1::-1]
+        result = run_into_new_array(_ROTATE[1], src, plane + src.shape[2:], *arguments)
+    else:
+        result = run(_ROTATE, src, dst, *arguments)
+    return cast("Image", result)
+
+
+def _reference(input: Tensor, angle: int, dims: Sequence[int]) -> Tensor:
+    return reference.rot90(input, -angle // 90, dims)
+
+
+def _save(ctx: Any, input: Tensor, angle: int, dims: list[int]) -> None:
+    ctx.undo = 360 - angle, dims
+
+
+def _backward(ctx: Any, grad: Tensor) -> Gradients:
+    return (_rotate(grad, *ctx.undo),)
+
+
+def _vmap(count: int, dims: MappedDims, input: Tensor, angle: int, plane: list[int]) -> Any:
+    shifted = [dim + 1 if dim >= 0 else dim for dim in plane]
+    return _rotate(mapped_first(input, dims[0], count), angle, shifted), 0
+
+
+def _sample(label: str, function: Callable[..., Tensor], *channels: int, large: int) -> Sample:
+    def inputs(size: int, dtype: torch.dtype) -> tuple[Tensor]:
+        return (random_image(dtype, size, size + 2, *channels),)
+
+    dtypes = torch.uint8, torch.float16, torch.float32, torch.int64
+    return Sample(label, function, inputs, dtypes, large, exact=True)
+
+
+def _to_dst(src: Tensor) -> Tensor:
+    return rotate(src, ROTATE_180, torch.zeros_like(src))
+
+
+declare(
+    Op(
+        "rotate",
+        reference=_reference,
+        gradient=Gradient(_save, _backward),
+        vmap=_vmap,
+        writing_form="rotate_into",
+        samples=[
+            _sample("rot90", partial(rot90, dims=(0, -1)), large=251),
+            _sample("cv.rotate RGB", lambda src: rotate(src, ROTATE_90_CLOCKWISE), 3, large=121),
+            _sample("cv.rotate to dst", _to_dst, 16, large=41),
+        ],
+    )
+)

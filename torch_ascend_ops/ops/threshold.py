@@ -1,25 +1,29 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
+from .. import reference
+from .._arrays import as_number
+from .._declaration import (
+    FLOATS,
+    Gradient,
+    Gradients,
+    Op,
+    Sample,
+    random_image,
+)
 from .._native import ops
+from .._registration import declare
+
+DTYPES = (torch.uint8, torch.int8, torch.uint16, torch.int16, torch.int32, *FLOATS)
 
 _threshold: Callable[..., Tensor] = ops.threshold
 _threshold_in_place: Callable[..., None] = ops.threshold_
-
-
-def as_number(value: Any) -> Any:
-    """Unwraps a NumPy scalar or a one-element tensor, which the dispatcher would refuse."""
-    if isinstance(value, (int, float)):
-        return value
-    if isinstance(value, Tensor) and value.requires_grad:
-        raise TypeError("threshold: a threshold or value must be a number, and cannot require grad")
-    return value.item() if isinstance(value, (np.generic, np.ndarray, Tensor)) else value
 
 
 def threshold(input: Tensor, threshold: float, value: float, inplace: bool = False) -> Tensor:
@@ -37,3 +41,45 @@ def threshold(input: Tensor, threshold: float, value: float, inplace: bool = Fal
         _threshold_in_place(input, threshold, value)
         return input
     return _threshold(input, threshold, value)
+
+
+def _save(ctx: Any, input: Tensor, threshold: float, value: float) -> None:
+    # The result cannot tell which elements were replaced when `value` exceeds `threshold`.
+    ctx.save_for_backward(input)
+    ctx.threshold = threshold
+
+
+def _backward(ctx: Any, grad: Tensor) -> Gradients:
+    return (torch.ops.aten.threshold_backward(grad, ctx.saved_tensors[0], ctx.threshold),)
+
+
+def middle_level(image: Tensor) -> float:
+    """A level that splits a sample's image."""
+    return 0.5 if image.is_floating_point() else 60
+
+
+def square_image(size: int, dtype: torch.dtype) -> tuple[Tensor]:
+    return (random_image(dtype, size, size),)
+
+
+def _in_place_on_a_view(input: Tensor) -> Tensor:
+    copy = input.clone()
+    threshold(copy[1:], middle_level(input), 3, inplace=True)
+    return copy
+
+
+_sample = partial(Sample, inputs=square_image, dtypes=DTYPES, large=349, exact=True)
+
+declare(
+    Op(
+        "threshold",
+        reference=reference.threshold,
+        gradient=Gradient(_save, _backward),
+        vmap=lambda count, dims, *args: (_threshold(*args), dims[0]),
+        writing_form="threshold_",
+        samples=[
+            _sample("threshold", lambda input: threshold(input, middle_level(input), 2)),
+            _sample("threshold in place", _in_place_on_a_view),
+        ],
+    )
+)

@@ -9,7 +9,7 @@
 
 #include "csrc/cpu/grid_sample/block.h"
 #include "csrc/cpu/grid_sample/lanes.h"
-#include "csrc/kernels.h"
+#include "csrc/grid_sample.h"
 
 namespace torch_ascend_ops::cpu::sampling {
 

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <limits>
 
-#include "csrc/kernels.h"
+#include "csrc/roiaware_pool3d.h"
 
 namespace torch_ascend_ops::cpu::voxels {
 

@@ -10,7 +10,7 @@
 #include <mutex>
 #include <vector>
 
-#include "csrc/cpu/kernels.h"
+#include "csrc/threshold_level.h"
 
 namespace torch_ascend_ops::cpu {
 namespace {
@@ -59,8 +59,6 @@ void count(const at::Tensor& input, int64_t* counts) {
   });
 }
 
-}  // namespace
-
 void histogram(const at::Tensor& input, int64_t* counts) {
   if (input.scalar_type() == at::kByte) {
     count<uint8_t, /*kTables=*/8>(input, counts);
@@ -69,4 +67,7 @@ void histogram(const at::Tensor& input, int64_t* counts) {
   }
 }
 
+const SlotFiller filler(histogram_slot, at::kCPU, histogram);
+
+}  // namespace
 }  // namespace torch_ascend_ops::cpu

@@ -1,0 +1,31 @@
+// How an op joins torch's dispatcher. An op has one body for every device: it checks its arguments,
+// allocates its results, and hands over to the device's kernel or to the reference. On meta tensors
+// it stops after allocating, so everything before that point must accept symbolic sizes.
+//
+// Exported models name the schemas. A released one may gain trailing arguments with defaults, and
+// may not change otherwise.
+#pragma once
+
+#include <torch/library.h>
+
+#include <string>
+#include <vector>
+
+namespace torch_ascend_ops {
+
+// Defines the schema, puts the layers that all ops share around it, and returns the op's name.
+std::string define_schema(torch::Library& library, const char* schema);
+
+template <typename Body>
+void define_op(torch::Library& library, const char* schema, Body* body) {
+  using Key = c10::DispatchKey;
+  const std::string name = define_schema(library, schema);
+  for (const Key key : {Key::CompositeExplicitAutograd, Key::CPU, Key::Meta}) {
+    library.impl(name.c_str(), torch::dispatch(key, body));
+  }
+}
+
+// Runs the reference that the op declares in Python, and returns its results.
+std::vector<at::Tensor> call_fallback(const char* op, std::vector<c10::IValue> arguments);
+
+}  // namespace torch_ascend_ops

@@ -1,0 +1,117 @@
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .. import reference
+from .._arrays import Image, as_number, input_tensor, run, run_into_new_array
+from .._declaration import (
+    Gradient,
+    Gradients,
+    Op,
+    Sample,
+)
+from .._native import ops
+from .._registration import declare
+from ..reference.threshold import above, at_most
+from .threshold import DTYPES, middle_level, square_image
+
+THRESH_BINARY = 0
+THRESH_BINARY_INV = 1
+THRESH_TRUNC = 2
+THRESH_TOZERO = 3
+THRESH_TOZERO_INV = 4
+THRESH_MASK = 7
+THRESH_OTSU = 8
+THRESH_TRIANGLE = 16
+THRESH_DRYRUN = 128
+
+_AUTOMATIC_METHODS = {THRESH_OTSU: "otsu", THRESH_TRIANGLE: "triangle"}
+_THRESHOLD = ops.threshold_cv.default, ops.threshold_cv_into.default
+
+
+def threshold(
+    src: Image, thresh: float, maxval: float, type: int, dst: Image | None = None
+) -> tuple[float, Image]:
+    """Thresholds an image as `cv2.threshold` does, for more dtypes and for any rank.
+
+    Args:
+        src: a tensor or a NumPy array.
+        thresh: the level. It is floored for an integer image.
+        maxval: what the binary types write. It is rounded and saturated for an integer image.
+        type: one of the five THRESH_ types. Add THRESH_OTSU or THRESH_TRIANGLE to choose the level
+            from a one-channel image, and THRESH_DRYRUN to get only the level.
+        dst: where to write, with the shape and dtype of `src`; it may be `src` itself.
+
+    Returns:
+        The level used, and the result (None with THRESH_DRYRUN).
+
+    Example:
+        >>> page = torch.tensor([[10, 20, 200, 220]], dtype=torch.uint8)
+        >>> threshold(page, 0, 255, THRESH_BINARY | THRESH_OTSU)
+        (20.0, tensor([[  0,   0, 255, 255]], dtype=torch.uint8))
+    """
+    image = input_tensor("cv.threshold", src, dst)
+    flags = int(type)
+    rule, automatic = flags & THRESH_MASK, flags & ~(THRESH_MASK | THRESH_DRYRUN)
+    if rule > THRESH_TOZERO_INV or (automatic and automatic not in _AUTOMATIC_METHODS):
+        raise ValueError(
+            "cv.threshold: type must be one of the five THRESH_ types, with at most one of "
+            f"THRESH_OTSU and THRESH_TRIANGLE, but got {type}"
+        )
+    if automatic:
+        level = ops.threshold_level.default(image, _AUTOMATIC_METHODS[automatic]).item()
+    else:
+        level = as_number(thresh)
+    floored = not image.is_floating_point() and abs(level) < math.inf
+    retval = float(math.floor(level) if floored else level)
+    if flags & THRESH_DRYRUN:
+        return retval, None  # type: ignore[return-value]  # as cv2, which types it the same way
+    arguments = (image, level, as_number(maxval), rule)
+    if dst is None and isinstance(src, np.ndarray) and src.flags.c_contiguous:
+        return retval, run_into_new_array(_THRESHOLD[1], src, src.shape, *arguments)
+    return retval, run(_THRESHOLD, src, dst, *arguments)
+
+
+def _save(ctx: Any, src: Tensor, thresh: float, maxval: float, type: int) -> None:
+    if type == THRESH_TOZERO:
+        kept = above(src, thresh)
+    elif type == THRESH_TOZERO_INV:
+        kept = at_most(src, thresh)
+    elif type == THRESH_TRUNC:
+        kept = ~above(src, thresh)
+    else:
+        kept = src.new_zeros((), dtype=torch.bool)
+    ctx.save_for_backward(kept)
+
+
+def _backward(ctx: Any, grad: Tensor) -> Gradients:
+    return (grad.where(ctx.saved_tensors[0], 0),)
+
+
+def _sample(name: str, type: int, with_dst: bool = False) -> Sample:
+    def call(src: Tensor) -> Tensor:
+        dst = torch.zeros_like(src) if with_dst else None
+        return threshold(src, middle_level(src), 100, type, dst)[1]
+
+    return Sample(f"cv.threshold {name}", call, square_image, DTYPES, large=349, exact=True)
+
+
+declare(
+    Op(
+        "threshold_cv",
+        reference=reference.cv_threshold,
+        gradient=Gradient(_save, _backward),
+        vmap=lambda count, dims, *args: (ops.threshold_cv(*args), dims[0]),
+        writing_form="threshold_cv_into",
+        samples=[
+            _sample("binary", THRESH_BINARY_INV),
+            _sample("trunc", THRESH_TRUNC),
+            _sample("to dst", THRESH_TOZERO, with_dst=True),
+        ],
+    )
+)
