@@ -61,8 +61,8 @@ class Op:
         reference: the op in plain torch. It runs where there is no kernel, and forward mode
             differentiates it.
         fallback: what runs where there is no kernel, if something is faster than `reference`.
-        gradient: without one, autograd differentiates `reference` too. That suits a backward op,
-            which is differentiated only for second derivatives.
+        gradient: without one, the backward pass differentiates `reference`. That suits a backward
+            op, which is differentiated only for second derivatives.
         vmap: `(count, mapped_dims, *arguments)`; returns the result and its mapped dim. Without
             one, the op runs once for each element of the batch.
         autocast: returns the arguments, cast as `torch.autocast` should.

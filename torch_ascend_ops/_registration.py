@@ -5,15 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import zip_longest
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor
+from torch._functorch.utils import enable_single_level_autograd_function
 from torch.autograd import Function, forward_ad
-from torch.utils._pytree import tree_map_only
+from torch.utils._pytree import tree_map, tree_map_only
 
 from . import _npu
-from ._declaration import Gradient, MappedDims, Op, mapped_first
+from ._declaration import Gradient, Gradients, MappedDims, Op, mapped_first
 from ._native import ops
 
 DECLARED: dict[str, Op] = {}
@@ -24,6 +25,7 @@ PLAIN_FORMS: dict[Any, Callable[..., Any]] = {}
 _library = torch.library.Library("torch_ascend_ops", "FRAGMENT")
 _fallbacks = torch.library.Library("torch_ascend_ops_fallback", "DEF")
 _AUTOCAST_KEYS = ("AutocastCPU", "AutocastCUDA", "AutocastPrivateUse1")
+_under_torch_func = torch._C._are_functorch_transforms_active
 
 
 def declare(declaration: Op) -> None:
@@ -31,10 +33,9 @@ def declare(declaration: Op) -> None:
     DECLARED[declaration.name] = declaration
     op = getattr(ops, declaration.name).default
     rule = declaration.vmap or partial(_one_by_one, op)
-    gradient = declaration.gradient
-    reverse = _recorder(op, gradient) if gradient else None
+    gradient = declaration.gradient or _gradient_of(declaration.reference)
     _register_fallback(op, declaration.fallback or declaration.reference)
-    _register_autograd(op, reverse, declaration.reference)
+    _register_autograd(op, _recorder(op, gradient), declaration.reference)
     _register_vmap(op, rule)
     if declaration.autocast:
         _register_autocast(op, declaration.autocast)
@@ -89,8 +90,32 @@ def _register_fallback(op: Any, reference: Callable[..., Any]) -> None:
     _fallbacks.impl(name, fallback, "CompositeExplicitAutograd")
 
 
+def _gradient_of(reference: Callable[..., Any]) -> Gradient:
+    """The formula that torch derives from the reference, which runs only once it is needed."""
+
+    def save(ctx: Any, *args: Any) -> None:
+        ctx.save_for_backward(*(arg if isinstance(arg, Tensor) else None for arg in args))
+        ctx.options = [None if isinstance(arg, Tensor) else arg for arg in args]
+
+    def backward(ctx: Any, *upstream: Tensor | None) -> Gradients:
+        pairs = zip(ctx.saved_tensors, ctx.options, strict=True)
+        args = [option if tensor is None else tensor for tensor, option in pairs]
+        wanted = {i: args[i] for i, needed in enumerate(ctx.needs_input_grad) if needed}
+
+        def float_results(varied: dict[int, Tensor]) -> dict[int, Tensor]:
+            results = reference(*(varied.get(i, arg) for i, arg in enumerate(args)))
+            listed = [results] if isinstance(results, Tensor) else results
+            return {i: x for i, x in enumerate(listed) if x is not None and x.is_floating_point()}
+
+        results, pull_back = torch.func.vjp(float_results, wanted)[:2]
+        (gradients,) = pull_back({i: upstream[i] for i in results})
+        return tuple(gradients.get(i) for i in range(len(args)))
+
+    return Gradient(save, backward)
+
+
 def _function(op: Any, forward: Callable[..., Any], gradient: Gradient) -> Any:
-    """An autograd function that is named after the op, as `grad_fn` and error messages show it."""
+    """Applies an autograd function that is named after the op, as `grad_fn` shows it."""
 
     def backward(ctx: Any, *upstream: Any) -> Any:
         leading = gradient.backward(ctx, *upstream)
@@ -98,46 +123,63 @@ def _function(op: Any, forward: Callable[..., Any], gradient: Gradient) -> Any:
 
     name = op._opname.title().replace("_", "")
     methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
-    return type(name, (Function,), methods)
+    # Function.apply would hand a call back to torch.func, whose dispatch has already led here.
+    return super(Function, type(name, (Function,), methods)).apply  # type: ignore[misc]
 
 
-def _recorder(op: Any, gradient: Gradient) -> Any:
+def _recorder(op: Any, gradient: Gradient) -> Callable[..., Any]:
     """Runs the op's kernel, and records the call for reverse mode."""
 
     def forward(ctx: Any, *args: Any) -> Any:
         gradient.save(ctx, *args)
-        return _below_autograd(op, *args)
+        if not _under_torch_func():
+            return _below_autograd(op, *args)
+        # A function switches differentiation off, but the transforms further out still need it.
+        with torch.enable_grad(), forward_ad._set_fwd_grad_enabled(True):
+            return _below_autograd(op, *args)
 
-    return _function(op, forward, gradient).apply
+    apply = _function(op, forward, gradient)
+
+    def record(*args: Any) -> Any:
+        if not _under_torch_func():
+            return apply(*args)
+        with enable_single_level_autograd_function():
+            return apply(*args)
+
+    return record
 
 
-def _register_autograd(
-    op: Any, reverse: Callable[..., Any] | None, plain: Callable[..., Any]
-) -> None:
+def _register_autograd(op: Any, reverse: Callable[..., Any], plain: Callable[..., Any]) -> None:
     def differentiate(*args: Any) -> Any:
-        tensors = [arg for arg in args if isinstance(arg, Tensor)]
-        recorded = torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors)
-        if not any(forward_ad.unpack_dual(tensor).tangent is not None for tensor in tensors):
-            if not recorded:
-                return _below_autograd(op, *args)
-            if reverse and not torch._C._are_functorch_transforms_active():
-                return reverse(*args)
-        _check_arguments(op, args)  # the plain form checks nothing
-        result = plain(*args)
-        return result if op._schema.returns else None
+        if forward_ad._current_level >= 0 and any(
+            isinstance(arg, Tensor) and forward_ad.unpack_dual(arg).tangent is not None
+            for arg in args
+        ):
+            _check_arguments(op, args)  # the plain form checks nothing
+            return plain(*args)
+        if torch.is_grad_enabled() and torch._C._any_requires_grad(*args):
+            return reverse(*args)
+        return _below_autograd(op, *args)
 
     _library.impl(op, _with_defaults(op, differentiate), "Autograd")
 
 
 def _one_by_one(op: Any, count: int, dims: MappedDims, *args: Any) -> Any:
-    def sample(index: int) -> list[Any]:
-        mapped = {i: dim for i, dim in enumerate(dims) if isinstance(dim, int)}
-        return [a.select(mapped[i], index) if i in mapped else a for i, a in enumerate(args)]
+    def element(arg: Any, dim: Any, index: int) -> Any:
+        if not isinstance(dim, int):  # a list has a list of Nones
+            return arg
+        # An empty batch still needs the shapes of one element's results, so it gets zeros.
+        return arg.select(dim, index) if count else arg.sum(dim, dtype=arg.dtype)
 
-    results = [op(*sample(index)) for index in range(count)]
-    if isinstance(results[0], Tensor):
-        return torch.stack(results), 0
-    return tuple(map(torch.stack, zip(*results, strict=True))), (0,) * len(results[0])
+    def stacked(*results: Tensor | None) -> Tensor | None:
+        return None if results[0] is None else torch.stack(cast("Any", results))[:count]
+
+    results = [
+        op(*(element(arg, dim, index) for arg, dim in zip(args, dims, strict=True)))
+        for index in range(max(count, 1))
+    ]
+    batches = tree_map(stacked, *results)
+    return batches, tree_map_only(Tensor, lambda _: 0, batches)
 
 
 def _register_vmap(op: Any, rule: Callable[..., Any]) -> None:
@@ -158,15 +200,19 @@ def _register_autocast(op: Any, cast: Callable[..., Sequence[Any]]) -> None:
         _library.impl(op, _with_defaults(op, partial(cast_and_call, autocast)), key)
 
 
-def _in_place_recorder(writer: Any, op: Any, gradient: Gradient) -> Callable[..., None]:
+def _in_place_recorder(
+    writer: Any, op: Any, gradient: Gradient, by_copy: Callable[..., None]
+) -> Callable[..., None]:
     def forward(ctx: Any, input: Tensor, *options: Any) -> Tensor:
         gradient.save(ctx, input.clone(), *options)
         ctx.mark_dirty(input)
         return input
 
-    record = _function(writer, forward, gradient).apply
+    record = _function(writer, forward, gradient)
 
     def run(input: Tensor, *options: Any) -> None:
+        if _under_torch_func():
+            return by_copy(input, *options)
         # Autograd refuses a leaf only once `forward` has returned, so the write comes afterwards.
         # The first call checks the options, so that bad ones leave the graph as it was.
         _below_autograd(op, input.new_empty(0), *options)
@@ -177,7 +223,7 @@ def _in_place_recorder(writer: Any, op: Any, gradient: Gradient) -> Callable[...
 
 
 def _register_writing_form(
-    writer: Any, op: Any, gradient: Gradient | None, rule: Callable[..., Any]
+    writer: Any, op: Any, gradient: Gradient, rule: Callable[..., Any]
 ) -> None:
     arity = len(op._schema.arguments)
     in_place = len(writer._schema.arguments) == arity
@@ -189,6 +235,7 @@ def _register_writing_form(
         return [arg.clone() if arg is args[target] else arg for arg in args[:arity]]
 
     def compute_and_copy(compute: Callable[..., Tensor], *args: Any) -> None:
+        _check_arguments(writer, args)
         result, destination = compute(*inputs(args)), args[target]
         if destination.device != result.device:  # the one check that meta tensors cannot make
             raise RuntimeError(
@@ -207,7 +254,8 @@ def _register_writing_form(
         args[target].movedim(dims[target], 0).copy_(mapped_first(result, dim, count))
         return None, None
 
-    reverse = _in_place_recorder(writer, op, gradient) if in_place and gradient else None
-    _register_autograd(writer, reverse, partial(compute_and_copy, op))
+    by_copy = partial(compute_and_copy, op)
+    reverse = _in_place_recorder(writer, op, gradient, by_copy) if in_place else by_copy
+    _register_autograd(writer, reverse, by_copy)
     PLAIN_FORMS[writer] = partial(compute_and_copy, PLAIN_FORMS[op])
     _register_vmap(writer, mapped)

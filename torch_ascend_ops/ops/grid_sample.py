@@ -128,6 +128,7 @@ def _autocast(input: Tensor, grid: Tensor, *options: Any) -> Sequence[Any]:
 def _sample(rank: int, mode: str, padding_mode: str, align_corners: bool = False) -> Sample:
     def inputs(size: int, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
         """One smooth grid and one random, whose points keep clear of pixels' centres and edges."""
+        size -= 1
         sizes = [size + axis for axis in range(rank)]
         axes = torch.meshgrid([torch.linspace(-0.9, n - 0.1, size) for n in sizes], indexing="ij")
         extent = torch.tensor(sizes[::-1])
