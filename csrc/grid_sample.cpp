@@ -1,13 +1,9 @@
-#include "csrc/grid_sample.h"
-
-#include <optional>
+#include "csrc/sampling.h"
 
 #include "csrc/checks.h"
 #include "csrc/library.h"
 
 namespace torch_ascend_ops {
-
-Slot<GridSampleKernel> grid_sample_slot("grid_sample");
 
 namespace {
 
@@ -39,18 +35,15 @@ void check_tensors(const at::Tensor& input, const at::Tensor& grid) {
 
 at::Tensor grid_sample(const at::Tensor& input, const at::Tensor& grid, c10::string_view mode,
                        c10::string_view padding_mode, bool align_corners) {
-  // Bicubic has no kernel of ours.
-  const auto interpolation =
-      choose<std::optional<Interpolation>>(kOp, "mode", mode,
-                                           {{"bilinear", Interpolation::kBilinear},
-                                            {"nearest", Interpolation::kNearest},
-                                            {"bicubic", std::nullopt}});
+  const auto filter = choose<Filter>(
+      kOp, "mode", mode,
+      {{"bilinear", Filter::kLinear}, {"nearest", Filter::kNearest}, {"bicubic", Filter::kCubic}});
   const auto padding = choose<Padding>(kOp, "padding_mode", padding_mode,
-                                       {{"zeros", Padding::kZeros},
+                                       {{"zeros", Padding::kConstant},
                                         {"border", Padding::kBorder},
                                         {"reflection", Padding::kReflection}});
   check_tensors(input, grid);
-  TORCH_CHECK(interpolation || input.dim() == 4, kOp,
+  TORCH_CHECK(filter != Filter::kCubic || input.dim() == 4, kOp,
               ": mode 'bicubic' needs a 4-D input, but input has shape ", input.sym_sizes());
 
   c10::SymDimVector shape{input.sym_size(0), input.sym_size(1)};
@@ -58,11 +51,14 @@ at::Tensor grid_sample(const at::Tensor& input, const at::Tensor& grid, c10::str
   at::Tensor output = input.new_empty_symint(shape);
   if (output.is_meta() || output.numel() == 0) return output;
 
-  const auto kernel = grid_sample_slot.find(problem_of(input));
-  if (!kernel || !interpolation) {
+  const auto kernel = sampling_slot.find({problem_of(input), Source::kGrid, filter, padding});
+  if (!kernel) {
     return call_fallback(kOp, {input, grid, mode, padding_mode, align_corners})[0].contiguous();
   }
-  kernel(input, grid, {*interpolation, padding, align_corners}, output);
+  kernel(
+      input,
+      {{.source = Source::kGrid, .points = grid, .align_corners = align_corners}, filter, padding},
+      output);
   return output;
 }
 

@@ -42,7 +42,7 @@ ge::graphStatus Tile(gert::TilingContext* context) {
                   x.GetDim(ChannelDim(x, attributes)),
                   {1, 1, 1},
                   {1, 1, 1},
-                  static_cast<Interpolation>(*attributes.GetAttrPointer<int64_t>(kInterpolation)),
+                  static_cast<Filter>(*attributes.GetAttrPointer<int64_t>(kInterpolation)),
                   static_cast<Padding>(*attributes.GetAttrPointer<int64_t>(kPadding)),
                   *attributes.GetAttrPointer<bool>(kAlignCorners),
                   *attributes.GetAttrPointer<bool>(kChannelsLast)};

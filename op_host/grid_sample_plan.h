@@ -9,12 +9,12 @@
 #include "op_host/common/platform.h"
 #include "op_kernel/common/integers.h"
 #include "op_kernel/grid_sample_tiling.h"
+#include "op_kernel/sampling/modes.h"
 
 namespace tao::grid_sample {
 
-// The values of the op's attributes, as in csrc/grid_sample.h.
-enum class Interpolation { kBilinear, kNearest };
-enum class Padding { kZeros, kBorder, kReflection };
+using sampling::Filter;
+using sampling::Padding;
 
 using Extents = std::array<int64_t, kMaxRank>;  // x, y, z; z is 1 in 2-D
 
@@ -25,7 +25,7 @@ struct Problem {
   int64_t channels;
   Extents input_size;
   Extents grid_size;
-  Interpolation interpolation;
+  Filter interpolation;
   Padding padding;
   bool align_corners;
   bool channels_last;
@@ -45,7 +45,7 @@ constexpr int32_t kLeastRowPoints = 32;
 inline int64_t Product(const Extents& extents) { return extents[0] * extents[1] * extents[2]; }
 
 inline int32_t TapsOf(const Problem& problem) {
-  return problem.interpolation == Interpolation::kBilinear ? 2 : 1;
+  return problem.interpolation == Filter::kLinear ? 2 : 1;
 }
 
 inline int32_t CornersOf(const Problem& problem) {
@@ -64,7 +64,7 @@ inline float FloatAtMost(int64_t value) {
 
 inline Axis PlanAxis(const Problem& problem, int64_t size) {
   const float span = static_cast<float>(problem.align_corners ? size - 1 : size);
-  const bool zeros = problem.padding == Padding::kZeros;
+  const bool zeros = problem.padding == Padding::kConstant;
   Axis axis{};
   axis.size = size;
   axis.scale = span / 2;

@@ -16,7 +16,7 @@
 #include "csrc/cpu/grid_sample/locate.h"
 #include "csrc/cpu/grid_sample/read_grid.h"
 #include "csrc/cpu/memory.h"
-#include "csrc/grid_sample.h"
+#include "csrc/sampling.h"
 
 namespace torch_ascend_ops::cpu {
 namespace sampling {
@@ -38,9 +38,9 @@ template <typename T>
 using Interpolator = void(Layout, const CellsFor<T>*, Planes<T>);
 
 template <typename T, int kAxes>
-Interpolator<T>* interpolator(const Layout& layout, Interpolation interpolation, int64_t channels) {
+Interpolator<T>* interpolator(const Layout& layout, Filter interpolation, int64_t channels) {
   const bool adjacent_channels = layout.channel_stride == 1 && channels >= kWidth<T>;
-  if (interpolation == Interpolation::kNearest) {
+  if (interpolation == Filter::kNearest) {
     // The tile holds reals, and a 16-bit NaN would lose its bits on the way.
     if constexpr (std::is_floating_point_v<T>) {
       if (adjacent_channels) return copy_across_channels<T>;
@@ -98,14 +98,20 @@ void sample(const at::Tensor& input, const at::Tensor& grid, const GridSampleOpt
 }  // namespace
 }  // namespace sampling
 
-static void grid_sample(const at::Tensor& input, const at::Tensor& grid,
-                        const GridSampleOptions& options, const at::Tensor& output) {
+static bool supports(const SamplingProblem& problem) {
+  return problem.source == Source::kGrid && problem.filter != Filter::kCubic &&
+         at::isFloatingType(problem.dtype);
+}
+
+static void grid_sample(const at::Tensor& input, const Sampling& how, const at::Tensor& output) {
+  const at::Tensor& grid = how.locations.points;
+  const sampling::GridSampleOptions options{how.filter, how.padding, how.locations.align_corners};
   prefer_huge_pages(output);
   AT_DISPATCH_FLOATING_TYPES_AND2(
       at::kHalf, at::kBFloat16, input.scalar_type(), "grid_sample",
       [&] { sampling::sample<scalar_t>(input, grid, options, output); });
 }
 
-const SlotFiller filler(grid_sample_slot, at::kCPU, grid_sample);
+const SlotFiller filler(sampling_slot, at::kCPU, grid_sample, supports);
 
 }  // namespace torch_ascend_ops::cpu

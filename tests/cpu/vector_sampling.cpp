@@ -49,7 +49,7 @@ float plain_sample(const T* plane, const Layout& layout, float grid_x, float gri
 // Pixels are whole numbers and coordinates multiples of 1/32, so every sum is exact.
 template <typename T>
 bool samples(void (*interpolate)(Layout, const Cells<float>*, Planes<T>), const Layout& layout,
-             Interpolation interpolation) {
+             Filter interpolation) {
   std::mt19937 engine;
   std::uniform_int_distribution<int> whole(-40, 40);
   std::vector<T> input(kChannels * kHigh * kWide), output(kChannels * kPoints);
@@ -59,14 +59,14 @@ bool samples(void (*interpolate)(Layout, const Cells<float>*, Planes<T>), const 
     for (auto& axis : coordinates.along) axis[point] = whole(engine) / 32.0f;
   }
   Cells<float> cells[kBlockPoints / kWidth<T>];
-  Locator<float>(layout, {interpolation, Padding::kZeros, false})
+  Locator<float>(layout, {interpolation, Padding::kConstant, false})
       .locate(coordinates, kPoints, cells);
   interpolate(layout, cells, {input.data(), output.data(), kPoints, kChannels, kPoints});
   for (int index = 0; index < kChannels * kPoints; ++index) {
     const int channel = index / kPoints, point = index % kPoints;
     const T expected =
         plain_sample(&input[channel * layout.channel_stride], layout, coordinates.along[0][point],
-                     coordinates.along[1][point], interpolation == Interpolation::kNearest);
+                     coordinates.along[1][point], interpolation == Filter::kNearest);
     if (!same(output[index], expected)) {
       std::printf("grid_sample is wrong: point %d of channel %d\n", point, channel);
       return false;
@@ -79,11 +79,11 @@ template <typename T>
 bool samples_on_every_path() {
   const Layout planar{2, {kWide, kHigh}, {1, kWide}, kHigh * kWide};
   const Layout interleaved{2, {kWide, kHigh}, {kChannels, kWide * kChannels}, 1};
-  return samples<T>(blend_across_points<T, 2, true>, planar, Interpolation::kBilinear) &&
-         samples<T>(blend_across_points<T, 2, false>, interleaved, Interpolation::kBilinear) &&
-         samples<T>(blend_across_channels<T, 2>, interleaved, Interpolation::kBilinear) &&
-         samples<T>(copy_across_channels<T>, interleaved, Interpolation::kNearest) &&
-         samples<T>(copy_across_points<T, 2>, planar, Interpolation::kNearest);
+  return samples<T>(blend_across_points<T, 2, true>, planar, Filter::kLinear) &&
+         samples<T>(blend_across_points<T, 2, false>, interleaved, Filter::kLinear) &&
+         samples<T>(blend_across_channels<T, 2>, interleaved, Filter::kLinear) &&
+         samples<T>(copy_across_channels<T>, interleaved, Filter::kNearest) &&
+         samples<T>(copy_across_points<T, 2>, planar, Filter::kNearest);
 }
 
 }  // namespace

@@ -8,8 +8,7 @@ namespace {
 
 Problem Bilinear(int64_t batch, int64_t channels, const Extents& input, const Extents& grid) {
   const int32_t rank = input[2] > 1 || grid[2] > 1 ? 3 : 2;
-  return {rank,  batch, channels, input, grid, Interpolation::kBilinear, Padding::kZeros,
-          false, false};
+  return {rank, batch, channels, input, grid, Filter::kLinear, Padding::kConstant, false, false};
 }
 
 void CheckTiles(const Problem& problem, const Tiles& tiles) {
@@ -93,7 +92,7 @@ int main() {
       for (const Extents& input : sizes) {
         for (const Extents& grid : sizes) {
           Problem problem = Bilinear(3, channels, input, grid);
-          if (input == grid) problem.interpolation = Interpolation::kNearest;
+          if (input == grid) problem.interpolation = Filter::kNearest;
           CheckPlan(problem, platform);
         }
       }

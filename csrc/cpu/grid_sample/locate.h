@@ -9,9 +9,15 @@
 
 #include "csrc/cpu/grid_sample/block.h"
 #include "csrc/cpu/grid_sample/lanes.h"
-#include "csrc/grid_sample.h"
+#include "csrc/sampling.h"
 
 namespace torch_ascend_ops::cpu::sampling {
+
+struct GridSampleOptions {
+  Filter interpolation;
+  Padding padding;
+  bool align_corners;
+};
 
 // One axis of the image. V is Real or a vector of them, and both give the same bits.
 template <typename Real, typename V>
@@ -36,7 +42,7 @@ class Axis {
   // In pixels. The steps round as torch's do, so that nearest mode breaks the same ties.
   [[gnu::always_inline]] V to_position(V coordinate) const {
     const V position = (coordinate + 1) * scale_ - margin_;
-    if (padding_ == Padding::kZeros) return position;
+    if (padding_ == Padding::kConstant) return position;
     if (padding_ == Padding::kBorder) return clamp(position);
     const V distance = magnitude(position + margin_);
     const V folded = magnitude(distance - round_down(distance / period_) * period_);
@@ -104,7 +110,7 @@ class Locator {
     const int vectors = (points + kWidth<Real> - 1) / kWidth<Real>;
     if (has_long_axis_) return locate_one_by_one<double>(coordinates, vectors, cells);
     if (has_long_offsets_) return locate_one_by_one<Real>(coordinates, vectors, cells);
-    if (options_.interpolation == Interpolation::kNearest) {
+    if (options_.interpolation == Filter::kNearest) {
       return layout_.axes == 2 ? locate_vectors<2, true>(coordinates, vectors, cells)
                                : locate_vectors<3, true>(coordinates, vectors, cells);
     }
@@ -179,7 +185,7 @@ class Locator {
   template <typename Position>
   void locate_one_by_one(const Coordinates<Real>& coordinates, int vectors,
                          Cells<Real>* cells) const {
-    const bool nearest = options_.interpolation == Interpolation::kNearest;
+    const bool nearest = options_.interpolation == Filter::kNearest;
     for (int axis = 0; axis < layout_.axes; ++axis) {
       const Axis<Position, Position> mapping(layout_.sizes[axis], options_);
       for (int point = 0; point < vectors * kWidth<Real>; ++point) {
