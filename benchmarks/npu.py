@@ -8,9 +8,12 @@ from pathlib import Path
 import torch
 
 import sim
+from benchmarks.inputs import frames
 from benchmarks.npu_cases import Case, all_cases
+from sim.profiling import Profile
 
-# The limit is the time that inputs and outputs need at the memory's nominal 1.6 TB/s.
+# The limit is the time that inputs and outputs need at the memory's nominal 1.6 TB/s. Those of a
+# backward pass are the call's inputs, the upstream gradient and the gradients that it returns.
 BYTES_PER_US = 1.6e6
 PIPE_NAMES = {"scalar": "scalar", "vector": "vector", "mte2": "DMA in", "mte3": "DMA out"}
 HEADINGS = ("Modelled, us", "Limit, us", "Ratio", "Target", "Busiest pipe")
@@ -21,12 +24,26 @@ def _print_row(name: str, name_width: int, cells: Sequence[str]) -> None:
     print(f"| {name:<{name_width}} | {' | '.join(padded)} |", flush=True)
 
 
+def _profile(case: Case) -> tuple[Profile, int]:
+    """The case's pass, and the bytes of the tensors that it takes and returns."""
+    inputs = [tensor.to("npu") for tensor in case.make_inputs()]
+    if case.gradients_of:
+        leaves = [inputs[index].requires_grad_() for index in case.gradients_of]
+        output = case.call(*inputs)
+        upstream = frames(output.shape, output.dtype, seed=1).to("npu")
+        with sim.profile() as profile:
+            gradients = torch.autograd.grad(output, leaves, upstream)
+        tensors = (*inputs, upstream, *gradients)
+    else:
+        with sim.profile() as profile:
+            tensors = (*inputs, case.call(*inputs))
+    return profile, sum(tensor.nbytes for tensor in tensors)
+
+
 def run(case: Case, name_width: int) -> bool:
     """Prints the case's row, and returns whether it is within its target."""
-    inputs = [tensor.to("npu") for tensor in case.make_inputs()]
-    with sim.profile() as profile:
-        output = case.call(*inputs)
-    limit_us = sum(tensor.nbytes for tensor in (*inputs, output)) / BYTES_PER_US
+    profile, moved_bytes = _profile(case)
+    limit_us = moved_bytes / BYTES_PER_US
     ratio = profile.time_us / limit_us
     pipe, share = max(profile.shares.items(), key=lambda item: item[1])
     cells = (
@@ -37,6 +54,8 @@ def run(case: Case, name_width: int) -> bool:
         f"{PIPE_NAMES[pipe]} {share:.0%}",
     )
     _print_row(case.name, name_width, cells)
+    if profile.builtins:
+        print(f"The row above leaves out these built-in ops: {sorted(set(profile.builtins))}")
     return case.target is None or ratio <= case.target
 
 

@@ -24,6 +24,8 @@ class Case:
     call: Callable[..., torch.Tensor]  # the public function, given the inputs on the NPU
     make_inputs: Callable[[], tuple[torch.Tensor, ...]]  # on the CPU
     target: float | None = None  # the highest ratio of the modelled time to the limit
+    # If any are named, the row times the backward pass that gives these inputs' gradients.
+    gradients_of: tuple[int, ...] = ()
 
 
 def describe(shape: tuple[int, ...], dtype: torch.dtype) -> str:
