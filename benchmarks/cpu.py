@@ -5,6 +5,7 @@ import platform
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 
 import cv2
@@ -19,6 +20,11 @@ PAGE = Path(__file__).resolve().parents[1] / "docs" / "cpu-kernels.md"
 CHART = PAGE.parent / "images" / "cpu-speed.png"
 SCALE = 10
 MEGABYTE = 1e6
+COMPARISON = ["Case", "Peer", "Ours, ms", "Peer, ms", "Speed-up"]
+
+
+def _row(*cells: str) -> str:
+    return f"| {' | '.join(cells)} |"
 
 
 class Table:
@@ -26,7 +32,6 @@ class Table:
 
     def __init__(self, cases: Sequence[Case], headings: Sequence[str]) -> None:
         self.cases = cases
-        self.lines: list[str] = []
         entries = {"Case": [case.name for case in cases], "Peer": [case.peer for case in cases]}
         self.widths = [max(map(len, [name, *entries.get(name, [])])) for name in headings]
         self.print(*headings)
@@ -34,16 +39,7 @@ class Table:
 
     def print(self, *cells: str) -> None:
         padded = (cell.ljust(width) for cell, width in zip(cells, self.widths, strict=True))
-        self.lines.append(f"| {' | '.join(padded)} |")
-        tqdm.write(self.lines[-1])
-
-    def record(self, name: str) -> None:
-        """Replaces what stands between the two comments of that name in the manual."""
-        start, end = f"<!-- {name} -->", f"<!-- end of {name} -->"
-        before, _, rest = PAGE.read_text().partition(start)
-        _, after = rest.split(end)
-        table = "\n".join(self.lines)
-        PAGE.write_text(f"{before}{start}\n{_machine()}:\n\n{table}\n\n{end}{after}")
+        tqdm.write(_row(*padded))
 
     def cases_with_progress(self) -> Iterator[Case]:
         with tqdm(self.cases, unit="case", leave=False, disable=None) as progress:
@@ -65,25 +61,43 @@ def _machine() -> str:
     )
 
 
-def compare_with_peers(cases: Sequence[Case], rounds: int, record: bool) -> list[Timing]:
+def _comparison(timing: Timing) -> list[str]:
+    times = map(_milliseconds, (timing.ours, timing.peer))
+    return [timing.case.name, timing.case.peer, *times, f"{timing.speedup:.2f}x"]
+
+
+def _peak_memory(timings: Sequence[Timing]) -> list[str]:
+    """A table of the rows that have a peak, if any has."""
+    rows = [
+        _row(timing.case.name, *(f"{peak / MEGABYTE:.0f}" for peak in timing.peaks))
+        for timing in timings
+        if timing.peaks
+    ]
+    return rows and ["", _row("Peak memory", "Ours, MB", "Peer, MB"), "|---|--:|--:|", *rows]
+
+
+def record(timings: Sequence[Timing]) -> None:
+    """Replaces what stands between the two comments in the manual."""
+    start, end = "<!-- speed -->", "<!-- end of speed -->"
+    before, _, rest = PAGE.read_text().partition(start)
+    _, after = rest.split(end)
+    lines = [start, f"{_machine()}:", "", _row(*COMPARISON), "|---|---|--:|--:|--:|"]
+    for kind, section in groupby(timings, lambda timing: timing.case.kind):
+        lines.append(_row(f"**{kind.value}**", *[""] * (len(COMPARISON) - 1)))
+        lines += [_row(*_comparison(timing)) for timing in section]
+    PAGE.write_text(before + "\n".join([*lines, *_peak_memory(timings), "", end]) + after)
+
+
+def compare_with_peers(cases: Sequence[Case], rounds: int) -> list[Timing]:
     """Prints a row per case, and then the cases that missed their target."""
-    headings = ["Case", "Peer", "Ours, ms", "Peer, ms", "Speed-up", "Target", "Ours / copy"]
-    table = Table(cases, headings)
+    table = Table(cases, [*COMPARISON, "Target", "Ours / copy"])
     timings = []
     for case in table.cases_with_progress():
         timing = time_case(case, rounds)
         timings.append(timing)
-        table.print(
-            case.name,
-            case.peer,
-            _milliseconds(timing.ours),
-            _milliseconds(timing.peer),
-            f"{timing.speedup:.2f}x",
-            f"{case.target:g}x",
-            f"{timing.ours / timing.copy:.1f}",
-        )
-    if record:
-        table.record("speed")
+        table.print(*_comparison(timing), f"{case.target:g}x", f"{timing.ours / timing.copy:.1f}")
+    for line in _peak_memory(timings):
+        print(line)
     missed = [timing.case.name for timing in timings if timing.speedup < timing.case.target]
     print(f"\n{len(timings) - len(missed)} of {len(timings)} cases reach their target.")
     for name in missed:
@@ -91,7 +105,7 @@ def compare_with_peers(cases: Sequence[Case], rounds: int, record: bool) -> list
     return timings
 
 
-def compare_sizes(cases: Sequence[Case], settings: Settings, rounds: int, record: bool) -> None:
+def compare_sizes(cases: Sequence[Case], settings: Settings, rounds: int) -> None:
     """Prints how time and memory grow from each case to the same at ten times the size."""
     # A name may hold a shape, which changes with the scale.
     names = (case.name for case in cases_of(settings))
@@ -108,20 +122,20 @@ def compare_sizes(cases: Sequence[Case], settings: Settings, rounds: int, record
             f"{large.copy_seconds / small.copy_seconds:.1f}x",
             *(f"{size / MEGABYTE:.0f}" for size in (large.inputs, large.output, large.peak)),
         )
-    if record:
-        table.record("growth")
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.cpu", description=__doc__)
     whole_or_part = parser.add_mutually_exclusive_group()
     whole_or_part.add_argument(
-        "--record", action="store_true", help=f"put the table in {PAGE.name}"
+        "--record",
+        action="store_true",
+        help=f"only the headline cases, into {PAGE.name} and its chart",
     )
     whole_or_part.add_argument(
         "-k", dest="pattern", type=re.compile, help="only the cases whose name matches this regex"
     )
-    parser.add_argument("--rounds", type=int, default=7, help="bursts per side (default: 7)")
+    parser.add_argument("--rounds", type=int, default=7, help="most bursts per side (default: 7)")
     parser.add_argument(
         "--sweep", type=Path, help="an .npz with `points` (P, 3+) and `boxes_bottom` (N, 7)"
     )
@@ -130,9 +144,7 @@ def _parser() -> argparse.ArgumentParser:
         action="store_true",
         help=f"time and peak memory of the headline cases at {SCALE} times the size (Linux)",
     )
-    parser.add_argument(
-        "--chart", type=Path, help=f"where to draw the chart (default without -k: {CHART.name})"
-    )
+    parser.add_argument("--chart", type=Path, help="draw a chart of the results there")
     return parser
 
 
@@ -143,21 +155,25 @@ def main() -> None:
         parser.error(f"--rounds must be 1 or more, but got {arguments.rounds}")
     if arguments.sweep and not arguments.sweep.is_file():
         parser.error(f"--sweep: {arguments.sweep} is not a file")
+    if arguments.record and arguments.scale:
+        parser.error("--record takes the cases at their own size, so it does not go with --scale")
     settings = Settings(sweep=arguments.sweep)
     cases = cases_of(settings)
     if arguments.pattern:
         cases = [case for case in cases if arguments.pattern.search(case.name)]
-    elif arguments.scale:
+    elif arguments.scale or arguments.record:
         cases = [case for case in cases if case.headline]
     if not cases:
         parser.error(f"no case's name matches {arguments.pattern.pattern!r}")
 
     print(f"{_machine()}\n")
     if arguments.scale:
-        compare_sizes(cases, settings, arguments.rounds, arguments.record)
+        compare_sizes(cases, settings, arguments.rounds)
         return
-    timings = compare_with_peers(cases, arguments.rounds, arguments.record)
-    chart = arguments.chart or (None if arguments.pattern else CHART)
+    timings = compare_with_peers(cases, arguments.rounds)
+    if arguments.record:
+        record(timings)
+    chart = arguments.chart or (CHART if arguments.record else None)
     if chart:
         headlines = [timing for timing in timings if timing.case.headline]
         draw_chart(headlines or timings, _machine(), chart)

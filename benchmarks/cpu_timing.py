@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import platform
 import re
 import sys
 import threading
@@ -15,11 +16,14 @@ from statistics import median
 import cv2
 import torch
 
-from benchmarks.cpu_cases import Calls, Case
+from benchmarks.cpu_cases import Calls, Case, Kind
 
 BURST_SECONDS = 0.03
 # The idle threads of one library spin for a few milliseconds, on the cores that the next one needs.
 WARM_UP_SECONDS = 0.01
+# A slow case stops after this long, once it has had the fewest rounds that give a median.
+CASE_SECONDS = 3
+FEWEST_ROUNDS = 3
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,7 @@ class Timing:
     ours: float
     peer: float
     copy: float
+    peaks: tuple[int, int] | None  # for a whole job: our peak memory and the peer's, in bytes
 
     @property
     def speedup(self) -> float:
@@ -78,13 +83,19 @@ def _alternate(calls: Sequence[Callable[[], object]], rounds: int) -> list[float
     """The calls take turns, so that a change in the machine's speed reaches them all."""
 
     def warm_burst(call: Callable[[], object]) -> float:
-        _burst(call, WARM_UP_SECONDS)
-        return _burst(call, BURST_SECONDS)
+        first = _burst(call, WARM_UP_SECONDS)
+        # A call this long hardly feels its start.
+        return first if first > 10 * WARM_UP_SECONDS else _burst(call, BURST_SECONDS)
 
     for call in calls:
         call()  # starts its threads
+    bursts: list[list[float]] = []
+    deadline = time.perf_counter() + CASE_SECONDS
     with _workers_on_other_cores():
-        bursts = [[warm_burst(call) for call in calls] for _ in range(rounds)]
+        while len(bursts) < rounds:
+            bursts.append([warm_burst(call) for call in calls])
+            if len(bursts) >= FEWEST_ROUNDS and time.perf_counter() > deadline:
+                break
     return [median(of_one_call) for of_one_call in zip(*bursts, strict=True)]
 
 
@@ -104,7 +115,10 @@ def _prepare(case: Case) -> Calls:
 def time_case(case: Case, rounds: int) -> Timing:
     """Our time, the peer's and a plain copy's."""
     calls = _prepare(case)
-    return Timing(case, *_alternate([calls.ours, calls.peer, _plain_copy(calls)], rounds))
+    ours, peer, copy = _alternate([calls.ours, calls.peer, _plain_copy(calls)], rounds)
+    has_peaks = case.kind is Kind.JOB and platform.libc_ver()[0] == "glibc"
+    peaks = (_peak_bytes(calls.ours), _peak_bytes(calls.peer)) if has_peaks else None
+    return Timing(case, ours, peer, copy, peaks)
 
 
 @dataclass(frozen=True)
@@ -123,14 +137,19 @@ def _process_bytes(field: str) -> int:
     return int(kibibytes) * 1024
 
 
-def footprint(case: Case, rounds: int) -> Footprint:
-    """Needs Linux and glibc."""
-    calls = _prepare(case)
-    seconds, copy_seconds = _alternate([calls.ours, _plain_copy(calls)], rounds)
+def _peak_bytes(call: Callable[[], object]) -> int:
+    """How far resident memory grows during the call. Needs Linux and glibc."""
     ctypes.CDLL(None).malloc_trim(0)  # or the call would reuse freed pages unseen
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before = _process_bytes("VmRSS")
-    output = calls.ours()
-    peak = _process_bytes("VmHWM") - before
+    call()
+    return _process_bytes("VmHWM") - before
+
+
+def footprint(case: Case, rounds: int) -> Footprint:
+    """Our time and memory, without the peer."""
+    calls = _prepare(case)
+    seconds, copy_seconds = _alternate([calls.ours, _plain_copy(calls)], rounds)
     input_bytes = sum(tensor.nbytes for tensor in calls.inputs)
-    return Footprint(seconds, copy_seconds, input_bytes, output.nbytes, peak)
+    output_bytes = calls.ours().nbytes
+    return Footprint(seconds, copy_seconds, input_bytes, output_bytes, _peak_bytes(calls.ours))

@@ -56,6 +56,13 @@ def matte(
     return alpha.to(dtype) if dtype.is_floating_point else (255 * alpha).round().to(dtype)
 
 
+def smooth_flow(
+    batch: int, size: Sequence[int], displacement: float = 3.0, seed: int = 0
+) -> torch.Tensor:
+    """A float32 flow (batch, 2 or 3, *size) in pixels, with the warp of `smooth_grid`."""
+    return displacement * _smooth_field(batch, len(size), size, seed)
+
+
 def smooth_grid(
     batch: int, size: Sequence[int], displacement: float = 3.0, seed: int = 0
 ) -> torch.Tensor:
@@ -65,7 +72,7 @@ def smooth_grid(
     axis. Peaks reach about three times that, so points near the border fall outside the image.
     """
     pixels = torch.meshgrid(*(torch.arange(float(extent)) for extent in size), indexing="ij")
-    moved = torch.stack(pixels) + displacement * _smooth_field(batch, len(size), size, seed)
+    moved = torch.stack(pixels) + smooth_flow(batch, size, displacement, seed)
     normalized = (2 * moved.movedim(1, -1) + 1) / torch.tensor(size) - 1
     return normalized.flip(-1).contiguous()
 
@@ -73,6 +80,16 @@ def smooth_grid(
 def random_grid(batch: int, size: Sequence[int], seed: int = 0) -> torch.Tensor:
     """A float32 grid (batch, *size, 2 or 3), uniform over the image: no two points are related."""
     return 2 * torch.rand(batch, *size, len(size), generator=_generator(seed)) - 1
+
+
+def attention_grid(batch: int, queries: int, size: Sequence[int], seed: int = 0) -> torch.Tensor:
+    """(batch, queries, 4, 2) as in deformable attention: four points near each random centre.
+
+    They lie about two pixels from it, in an image of this `size`.
+    """
+    centres = random_grid(batch, (queries, 1), seed)
+    pixels = 2 * torch.randn(batch, queries, 4, 2, generator=_generator(seed + 1))
+    return centres + 2 * pixels / torch.tensor(size).flip(0)
 
 
 class Sweep(NamedTuple):

@@ -4,10 +4,9 @@
 bench-cpu: build
 	$(PYTHON) -m benchmarks.cpu $(ARGS)
 
-# Rewrites the tables of docs/cpu-kernels.md, and the chart.
+# Rewrites the table of docs/cpu-kernels.md, and the chart.
 record-cpu: build
 	$(PYTHON) -m benchmarks.cpu --record
-	$(PYTHON) -m benchmarks.cpu --record --scale
 
 bench-npu: build
 	$(PYTHON) -m sim -m benchmarks.npu $(ARGS)

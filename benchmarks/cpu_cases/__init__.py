@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Enum
 from importlib import import_module
 from pathlib import Path
 from pkgutil import iter_modules
@@ -14,6 +15,14 @@ from numpy.typing import NDArray
 NO_CLIFF = 0.95
 # A call on a tiny tensor may cost five times the peer's.
 TINY = 1 / 5
+
+
+class Kind(Enum):
+    """The sections of the recorded table and of the chart, in their order."""
+
+    FORWARD = "Forward passes"
+    STEP = "Training steps: forward and backward"
+    JOB = "Whole jobs"
 
 
 @dataclass(frozen=True)
@@ -42,11 +51,13 @@ class Case:
     peer: str  # "cv2.rotate"
     prepare: Callable[[], Calls]
     target: float = NO_CLIFF  # the least ratio of the peer's time to ours
-    headline: bool = False  # drawn in the chart, and run at ten times the size by --scale
+    headline: bool = False  # one of the twenty or so rows in the manual and the chart
     threads: int = 2  # on both sides
+    kind: Kind = Kind.FORWARD
 
 
 def cases_of(settings: Settings) -> list[Case]:
-    """The rows of every module in this package."""
+    """The rows of every module in this package, kind by kind."""
     modules = (import_module(f"{__name__}.{module.name}") for module in iter_modules(__path__))
-    return [case for module in modules for case in module.cases(settings)]
+    cases = [case for module in modules for case in module.cases(settings)]
+    return [case for kind in Kind for case in cases if case.kind is kind]

@@ -1,6 +1,7 @@
-"""A forward and backward step, against the same step through torch's own op."""
+"""A forward and backward step, against the same step through torch's own op; and whole jobs."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 import torch
@@ -9,31 +10,96 @@ from torch import Tensor
 
 import torch_ascend_ops as ops
 from benchmarks import inputs
-from benchmarks.cpu_cases import Calls, Case, Settings
+from benchmarks.cpu_cases import NO_CLIFF, Calls, Case, Kind, Settings
 
 Function = Callable[..., Tensor]
+Shape = tuple[int, ...]
+
+VOLUME = (1, 1, 160, 192, 224)
+FIELD = (1, 3, 80, 96, 112)
+FEATURE_VOLUME = (2, 32, 16, 64, 64)
+FRAME = (1, 3, 1080, 1920)
+FEATURE_MAP = (8, 64, 128, 128)
+TARGETS = {VOLUME: 5, FIELD: 6, FEATURE_VOLUME: 5, FRAME: 3, FEATURE_MAP: 4}
+# A step on tiny tensors may cost twice the peer's.
+TINY_STEP = 1 / 2
+SQUARINGS = 7
 
 
-def _steps(ours: Function, peer: Function, *tensors: Tensor) -> Calls:
-    leaves = [tensor.requires_grad_() for tensor in tensors]
-    upstream = torch.ones_like(ours(*leaves))
+def _steps(ours: Function, peer: Function, *tensors: Tensor, constants: int = 0) -> Calls:
+    """Every tensor gets a gradient, apart from the first `constants`."""
+    leaves = [tensor.requires_grad_() for tensor in tensors[constants:]]
+    upstream = torch.ones_like(ours(*tensors))
 
     def step(function: Function) -> Tensor:
         for leaf in leaves:
             leaf.grad = None
-        output = function(*leaves)
+        output = function(*tensors)
         torch.autograd.backward(output, upstream)
         return output.detach()
 
     return Calls(partial(step, ours), partial(step, peer), tensors)
 
 
-def _grid_sample(shape: tuple[int, ...], mode: str) -> Calls:
+def _sampling_steps(image: Tensor, grid: Tensor, constants: int = 0, **options: str) -> Calls:
     ours, peer = (
-        partial(function, mode=mode, align_corners=False)
+        partial(function, align_corners=False, **options)
         for function in (ops.grid_sample, F.grid_sample)
     )
-    return _steps(ours, peer, torch.rand(shape), inputs.smooth_grid(shape[0], shape[2:]))
+    return _steps(ours, peer, image, grid, constants=constants)
+
+
+def _image_and_grid(shape: Shape) -> tuple[Tensor, Tensor]:
+    return inputs.frames(shape, torch.float32), inputs.smooth_grid(shape[0], shape[2:])
+
+
+def _grid_sample(shape: Shape, constants: int = 0, **options: str) -> Calls:
+    return _sampling_steps(*_image_and_grid(shape), constants, **options)
+
+
+def _varied(shape: Shape, change: Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]) -> Calls:
+    return _sampling_steps(*change(*_image_and_grid(shape)))
+
+
+# Each takes the image and its smooth grid.
+VARIATIONS: dict[str, Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]] = {
+    "random grid": lambda image, grid: (image, inputs.random_grid(len(grid), grid.shape[1:-1])),
+    "quarter turn": lambda image, grid: (image, grid.flip(-1)),
+    "one pixel": lambda image, grid: (image, torch.full_like(grid, 0.1)),
+    "1% NaN": lambda image, grid: (
+        image,
+        grid.masked_fill(inputs.frames((*grid.shape[:-1], 1), torch.float32) < 0.01, torch.nan),
+    ),
+    "few points": lambda image, grid: (image, grid[:, ::16, ::16].contiguous()),
+    "bfloat16": lambda image, grid: (image.bfloat16(), grid.bfloat16()),
+    "channels_last": lambda image, grid: (image.movedim(1, -1).contiguous().movedim(-1, 1), grid),
+}
+
+
+def _deformable_attention(batch: int) -> Calls:
+    size = (100, 150)
+    values = inputs.frames((batch, 32, *size), torch.float32)
+    return _sampling_steps(values, inputs.attention_grid(batch, 10_000, size))
+
+
+def _scaling_and_squaring(shape: Shape) -> Calls:
+    """Integrates a velocity field, as diffeomorphic registration does."""
+    batch, _, *size = shape
+    identity = inputs.smooth_grid(batch, size, displacement=0)
+
+    def integrate(velocity: Tensor) -> Tensor:
+        field = velocity / 2**SQUARINGS
+        for _ in range(SQUARINGS):
+            grid = field.movedim(1, -1) + identity
+            field = field + F.grid_sample(field, grid, padding_mode="border", align_corners=False)
+        return field
+
+    def patched(velocity: Tensor) -> Tensor:
+        with ops.patch():
+            return integrate(velocity)
+
+    velocity = (inputs.smooth_grid(batch, size) - identity).movedim(-1, 1).contiguous()
+    return _steps(patched, integrate, velocity)
 
 
 def _threshold(shape: tuple[int, ...], inplace: bool) -> Calls:
@@ -56,18 +122,54 @@ def _background_replace(shape: tuple[int, ...]) -> Calls:
     return _steps(ops.background_replace, formula, torch.rand(shape), torch.rand(shape), mask)
 
 
-def cases(settings: Settings) -> Iterator[Case]:
-    frame = (settings.scale, 3, 1080, 1920)
-    for shape, mode in [
-        ((settings.scale, 1, 80, 96, 112), "bilinear"),
-        ((8 * settings.scale, 64, 64, 64), "bilinear"),
-        ((settings.scale, 3, 540, 960), "bicubic"),
-    ]:
-        name = f"grid_sample step, {str(shape).replace(' ', '')} {mode}"
-        yield Case(name, "F.grid_sample", partial(_grid_sample, shape, mode))
-    yield Case("threshold step, 1080p RGB", "F.threshold", partial(_threshold, frame, False))
-    yield Case("threshold step, in place", "F.threshold", partial(_threshold, frame, True))
-    yield Case("rotate step, 1080p RGB", "torch.rot90", partial(_rotate, frame))
+def _grid_sample_cases(scale: int) -> Iterator[Case]:
+    def row(
+        shape: Shape, detail: str, prepare: Callable[[Shape], Calls], target: float = NO_CLIFF
+    ) -> Case:
+        name = f"grid_sample step {'x'.join(map(str, shape))}{detail and ', '}{detail}"
+        scaled = (*shape[:2], shape[2] * scale, *shape[3:])
+        return Case(name, "F.grid_sample", partial(prepare, scaled), target, kind=Kind.STEP)
+
+    for shape, target in TARGETS.items():
+        headline = shape in (VOLUME, FRAME, FEATURE_MAP)
+        yield replace(row(shape, "", _grid_sample, target), headline=headline)
+    yield row(VOLUME, "grid only", partial(_grid_sample, constants=1), 8)
     yield Case(
+        "grid_sample step, deformable attention",
+        "F.grid_sample",
+        partial(_deformable_attention, 16 * scale),
+        target=3,
+        headline=True,
+        kind=Kind.STEP,
+    )
+    for shape in [(1, 1, 40, 96, 112), (1, 3, 540, 960), (4, 64, 96, 96)]:
+        for label, change in VARIATIONS.items():
+            # With one channel, channels_last is the contiguous layout.
+            if label != "channels_last" or shape[1] > 1:
+                yield row(shape, label, partial(_varied, change=change))
+        yield row(shape, "reflection", partial(_grid_sample, padding_mode="reflection"))
+        for mode in ["nearest", "bicubic"] if len(shape) == 4 else ["nearest"]:
+            yield row(shape, mode, partial(_grid_sample, mode=mode))
+    for shape in [(1, 5, 541, 957), (3, 19, 17, 33, 31)]:
+        yield row(shape, "", _grid_sample)
+    for shape in [(1, 1, 4, 4), (1, 1, 4, 4, 4)]:
+        yield row(shape, "tiny", _grid_sample, TINY_STEP)
+
+
+def cases(settings: Settings) -> Iterator[Case]:
+    yield from _grid_sample_cases(settings.scale)
+    frame = (settings.scale, *FRAME[1:])
+    step = partial(Case, kind=Kind.STEP)
+    yield step("threshold step, 1080p RGB", "F.threshold", partial(_threshold, frame, False))
+    yield step("threshold step, in place", "F.threshold", partial(_threshold, frame, True))
+    yield step("rotate step, 1080p RGB", "torch.rot90", partial(_rotate, frame))
+    yield step(
         "background_replace step, 1080p RGB", "torch formula", partial(_background_replace, frame)
+    )
+    job = partial(Case, headline=True, kind=Kind.JOB)
+    yield job(
+        "scaling and squaring 1x3x80x96x112, under patch()",
+        "torch",
+        partial(_scaling_and_squaring, (settings.scale, *FIELD[1:])),
+        target=3.5,
     )
