@@ -6,6 +6,7 @@
 #include <map>
 
 #include "csrc/plain_layout.h"
+#include "csrc/results.h"
 
 namespace torch_ascend_ops {
 
@@ -33,22 +34,49 @@ void skip_idle_autograd(const c10::OperatorHandle& op, c10::DispatchKeySet keys,
   op.redispatchBoxed(keys & c10::after_autograd_keyset, stack);
 }
 
-// The ops take views of their arguments, which is sound only in the plain layout.
-void call_in_plain_layout(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+// Replaces each tensor argument with `convert(tensor)`, calls `run`, and copies back what it wrote.
+template <typename Convert, typename Run>
+void with_converted_tensors(const c10::OperatorHandle& op, torch::jit::Stack& stack,
+                            Convert convert, Run run) {
   const std::vector<c10::Argument>& declared = op.schema().arguments();
   std::vector<std::pair<at::Tensor, at::Tensor>> written;
   for (size_t i = 0; i < declared.size(); ++i) {
-    c10::IValue& argument = torch::jit::peek(*stack, i, declared.size());
-    if (!argument.isTensor() || !argument.toTensor().is_privateuseone()) continue;
+    c10::IValue& argument = torch::jit::peek(stack, i, declared.size());
+    if (!argument.isTensor() || !argument.toTensor().defined()) continue;
     const at::Tensor given = argument.toTensor();
-    const auto in_plain_layout = plain_layout_slot.find(problem_of(given));
-    const at::Tensor plain = in_plain_layout ? in_plain_layout(given) : given;
-    if (plain.is_same(given)) continue;
-    if (declared[i].alias_info()) written.emplace_back(given, plain);
-    argument = plain;
+    const at::Tensor converted = convert(given);
+    if (converted.is_same(given)) continue;
+    if (declared[i].alias_info()) {
+      check_writable(op.schema().name().c_str(), declared[i].name().c_str(), given);
+      written.emplace_back(given, converted);
+    }
+    argument = converted;
   }
-  op.callBoxedForDispatchKey(c10::DispatchKey::CompositeExplicitAutograd, *stack);
-  for (const auto& [given, plain] : written) given.copy_(plain);
+  run();
+  for (const auto& [given, converted] : written) {
+    given.copy_(converted);
+    mark_modified(given);
+  }
+}
+
+// The ops take views of their arguments, which is sound only in the plain layout.
+void call_in_plain_layout(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+  const auto in_plain_layout = [](const at::Tensor& tensor) {
+    const auto kernel = plain_layout_slot.find(problem_of(tensor));
+    return kernel ? kernel(tensor) : tensor;
+  };
+  with_converted_tensors(op, *stack, in_plain_layout, [&] {
+    op.callBoxedForDispatchKey(c10::DispatchKey::CompositeExplicitAutograd, *stack);
+  });
+}
+
+// torch's own handling of lazily conjugated or negated views crashes on an op that writes to one
+// and returns nothing.
+void call_with_signs_resolved(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+  const auto resolved = [](const at::Tensor& tensor) {
+    return tensor.resolve_conj().resolve_neg();
+  };
+  with_converted_tensors(op, *stack, resolved, [&] { op.callBoxed(stack); });
 }
 
 auto& listed_kernels() {
@@ -78,13 +106,16 @@ std::string define_schema(torch::Library& library, const char* schema) {
   using torch::CppFunction;
   library.def(schema, {at::Tag::pt2_compliant_tag});
   const std::string name(schema, std::string_view(schema).find('('));
+  const auto bind = [&](Key key, CppFunction layer) {
+    library.impl(name.c_str(), torch::dispatch(key, std::move(layer)));
+  };
   for (const Key key : {Key::AutogradCPU, Key::AutogradPrivateUse1}) {
-    library.impl(name.c_str(),
-                 torch::dispatch(key, CppFunction::makeFromBoxedFunction<&skip_idle_autograd>()));
+    bind(key, CppFunction::makeFromBoxedFunction<&skip_idle_autograd>());
   }
-  library.impl(name.c_str(),
-               torch::dispatch(Key::PrivateUse1,
-                               CppFunction::makeFromBoxedFunction<&call_in_plain_layout>()));
+  for (const Key key : {Key::Conjugate, Key::Negative}) {
+    bind(key, CppFunction::makeFromBoxedFunction<&call_with_signs_resolved>());
+  }
+  bind(Key::PrivateUse1, CppFunction::makeFromBoxedFunction<&call_in_plain_layout>());
   return name;
 }
 

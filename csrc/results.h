@@ -20,13 +20,13 @@ inline void check_writable(const char* op, const char* name, const at::Tensor& t
               " is an inference tensor, which can be changed only inside inference mode");
 }
 
-inline void check_destination(const char* op, const at::Tensor& dst, const at::Tensor& input,
-                              c10::SymIntArrayRef shape) {
-  check_writable(op, "dst", dst);
-  check_same_device(op, "dst", dst, "the input", input);
-  check_same_dtype(op, "dst", dst, "the input", input);
-  TORCH_CHECK(dst.sym_sizes() == shape, op, ": dst must have the result's shape ", shape,
-              ", but got ", dst.sym_sizes());
+inline void check_destination(const char* op, const char* name, const at::Tensor& dst,
+                              const at::Tensor& input, c10::SymIntArrayRef shape) {
+  check_writable(op, name, dst);
+  check_same_device(op, name, dst, "the input", input);
+  check_same_dtype(op, name, dst, "the input", input);
+  TORCH_CHECK(has_data_dependent_size(dst) || dst.sym_sizes() == shape, op, ": ", name,
+              " must have the result's shape ", shape, ", but got ", dst.sym_sizes());
 }
 
 // Lets autograd see that a saved tensor changed.

@@ -58,7 +58,7 @@ at::Tensor rotate(const at::Tensor& input, int64_t angle, at::IntArrayRef dims) 
 void rotate_into(const at::Tensor& input, int64_t angle, at::IntArrayRef dims,
                  const at::Tensor& dst) {
   const Rotation rotation = check_rotation(input, angle, dims);
-  check_destination(kOp, dst, input, rotated_shape(input, rotation));
+  check_destination(kOp, "dst", dst, input, rotated_shape(input, rotation));
   write_rotation(input, rotation, dst);
   mark_modified(dst);
 }

@@ -16,7 +16,7 @@ void check_dtype(const char* op, const char* name, const at::Tensor& tensor) {
   TORCH_CHECK(is_float(dtype) || dtype == at::kByte || dtype == at::kChar || dtype == at::kUInt16 ||
                   dtype == at::kShort || dtype == at::kInt || dtype == at::kLong,
               op, ": ", name, " must be uint8, int8, uint16, int16, int32, int64, float32, half, ",
-              "bfloat16 or float64, but got ", dtype);
+              "bfloat16 or float64, but got ", dtype_name(dtype));
 }
 
 at::Tensor in_memory_order(const at::Tensor& dense) {
@@ -98,7 +98,7 @@ at::Tensor threshold_cv(const at::Tensor& src, const at::Scalar& thresh, const a
 
 void threshold_cv_into(const at::Tensor& src, const at::Scalar& thresh, const at::Scalar& maxval,
                        int64_t type, const at::Tensor& dst) {
-  check_destination("cv.threshold", dst, src, src.sym_sizes());
+  check_destination("cv.threshold", "dst", dst, src, src.sym_sizes());
   write_cv_threshold(src, thresh, maxval, type, dst);
   mark_modified(dst);
 }

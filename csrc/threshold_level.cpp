@@ -85,7 +85,7 @@ at::Tensor threshold_level(const at::Tensor& src, c10::string_view method) {
   const char* flag = otsu ? "THRESH_OTSU" : "THRESH_TRIANGLE";
   TORCH_CHECK(src.scalar_type() == at::kByte || (otsu && src.scalar_type() == at::kUInt16), kOp,
               ": src must be ", otsu ? "uint8 or uint16" : "uint8", " for ", flag, ", but got ",
-              src.scalar_type());
+              dtype_name(src.scalar_type()));
   const auto shape = src.sym_sizes();
   TORCH_CHECK(std::count_if(shape.begin(), shape.end(), [](auto& size) { return size != 1; }) <= 2,
               kOp, ": src must be one image of one channel for ", flag, ", but has shape ", shape);

@@ -6,6 +6,8 @@
 #include <limits>
 #include <type_traits>
 
+#include "csrc/checks.h"
+
 namespace torch_ascend_ops {
 namespace {
 
@@ -116,7 +118,8 @@ ThresholdRule torch_threshold_rule(at::ScalarType dtype, const at::Scalar& thres
       element = nearest<T>(number);
       fits = !std::isfinite(number) || std::isfinite(static_cast<double>(element));
     }
-    TORCH_CHECK(fits, kOp, ": value must fit the dtype of input (", dtype, "), but got ", number);
+    TORCH_CHECK(fits, kOp, ": value must fit the dtype of input (", dtype_name(dtype),
+                "), but got ", number);
     return make_rule(Comparison::kLessEqual, Selection::kValueElseInput, bound, element);
   });
 }

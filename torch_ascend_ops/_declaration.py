@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
@@ -13,6 +13,7 @@ FLOATS = (torch.float32, torch.float16, torch.bfloat16)
 
 Gradients = tuple[Tensor | None, ...]
 MappedDims = Sequence[int | None]
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,16 @@ class Op:
     onnx: Callable[..., Any] | str = "ONNX has no such operator"
     writing_form: str | None = None
     samples: Sequence[Sample] = ()
+
+
+def scripted_as(twin: Callable[..., Any]) -> Callable[[_Function], _Function]:
+    """Has `torch.jit.script` compile `twin` in place of a function that it cannot read."""
+
+    def decorate(function: _Function) -> _Function:
+        function.__prepare_scriptable__ = lambda: twin  # type: ignore[attr-defined]
+        return function
+
+    return decorate
 
 
 def random_image(dtype: torch.dtype, *shape: int) -> Tensor:

@@ -77,14 +77,18 @@ void blend_all(const at::Tensor& background, const at::Tensor& source, const at:
   const bool needs_buffer = !kIsWeight || !mask_steps.is_contiguous() ||
                             !layout.steps(kBackground).is_contiguous() ||
                             !layout.steps(kSource).is_contiguous();
-  const int64_t chunk_pixels =
-      (needs_buffer ? kChunkElements : kUnbufferedChunkElements) / channels;
   Pixel* const results = output.mutable_data_ptr<Pixel>();
+  // The blend reads some pixels after it has written them, so in place it writes to a buffer.
+  const bool in_place = results == background.const_data_ptr() ||
+                        results == source.const_data_ptr() || results == mask.const_data_ptr();
+  const int64_t chunk_pixels =
+      (needs_buffer || in_place ? kChunkElements : kUnbufferedChunkElements) / channels;
 
   const auto blend_range = [&](int64_t begin, int64_t end) {
     ChunkReader<Pixel> backgrounds(background.const_data_ptr(), layout.steps(kBackground));
     ChunkReader<Pixel> sources(source.const_data_ptr(), layout.steps(kSource));
     MaskReader masks(mask.const_data_ptr(), mask_steps);
+    Pixel blended[kChunkElements];
     Odometer<kOperands> row(layout.rows, begin / row_pixels);
     for (int64_t pixel = begin % row_pixels; begin < end;) {
       const int64_t pixels = std::min({chunk_pixels, row_pixels - pixel, end - begin});
@@ -93,12 +97,14 @@ void blend_all(const at::Tensor& background, const at::Tensor& source, const at:
         const auto offset = [&](Operand operand) {
           return row.offset(operand) + plane * layout.planes.strides[operand];
         };
+        Pixel* const destination = results + offset(kOutput) + pixel * channels;
         blend({.background = backgrounds.read(offset(kBackground), pixel, pixels),
                .source = sources.read(offset(kSource), pixel, pixels),
                .weights = weights,
-               .output = results + offset(kOutput) + pixel * channels,
+               .output = in_place ? blended : destination,
                .weight_count = pixels * mask_steps.channels,
                .spread = spread});
+        if (in_place) std::copy_n(blended, pixels * channels, destination);
       }
       begin += pixels;
       pixel += pixels;

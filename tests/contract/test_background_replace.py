@@ -167,9 +167,9 @@ def test_bad_shapes(device, background, source, mask, message):
 
 def test_bad_dtypes(device):
     x = torch.rand(4)
-    with pytest.raises(RuntimeError, match=r"background must have the dtype of source \(Byte\)"):
+    with pytest.raises(RuntimeError, match=r"background must have the dtype of source \(uint8\)"):
         run(device, background_replace, x, x.byte(), x)
-    with pytest.raises(RuntimeError, match=r"source must be uint8.* got Int"):
+    with pytest.raises(RuntimeError, match=r"source must be uint8.* got int32"):
         run(device, background_replace, x.int(), x.int(), x)
-    with pytest.raises(RuntimeError, match=r"mask must be bool.* got Long"):
+    with pytest.raises(RuntimeError, match=r"mask must be bool.* got int64"):
         run(device, background_replace, x, x, x.long())

@@ -246,7 +246,7 @@ def test_bad_arguments(device, input, grid, options, message):
 
 def test_bad_dtypes(device):
     input, grid = torch.rand(1, 1, 3, 3), torch.rand(1, 3, 3, 2)
-    with pytest.raises(RuntimeError, match=r"input must be float32.* got Byte"):
+    with pytest.raises(RuntimeError, match=r"input must be float32.* got uint8"):
         run(device, grid_sample, input.byte(), grid)
     with pytest.raises(RuntimeError, match=r"grid must have the dtype of input.* got Half"):
         run(device, grid_sample, input, grid.half())

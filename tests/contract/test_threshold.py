@@ -269,9 +269,9 @@ def test_dst_may_be_strided_the_source_or_overlap_it(device):
         ((4, 4), torch.uint8, -1, "type must be .* got -1"),
         ((4, 4), torch.uint8, cv.THRESH_OTSU | cv.THRESH_TRIANGLE, "type must be .* at most one"),
         ((4, 4, 3), torch.uint8, cv.THRESH_OTSU, r"src must be .* one channel .* \[4, 4, 3\]"),
-        ((4, 4), torch.float32, cv.THRESH_OTSU, "src must be uint8 or uint16 .* got Float"),
+        ((4, 4), torch.float32, cv.THRESH_OTSU, "src must be uint8 or uint16 .* got float32"),
         ((4, 4), torch.uint16, cv.THRESH_TRIANGLE, "src must be uint8 for THRESH_TRIANGLE"),
-        ((4, 4), torch.bool, cv.THRESH_BINARY, "src must be uint8, .* got Bool"),
+        ((4, 4), torch.bool, cv.THRESH_BINARY, "src must be uint8, .* got bool"),
     ],
 )
 def test_bad_cv_arguments(device, shape, dtype, type, message):
@@ -282,7 +282,7 @@ def test_bad_cv_arguments(device, shape, dtype, type, message):
 def test_bad_arguments_change_nothing(device):
     before = random_bits((8,), torch.uint8)
     input = on(device, before)
-    with pytest.raises(RuntimeError, match=r"threshold: value must fit .*Byte.* got 300"):
+    with pytest.raises(RuntimeError, match=r"threshold: value must fit .*uint8.* got 300"):
         threshold(input, 255, 300, inplace=True)
     with pytest.raises(RuntimeError, match=r"threshold: threshold must be a number .* got nan"):
         threshold(input, NAN, 0, inplace=True)

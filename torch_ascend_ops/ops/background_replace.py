@@ -22,7 +22,7 @@ from .._declaration import (
 from .._native import ops
 from .._registration import declare
 from ..reference._precision import widened
-from ..reference.background_replace import broadcastable_mask, mask_weights
+from ..reference.background_replace import broadcastable_mask, mask_weights, missing_channel_dim
 
 _background_replace: Callable[..., Tensor] = ops.background_replace
 
@@ -75,7 +75,8 @@ def _vmap(count: int, dims: MappedDims, *tensors: Tensor) -> Any:
     def aligned(tensor: Tensor) -> Tensor:
         return tensor[(slice(None), *[None] * (source.dim() - tensor.dim()))]
 
-    mask = broadcastable_mask(mask, source.shape)
+    if channels := missing_channel_dim(mask.shape[1:], source.shape[1:]):
+        mask = mask.unsqueeze(channels + 1)
     return ops.background_replace(aligned(background), source, aligned(mask)), 0
 
 
@@ -105,6 +106,8 @@ declare(
         gradient=Gradient(_save, _backward),
         vmap=_vmap,
         autocast=_autocast,
+        onnx=reference.background_replace,
+        writing_form="background_replace_into",
         samples=[
             _sample("background_replace HWC", inputs=_colour_behind_a_photo),
             _sample("background_replace NCHW", inputs=_still_behind_frames),

@@ -8,10 +8,21 @@ from torch import Tensor
 from ._precision import widened
 
 
+def missing_channel_dim(mask_shape: Sequence[int], source_shape: Sequence[int]) -> int | None:
+    """The dim that a per-pixel mask lacks: last, third from last, or right after the batch."""
+    rank = len(source_shape)
+    if len(mask_shape) == rank - 1:
+        for dim in (rank - 1, rank - 3, int(rank > 4)):
+            pixels = *source_shape[:dim], *source_shape[dim + 1 :]
+            if dim > 0 and tuple(mask_shape) == pixels:
+                return dim
+    return None
+
+
 def broadcastable_mask(mask: Tensor, source_shape: Sequence[int]) -> Tensor:
     """Gives a per-pixel mask its channel dim."""
-    per_pixel = mask.dim() == len(source_shape) - 1 and mask.shape == source_shape[:-1]
-    return mask.unsqueeze(-1) if per_pixel else mask
+    dim = missing_channel_dim(mask.shape, source_shape)
+    return mask if dim is None else mask.unsqueeze(dim)
 
 
 def mask_weights(mask: Tensor, source: Tensor) -> Tensor:
