@@ -236,7 +236,6 @@ def test_empty(device, input, grid):
         ((1, 1, 0, 3), (1, 3, 3, 2), {}, "input must have non-empty spatial dims"),
         ((1, 1, 3, 3), (1, 3, 3, 2), {"mode": "cubic"}, "mode must be one of .* got 'cubic'"),
         ((1, 1, 3, 3), (1, 3, 3, 2), {"padding_mode": "wrap"}, "padding_mode must be .* 'wrap'"),
-        ((1, 1, 3, 3, 3), (1, 3, 3, 3, 3), {"mode": "bicubic"}, "mode 'bicubic' needs a 4-D"),
     ],
 )
 def test_bad_arguments(device, input, grid, options, message):
@@ -246,7 +245,10 @@ def test_bad_arguments(device, input, grid, options, message):
 
 def test_bad_dtypes(device):
     input, grid = torch.rand(1, 1, 3, 3), torch.rand(1, 3, 3, 2)
-    with pytest.raises(RuntimeError, match=r"input must be float32.* got uint8"):
-        run(device, grid_sample, input.byte(), grid)
-    with pytest.raises(RuntimeError, match=r"grid must have the dtype of input.* got Half"):
+    for labels in (input.int(), input.bool()):
+        with pytest.raises(RuntimeError, match=r"input is (int32|bool); use mode 'nearest'"):
+            run(device, grid_sample, labels, grid)
+    with pytest.raises(RuntimeError, match=r"grid must be float32.* got int32"):
+        run(device, grid_sample, input.byte(), grid.int())
+    with pytest.raises(RuntimeError, match=r"grid must have the dtype of input.* got float16"):
         run(device, grid_sample, input, grid.half())

@@ -68,7 +68,7 @@ def test_grid_sample_computes_only_the_gradient_asked_for(wanted):
     loss = ops.grid_sample(*map(torch.Tensor.requires_grad_, tensors, wanted)).sum()
     with Recorder() as recorder:
         loss.backward()
-    backward = torch.ops.aten.grid_sampler_2d_backward.default
+    backward = torch.ops.torch_ascend_ops._grid_sample_backward.default
     assert [args[-1] for func, args in recorder.calls if func is backward] == [wanted]
 
 

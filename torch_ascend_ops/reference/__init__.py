@@ -3,17 +3,23 @@
 They take the arguments of the public functions, and leave the checking of them to those.
 """
 
+from .affine_grid import affine_grid
 from .background_replace import background_replace
 from .grid_sample import grid_sample
+from .remap import remap
 from .roiaware_pool3d import roiaware_pool3d
 from .rotate import rot90
 from .threshold import cv_threshold, threshold
+from .warp import warp
 
 __all__ = [
+    "affine_grid",
     "background_replace",
     "cv_threshold",
     "grid_sample",
+    "remap",
     "roiaware_pool3d",
     "rot90",
     "threshold",
+    "warp",
 ]
