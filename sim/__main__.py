@@ -6,19 +6,31 @@ import subprocess
 import sys
 
 from sim import CompileError
+from sim.ascendc.build import CHIPS
+
+
+def _own_argument_count(arguments: list[str]) -> int:
+    """Our options come first; all that follows is Python's, even a later `--help`."""
+    count = 0
+    while count < len(arguments) and arguments[count].startswith(("--", "-h")):
+        count += 2 if arguments[count] in ("--chip", "--cores") else 1
+    return count
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(
         prog="python -m sim",
-        usage="%(prog)s [--cores N] (script.py | -m module | -c code) [arguments ...]",
+        usage="%(prog)s [options] (script.py | -m module | -c code) [arguments ...]",
         description=__doc__,
+        allow_abbrev=False,
     )
-    parser.add_argument("--cores", type=int, metavar="N", help="vector cores (default: 48)")
-    # Our options come first; all that follows is Python's, even a later `--help`.
-    arguments = sys.argv[1:]
-    first = arguments[0] if arguments else "--help"
-    own_count = 2 if first == "--cores" else int(first.startswith(("--cores=", "--help", "-h")))
+    parser.add_argument("--chip", choices=CHIPS, help="default: 910b; we have no kernels for 910a")
+    parser.add_argument("--cores", type=int, metavar="N", help="vector cores (default: the chip's)")
+    parser.add_argument(
+        "--keep-going", action="store_true", help="print races and overlaps instead of raising"
+    )
+    arguments = sys.argv[1:] or ["--help"]
+    own_count = _own_argument_count(arguments)
     options = parser.parse_args(arguments[:own_count])
     if not arguments[own_count:]:
         parser.error("nothing to run")
@@ -36,6 +48,10 @@ def main() -> None:
     environment = installation.environment(os.environ)
     if options.cores is not None:
         environment["ASCEND_SIM_CORES"] = str(options.cores)
+    if options.chip:
+        environment["ASCEND_SIM_CHIP"] = options.chip
+    if options.keep_going:
+        environment["ASCEND_SIM_KEEP_GOING"] = "1"
     os.execve(sys.executable, [sys.executable, *arguments[own_count:]], environment)
 
 

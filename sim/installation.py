@@ -99,6 +99,12 @@ def generated(function_name: str) -> str:
     return str(function().decode())
 
 
+def kernel_variants(chip: str) -> list[str]:
+    """The arguments of `python -m sim.ascendc` for each build of each kernel that a chip has."""
+    lines = (line.split(" ", 1) for line in generated("SimKernelVariants").splitlines())
+    return [arguments for each, arguments in lines if each == chip]
+
+
 def _build_op_package() -> None:
     text = generated("SimEntryPointSource")
     source = _OBJECT_DIR / "aclnn_entry_points.cpp"
@@ -107,6 +113,11 @@ def _build_op_package() -> None:
     needs = [_LIB_DIR / "libop_host.so", _LIB_DIR / "libascendcl.so"]
     library = Library("cust_opapi", [source], _FLAGS, _link_flags("cust_opapi"), needs)
     build_libraries([library], NPU_DIR / adapter.OP_PACKAGE / "op_api/lib", _OBJECT_DIR / "package")
+    # The adapter learns from these folders which chips the package was built for.
+    for soc in generated("SimDeclaredSocs").split():
+        (NPU_DIR / adapter.OP_PACKAGE / "op_impl/ai_core/tbe/kernel" / soc).mkdir(
+            parents=True, exist_ok=True
+        )
 
 
 @contextlib.contextmanager

@@ -33,6 +33,7 @@ class Profile(Report):
 
     def _add(self, launch: Report) -> None:
         self.launches.append(launch)
+        self.faults += launch.faults
         for name in ("time_us", "core_us", "busiest_core_us", "bytes_read", "bytes_written"):
             setattr(self, name, getattr(self, name) + getattr(launch, name))
         for pipe in PIPES:

@@ -5,6 +5,7 @@
 
 #include <filesystem>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -16,12 +17,40 @@ namespace torch_ascend_ops::npu {
 namespace {
 
 // The op package is installed beside this library.
-constexpr const char* kOpLibrary = "vendors/torch_ascend_ops/op_api/lib/libcust_opapi.so";
-
-void* open_op_library() {
+std::filesystem::path op_package() {
   Dl_info self{};
-  TORCH_INTERNAL_ASSERT(dladdr(reinterpret_cast<void*>(&open_op_library), &self) != 0);
-  const auto path = std::filesystem::path(self.dli_fname).parent_path() / kOpLibrary;
+  TORCH_INTERNAL_ASSERT(dladdr(reinterpret_cast<void*>(&op_package), &self) != 0);
+  return std::filesystem::path(self.dli_fname).parent_path() / "vendors/torch_ascend_ops";
+}
+
+// A function of a library that torch_npu uses too. Not linking it lets the adapter build without
+// CANN.
+template <typename Function>
+Function* cann_function(const char* library, const char* name) {
+  void* handle = dlopen(library, RTLD_LAZY);
+  void* function = handle == nullptr ? nullptr : dlsym(handle, name);
+  TORCH_CHECK(function != nullptr, "torch_ascend_ops cannot find CANN's ", name, ": ", dlerror());
+  return reinterpret_cast<Function*>(function);
+}
+
+const tao::Chip* find_chip() {
+  const char* name = cann_function<const char*()>("libascendcl.so", "aclrtGetSocName")();
+  TORCH_CHECK(name != nullptr, "CANN does not say which chip the NPU is");
+  const std::string_view model = name;
+  for (const tao::Chip& chip : tao::kChips) {
+    // "Ascend910B" with nothing after it is a model of the older 910.
+    if (!model.starts_with(chip.model_prefix) || model == chip.model_prefix) continue;
+    // An install may have been built for other chips only.
+    const bool built =
+        std::filesystem::exists(op_package() / "op_impl/ai_core/tbe/kernel" / chip.soc);
+    return built ? &chip : nullptr;
+  }
+  return nullptr;
+}
+
+// By its path, because other projects' op packages have the same file name.
+void* open_op_library() {
+  const std::filesystem::path path = op_package() / "op_api/lib/libcust_opapi.so";
   void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
   TORCH_CHECK(library != nullptr, "torch_ascend_ops cannot load its CANN op package: ", dlerror());
   return library;
@@ -54,6 +83,11 @@ const SlotFiller filler(plain_layout_slot, at::kPrivateUse1, in_plain_layout);
 
 }  // namespace
 
+const tao::Chip* served_chip() {
+  static const tao::Chip* const chip = find_chip();
+  return chip;
+}
+
 // The descriptors that the executor refers to until the second phase has run. They hold no tensor:
 // torch_npu reuses freed memory in stream order, so the memory outlasts the op anyway.
 struct AclnnCall::Handles {
@@ -72,6 +106,8 @@ AclnnCall::AclnnCall(const char* name, c10::Device device)
     : name_(name),
       device_(device),
       guard_(device),
+      // Before tiling, since this also applies the stream's limit on cores.
+      stream_(GetAclStream()),
       first_phase_(find_function(std::string(name) + "GetWorkspaceSize")),
       second_phase_(find_function(name)),
       handles_(std::make_shared<Handles>()) {}
@@ -95,14 +131,13 @@ void AclnnCall::check_first_phase(int status) const {
 void AclnnCall::enqueue_second_phase(uint64_t workspace_bytes, aclOpExecutor* executor) {
   const at::Tensor workspace =
       at::empty({static_cast<int64_t>(workspace_bytes)}, at::dtype(at::kByte).device(device_));
-  RunAclCall(name_,
-             [second_phase = reinterpret_cast<OpApiFunc>(second_phase_), handles = handles_,
-              address = workspace.data_ptr(), workspace_bytes, executor, stream = GetAclStream()] {
-               InitExecSubTheadCtx(stream);
-               const int status = second_phase(address, workspace_bytes, executor, stream);
-               handles->release();
-               return status;  // torch_npu raises it, with CANN's text
-             });
+  RunAclCall(name_, [second_phase = reinterpret_cast<OpApiFunc>(second_phase_), handles = handles_,
+                     address = workspace.data_ptr(), workspace_bytes, executor, stream = stream_] {
+    InitExecSubTheadCtx(stream);
+    const int status = second_phase(address, workspace_bytes, executor, stream);
+    handles->release();
+    return status;  // torch_npu raises it, with CANN's text
+  });
 }
 
 }  // namespace torch_ascend_ops::npu

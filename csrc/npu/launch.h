@@ -12,11 +12,16 @@
 #include <memory>
 #include <type_traits>
 
+#include "op_kernel/common/chips.h"
+
 struct aclIntArray;
 struct aclOpExecutor;
 struct aclTensor;
 
 namespace torch_ascend_ops::npu {
+
+// The chip of this host's NPUs, or null if this install has no kernels for it.
+const tao::Chip* served_chip();
 
 // One call. Everything that needs torch_npu's headers is behind this class, in launch.cpp.
 class AclnnCall {
@@ -58,6 +63,7 @@ class AclnnCall {
   const char* name_;
   c10::Device device_;
   c10::DeviceGuard guard_;
+  void* stream_;
   void* first_phase_;
   void* second_phase_;
   std::shared_ptr<Handles> handles_;

@@ -2,6 +2,7 @@
 
 #include "csrc/npu/bytes.h"
 #include "csrc/npu/launch.h"
+#include "csrc/npu/supports.h"
 #include "csrc/rotate.h"
 
 namespace torch_ascend_ops::npu {
@@ -22,7 +23,11 @@ void rotate(const at::Tensor& input, const Rotation& rotation, const at::Tensor&
          as_planes(output, rotation));
 }
 
-const SlotFiller filler(rotate_slot, at::kPrivateUse1, rotate, has_at_most_8_bytes);
+bool supports(const Problem& problem) {
+  return chip_runs_every_kernel() && has_at_most_8_bytes(problem);
+}
+
+const SlotFiller filler(rotate_slot, at::kPrivateUse1, rotate, supports);
 
 }  // namespace
 }  // namespace torch_ascend_ops::npu

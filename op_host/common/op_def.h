@@ -1,7 +1,9 @@
 // What every op's definition and tiling function have in common.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "op_host/common/platform.h"
@@ -18,38 +20,94 @@ inline void DeclareTensor(ops::OpParamDef& tensor, const std::vector<ge::DataTyp
   tensor.ParamType(presence).DataType(dtypes).Format(formats).UnknownShapeFormat(formats);
 }
 
-// Declares the op for Atlas A2 and A3, which have the same cores.
-inline void DeclareKernel(ops::OpDef& op, ge::graphStatus (*tiling)(gert::TilingContext*)) {
-  op.AICore().SetTiling(tiling).AddConfig("ascend910b").AddConfig("ascend910_93");
+using TilingFunction = ge::graphStatus (*)(gert::TilingContext*);
+
+// Declares the op for the chips that run every kernel.
+inline void DeclareKernel(ops::OpDef& op, TilingFunction tiling) {
+  op.AICore().SetTiling(tiling);
+  for (const Chip& chip : kChips) {
+    if (RunsEveryKernel(chip)) op.AICore().AddConfig(chip.soc);
+  }
+}
+
+struct NamedTensor {
+  const char* name;
+  std::vector<ge::DataType> dtypes;
+  ops::Option presence = ops::REQUIRED;
+};
+
+// Declares these tensors on an op or on one chip's config, without the builds that the chip lacks.
+template <typename Definition>
+void DeclareTensors(Definition& definition, const std::vector<NamedTensor>& inputs,
+                    const std::vector<NamedTensor>& outputs, const Chip& chip) {
+  const auto can_build = [&](size_t column) {
+    const auto needs_bfloat16 = [&](const NamedTensor& tensor) {
+      return tensor.dtypes[column] == ge::DT_BF16;
+    };
+    return chip.has_bfloat16 || (std::none_of(inputs.begin(), inputs.end(), needs_bfloat16) &&
+                                 std::none_of(outputs.begin(), outputs.end(), needs_bfloat16));
+  };
+  const auto declare = [&](ops::OpParamDef& declared, const NamedTensor& tensor) {
+    std::vector<ge::DataType> dtypes;
+    for (size_t column = 0; column < tensor.dtypes.size(); ++column) {
+      if (can_build(column)) dtypes.push_back(tensor.dtypes[column]);
+    }
+    DeclareTensor(declared, dtypes, tensor.presence);
+  };
+  for (const NamedTensor& tensor : inputs) declare(definition.Input(tensor.name), tensor);
+  for (const NamedTensor& tensor : outputs) declare(definition.Output(tensor.name), tensor);
+}
+
+// Declares the tensors and the op, for a kernel that asks `kChip` what it may use.
+inline void DeclareKernelForEveryChip(ops::OpDef& op, TilingFunction tiling,
+                                      const std::vector<NamedTensor>& inputs,
+                                      const std::vector<NamedTensor>& outputs) {
+  DeclareTensors(op, inputs, outputs, kAtlasA2);
+  DeclareKernel(op, tiling);
+  for (const Chip& chip : kChips) {
+    if (RunsEveryKernel(chip)) continue;
+    ops::OpAICoreConfig config;
+    DeclareTensors(config, inputs, outputs, chip);
+    // What AddConfig sets when it is given no config.
+    config.DynamicCompileStaticFlag(true)
+        .DynamicFormatFlag(true)
+        .DynamicRankSupportFlag(true)
+        .DynamicShapeSupportFlag(true)
+        .NeedCheckSupportFlag(false)
+        .PrecisionReduceFlag(true);
+    op.AICore().AddConfig(chip.soc, config);
+  }
 }
 
 inline Platform PlatformOf(gert::TilingContext* context) {
-  // Select and other calls overwrite the last 8 KiB of UB. The platform's figure includes them, but
-  // is itself 256 bytes short of the whole, hence the rounding.
-  constexpr uint64_t kScratchBytes = 8 * 1024;
-  const platform_ascendc::PlatformAscendC chip(context->GetPlatformInfo());
-  uint64_t reported_bytes = 0;
-  chip.GetCoreMemSize(platform_ascendc::CoreMemType::UB, reported_bytes);
-  const uint64_t whole_bytes = (reported_bytes + kScratchBytes - 1) / kScratchBytes * kScratchBytes;
-  return {static_cast<int32_t>(chip.GetCoreNumAiv()),
-          static_cast<int32_t>(whole_bytes - kScratchBytes)};
+  const platform_ascendc::PlatformAscendC reported(context->GetPlatformInfo());
+  const auto version = static_cast<int32_t>(reported.GetSocVersion());
+  const Chip* chip = std::find_if(std::begin(kChips), std::end(kChips),
+                                  [&](const Chip& each) { return each.soc_version == version; });
+  // Only declared chips are tiled. Should CANN renumber one, A2's plans fit in its UB.
+  Platform platform = PlatformOf(chip == std::end(kChips) ? kAtlasA2 : *chip);
+  // Models of one chip differ in this, and a stream can carry a lower limit.
+  platform.core_count = static_cast<int32_t>(reported.GetCoreNumAiv());
+  return platform;
 }
 
-// Hands a plan to CANN; a tiling function returns the result. `workspace_bytes` is what the kernel
-// may use of its workspace argument. Cores that share one also wait for each other in SyncAll, so
-// they are started together: otherwise kernels on two streams could each hold cores the other
+// Hands a plan to CANN; a tiling function returns the result.
+//
+// A MIX kernel, as one that calls SyncAll must be, passes `workspace_bytes` even if they are 0:
+// what it may use of its workspace argument. CANN requires its own workspace in front of that. The
+// cores are then started together, or else kernels on two streams could each hold cores the other
 // needs.
 template <typename Tiling>
 ge::graphStatus SetPlan(gert::TilingContext* context, const Tiling& tiling, int64_t block_count,
-                        uint64_t tiling_key = 0, uint64_t workspace_bytes = 0) {
+                        uint64_t tiling_key = 0, std::optional<uint64_t> workspace_bytes = {}) {
   Tiling* data = context->GetTilingData<Tiling>();
   size_t* workspace = context->GetWorkspaceSizes(1);
   if (data == nullptr || workspace == nullptr) return ge::GRAPH_FAILED;
   *data = tiling;
   const platform_ascendc::PlatformAscendC chip(context->GetPlatformInfo());
-  *workspace = workspace_bytes == 0 ? 0 : chip.GetLibApiWorkSpaceSize() + workspace_bytes;
+  *workspace = workspace_bytes ? chip.GetLibApiWorkSpaceSize() + *workspace_bytes : 0;
   constexpr uint32_t kStartTogether = 1;
-  if (workspace_bytes > 0 && context->SetScheduleMode(kStartTogether) != ge::GRAPH_SUCCESS) {
+  if (workspace_bytes && context->SetScheduleMode(kStartTogether) != ge::GRAPH_SUCCESS) {
     return ge::GRAPH_FAILED;
   }
   if (context->SetTilingKey(tiling_key) != ge::GRAPH_SUCCESS) return ge::GRAPH_FAILED;

@@ -3,11 +3,16 @@
 
 #include <cstdint>
 
+#include "op_kernel/common/chips.h"
+
 namespace tao {
 
 struct Platform {
-  int32_t core_count;  // Vector cores.
+  int32_t core_count;  // The vector cores that the kernel may use.
   int32_t ub_bytes;    // Per core, without the part that Ascend C keeps as scratch.
+  Chip chip = kAtlasA2;
 };
+
+constexpr Platform PlatformOf(const Chip& chip) { return {chip.core_count, chip.ub_bytes, chip}; }
 
 }  // namespace tao

@@ -20,6 +20,10 @@ SOURCE_DIR = Path(__file__).resolve().parent
 INCLUDE_DIR = SOURCE_DIR / "include"
 BUILD_DIR = SOURCE_DIR.parents[1] / "build" / "sim"
 
+# The value of __NPU_ARCH__ on each chip of chips.h that runs kernels.
+ARCHITECTURES = {"910b": 2201, "310p": 2002, "950": 3510}
+CHIPS = (*ARCHITECTURES, "910a")
+
 # Contracted multiply-adds would make results depend on the host.
 _COMMON_FLAGS = ("-std=c++17", "-fPIC", "-ffp-contract=off", "-fno-strict-aliasing")
 _ENGINE_FLAGS = (
@@ -58,9 +62,13 @@ def run_compiler(*arguments: PathLike, cwd: Path | None = None) -> None:
 
 
 def preprocessor_flags(
-    include_dirs: Iterable[PathLike], defines: Mapping[str, object]
+    include_dirs: Iterable[PathLike], defines: Mapping[str, object], chip: str | None = None
 ) -> list[str]:
     """The -I and -D flags of a kernel."""
+    chip = chip or os.environ.get("ASCEND_SIM_CHIP", "910b")
+    if chip not in ARCHITECTURES:
+        raise CompileError(f"kernels run on the chips {', '.join(ARCHITECTURES)}, not on {chip!r}")
+    defines = {**defines, "__NPU_ARCH__": ARCHITECTURES[chip]}
     flags = [f"-I{Path(directory).resolve()}" for directory in (INCLUDE_DIR, *include_dirs)]
     return flags + [f"-D{name}={value}" for name, value in sorted(defines.items())]
 
@@ -143,10 +151,11 @@ def kernel_library(
     entry: str,
     include_dirs: Sequence[PathLike] = (),
     defines: Mapping[str, object] | None = None,
+    chip: str | None = None,
 ) -> Path:
     """Builds the kernel function `entry` of an Ascend C file, and returns its shared library."""
     source = Path(path).resolve(strict=True)
-    flags = preprocessor_flags(include_dirs, defines or {})
+    flags = preprocessor_flags(include_dirs, defines or {}, chip)
     variant = hashlib.sha256(repr((source, entry, flags)).encode()).hexdigest()[:16]
     directory = BUILD_DIR / "kernels" / f"{source.stem}-{variant}"
     engine = engine_library()

@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -33,6 +34,7 @@ class _Launch(ctypes.Structure):
         ("tiling_key", ctypes.c_uint64),
         ("core_count", ctypes.c_uint32),
         ("workspace_index", ctypes.c_int32),
+        ("keep_going", ctypes.c_int32),
     )
 
 
@@ -45,6 +47,7 @@ class _Figures(ctypes.Structure):
         ("instructions", ctypes.c_uint64 * len(PIPES)),
         ("bytes_read", ctypes.c_uint64),
         ("bytes_written", ctypes.c_uint64),
+        ("faults", ctypes.c_char_p),
         ("name", ctypes.c_char_p),
     )
 
@@ -65,6 +68,8 @@ class Report:
     instructions: dict[str, int] = field(default_factory=lambda: dict.fromkeys(PIPES, 0))
     bytes_read: int = 0
     bytes_written: int = 0
+    faults: list[str] = field(default_factory=list)
+    """Those that were logged, if the launch was to keep going."""
 
     @property
     def shares(self) -> dict[str, float]:
@@ -87,7 +92,9 @@ def _report_of(figures: _Figures) -> Report:
     values = {name: getattr(figures, name) for name, *_ in _Figures._fields_}
     for name in ("pipe_us", "instructions"):
         values[name] = dict(zip(PIPES, values[name], strict=True))
-    return Report(**{**values, "name": figures.name.decode()})
+    values["name"] = figures.name.decode()
+    values["faults"] = figures.faults.decode(errors="replace").splitlines()
+    return Report(**values)
 
 
 @functools.cache
@@ -118,23 +125,27 @@ class Kernel:
         *tensors: "torch.Tensor | None",
         block_dim: int = 48,
         tiling_key: int = 0,
-        core_count: int = 48,
+        core_count: int | None = None,
+        workspace: int | None = None,
+        keep_going: bool = False,
     ) -> Report:
         """Runs the kernel in place on one CPU tensor per GM_ADDR argument; None passes null.
 
-        Tiling data is a tensor like the others. Blocks beyond `core_count` wait for a core.
-        Raises Fault if the kernel breaks a rule of the hardware.
+        Tiling data is a tensor like the others. Blocks beyond `core_count`, by default the chip's,
+        wait for a core. `workspace` is the position of the argument that starts with the library's
+        workspace. Raises Fault if the kernel breaks a rule of the hardware; with `keep_going`,
+        races and overlaps are listed in the report instead.
         """
         arguments = (_Argument * len(tensors))(*map(_argument, range(len(tensors)), tensors))
-        no_workspace = -1
         launch = _Launch(
             bytes(self.library),
             arguments,
             len(tensors),
             block_dim,
             tiling_key,
-            core_count,
-            no_workspace,
+            core_count or 0,
+            -1 if workspace is None else workspace,
+            keep_going or os.environ.get("ASCEND_SIM_KEEP_GOING") == "1",
         )
         figures = _Figures()
         if fault := _engine().SimLaunchKernel(ctypes.byref(launch), ctypes.byref(figures)):
@@ -147,9 +158,13 @@ def compile(
     entry: str,
     include_dirs: Sequence[build.PathLike] = (),
     defines: Mapping[str, object] | None = None,
+    chip: str | None = None,
 ) -> Kernel:
-    """Compiles the kernel function `entry` of an Ascend C file, or raises CompileError."""
-    return Kernel(build.kernel_library(path, entry, include_dirs, defines))
+    """Compiles the kernel function `entry` of an Ascend C file, or raises CompileError.
+
+    The chip is by default that of `python -m sim --chip`, or else "910b".
+    """
+    return Kernel(build.kernel_library(path, entry, include_dirs, defines, chip))
 
 
 def launch_count() -> int:

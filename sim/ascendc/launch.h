@@ -22,11 +22,13 @@ typedef struct {
   uint32_t argument_count;
   uint32_t block_dim;
   uint64_t tiling_key;
-  // Vector cores on the chip; further blocks wait for a free one. 0 means 48.
+  // Vector cores on the chip; further blocks wait for a free one. 0 means all that it has.
   uint32_t core_count;
   // The position of the workspace among the arguments, or -1. As CANN's generated entry does, the
-  // engine keeps the first 16 MiB of it for the system and hands the kernel the rest.
+  // engine keeps its start for the library and hands the kernel the rest.
   int32_t workspace_index;
+  // Whether to log the faults that the host can survive, instead of ending at the first.
+  int32_t keep_going;
 } SimLaunch;
 
 enum { kSimScalarPipe, kSimVectorPipe, kSimMte2Pipe, kSimMte3Pipe, kSimPipeCount };
@@ -40,6 +42,7 @@ typedef struct {
   uint64_t instructions[kSimPipeCount];  // Over all cores.
   uint64_t bytes_read;                   // From GM.
   uint64_t bytes_written;                // To GM.
+  const char* faults;                    // The logged ones, a line each.
   const char* name;                      // Of the kernel function.
 } SimReport;
 

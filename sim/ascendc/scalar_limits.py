@@ -132,6 +132,7 @@ def violations(
     path: build.PathLike,
     include_dirs: Sequence[build.PathLike] = (),
     defines: Mapping[str, object] | None = None,
+    chip: str | None = None,
 ) -> list[str]:
     """Lists what an Ascend C file uses that the scalar unit lacks, as "file:line: what".
 
@@ -144,7 +145,7 @@ def violations(
         )
         build.run_compiler(
             *build.KERNEL_FLAGS,
-            *build.preprocessor_flags(include_dirs, defines or {}),
+            *build.preprocessor_flags(include_dirs, defines or {}, chip),
             f"-D__aicore__=__attribute__(({_AICORE}))",
             f"-D__global__=__attribute__(({_GLOBAL}))",
             "-fcallgraph-info",

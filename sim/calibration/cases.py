@@ -126,7 +126,7 @@ CASES = (
 
 def modelled_us(case: Case) -> dict[str, float]:
     """Runs a case, and returns the modelled time of the task and of each pipe."""
-    kernel = sim.compile(Path(__file__).with_name("kernels.cpp"), "calibration")
+    kernel = sim.compile(Path(__file__).with_name("kernels.cpp"), "calibration", chip="910b")
     plan = dataclasses.replace(case.plan, rows=case.plan.rows // case.shrink)
     # Time does not depend on the values, and pages that are only read then take no memory.
     x, y, z = (torch.empty(plan.rows, plan.columns, dtype=torch.half) for _ in range(3))

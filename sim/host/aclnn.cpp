@@ -15,7 +15,6 @@
 namespace sim {
 namespace {
 
-constexpr uint32_t kDefaultCores = 48;
 constexpr size_t kMaxRank = 8;
 
 std::atomic<int> phase_to_fail;
@@ -31,21 +30,20 @@ void FailIfAsked(int phase) {
 // Read at every call, so that a test can change it.
 uint32_t CoreCount() {
   const char* text = std::getenv("ASCEND_SIM_CORES");
-  const int count = text ? std::atoi(text) : kDefaultCores;
+  const int count = text ? std::atoi(text) : ChosenChip().vector_cores;
   Require(count > 0, "ASCEND_SIM_CORES must be a positive number");
   return count;
 }
 
-const Op& FindOp(const std::string& type) {
+Op FindOp(const std::string& type) {
   const char* packages = std::getenv("ASCEND_CUSTOM_OPP_PATH");
   Require(packages && std::string(packages).find("/vendors/torch_ascend_ops") != std::string::npos,
           "ASCEND_CUSTOM_OPP_PATH does not lead to the package of " + type);
   const Op& op = *std::find_if(RegisteredOps().begin(), RegisteredOps().end(),
                                [&](const Op& candidate) { return candidate.type == type; });
-  const std::vector<std::string>& socs = op.core.socs;
-  Require(op.core.tiling && std::count(socs.begin(), socs.end(), "ascend910b"),
-          type + " has no kernel for ascend910b");
-  return op;
+  const std::optional<Op> declared = DeclaredFor(op, ChosenChip());
+  Require(op.core.tiling && declared, type + " has no kernel for " + ChosenChip().soc);
+  return *declared;
 }
 
 // Describes the tensor for the host, and adds its exact bytes to the kernel's arguments.
@@ -111,9 +109,15 @@ void Launch(const std::string& library, OpCall& call, std::vector<SimGmArgument>
   for (const SimGmArgument& range : memory) RequireDeviceMemory(range.data, range.bytes);
   const auto workspace_index = static_cast<int32_t>(memory.size() - 1);
   memory.push_back({call.tiling_data.data(), call.tiling_data.size()});
-  const SimLaunch launch = {library.c_str(), memory.data(),   static_cast<uint32_t>(memory.size()),
-                            call.block_dim,  call.tiling_key, call.platform.vector_cores,
-                            workspace_index};
+  const char* keep_going = std::getenv("ASCEND_SIM_KEEP_GOING");
+  const SimLaunch launch = {library.c_str(),
+                            memory.data(),
+                            static_cast<uint32_t>(memory.size()),
+                            call.block_dim,
+                            call.tiling_key,
+                            call.platform.vector_cores,
+                            workspace_index,
+                            keep_going && std::string(keep_going) == "1"};
   if (const char* fault = SimLaunchKernel(&launch, nullptr)) throw std::runtime_error(fault);
 }
 

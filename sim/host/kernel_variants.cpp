@@ -67,6 +67,16 @@ std::string RunOrThrow(const std::string& command) {
 
 }  // namespace
 
+std::optional<Op> DeclaredFor(Op op, const Chip& chip) {
+  const auto found = op.core.configs.find(chip.soc);
+  if (found == op.core.configs.end()) return std::nullopt;
+  if (!found->second.inputs.empty()) {
+    op.inputs = found->second.inputs;
+    op.outputs = found->second.outputs;
+  }
+  return op;
+}
+
 std::string BuildArguments(const Op& op, size_t variant) {
   const std::string entry = EntryName(op.type);
   std::string arguments = "op_kernel/" + entry.substr(entry.find('_') + 1) + ".cpp " + entry;
@@ -103,9 +113,9 @@ size_t FindVariant(const Op& op, const OpCall& call) {
 
 std::string KernelLibrary(const Op& op, size_t variant) {
   static std::mutex mutex;
-  static std::map<std::pair<const Op*, size_t>, std::string> paths;
+  static std::map<std::pair<std::string, size_t>, std::string> paths;
   const std::lock_guard lock(mutex);
-  std::string& path = paths[{&op, variant}];
+  std::string& path = paths[{op.type, variant}];
   if (path.empty()) {
     path = RunOrThrow(R"(cd "$ASCEND_SIM_ROOT" && "$ASCEND_SIM_PYTHON" -m sim.ascendc )" +
                       BuildArguments(op, variant) + " 2>&1");

@@ -5,8 +5,12 @@
 #include <string>
 
 #include "register/op_def_registry.h"
+#include "sim/ascendc/chips.h"
 
 namespace sim {
+
+// The op with the dtypes that it has on this chip, if it has a kernel there.
+std::optional<Op> DeclaredFor(Op op, const Chip& chip);
 
 // The column that has the call's dtypes. Throws if there is none.
 size_t FindVariant(const Op& op, const OpCall& call);

@@ -35,16 +35,30 @@ extern "C" const char* SimEntryPointSource() {
   return source.c_str();
 }
 
-// A line for each variant of each kernel.
+// A line for each variant of each kernel on each chip, which the line starts with.
 extern "C" const char* SimKernelVariants() {
   static const std::string lines = [] {
     std::string text;
-    for (const sim::Op& op : sim::RegisteredOps()) {
-      for (size_t variant = 0; variant < op.inputs.front().dtypes.size(); ++variant) {
-        text += sim::BuildArguments(op, variant) + "\n";
+    for (const sim::Chip& chip : sim::kChips) {
+      for (const sim::Op& registered : sim::RegisteredOps()) {
+        const std::optional<sim::Op> op = sim::DeclaredFor(registered, chip);
+        for (size_t variant = 0; op && variant < op->inputs.front().dtypes.size(); ++variant) {
+          text += std::string(chip.option) + " " + sim::BuildArguments(*op, variant) + "\n";
+        }
       }
     }
     return text;
   }();
   return lines.c_str();
+}
+
+extern "C" const char* SimDeclaredSocs() {
+  static const std::string names = [] {
+    std::string text;
+    for (const sim::Op& op : sim::RegisteredOps()) {
+      for (const auto& [soc, config] : op.core.configs) text += soc + " ";
+    }
+    return text;
+  }();
+  return names.c_str();
 }

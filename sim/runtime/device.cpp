@@ -14,6 +14,8 @@
 #include <string>
 #include <utility>
 
+#include "sim/ascendc/chips.h"
+
 namespace {
 
 constexpr int32_t kDeviceCount = 2;
@@ -147,7 +149,7 @@ const char* aclGetRecentErrMsg() {
   return reported.c_str();
 }
 
-const char* aclrtGetSocName() { return "Ascend910B1"; }
+const char* aclrtGetSocName() { return sim::ChosenChip().model; }
 
 aclError aclsysGetCANNVersion(aclCANNPackageName, aclCANNPackageVersion* version) {
   *version = {"9.1.0", "9", "1", "0", "", ""};

@@ -19,7 +19,7 @@ DOES_NOTHING(aclrtCtxSetSysParamOpt) DOES_NOTHING(aclrtDeviceEnablePeerAccess)
 DOES_NOTHING(aclrtGetSysParamOpt) DOES_NOTHING(aclrtRecordEvent) DOES_NOTHING(aclrtResetDevice)
 DOES_NOTHING(aclrtResetEvent) DOES_NOTHING(aclrtSetDeviceSatMode)
 DOES_NOTHING(aclrtSetOpExecuteTimeOut) DOES_NOTHING(aclrtSetSysParamOpt)
-DOES_NOTHING(aclrtStreamWaitEvent) DOES_NOTHING(aclrtSynchronizeEvent)
+DOES_NOTHING(aclrtSetStreamOverflowSwitch) DOES_NOTHING(aclrtStreamWaitEvent) DOES_NOTHING(aclrtSynchronizeEvent)
 
 // Lacking a built-in op, torch_npu describes the call with these, and then raises an error.
 DOES_NOTHING(aclCreateDataBuffer) DOES_NOTHING(aclCreateTensorDesc)

@@ -39,7 +39,7 @@ def compiler_runs(headers: Path) -> dict[str, list[str]]:
         for path in sorted(ROOT.glob("op_host/*.cpp"))
     }
     text = "".join(path.read_text() for path in ROOT.glob("op_kernel/**/*.[hc]*"))
-    for line in installation.generated("SimKernelVariants").splitlines():
+    for line in installation.kernel_variants("910b"):
         path, _, *defines = line.split()
         # Variants that differ only in macros that no kernel reads are the same to the compiler.
         used = [define for define in defines if define[2:].partition("=")[0] in text]

@@ -28,8 +28,8 @@ OPERAND_BYTES = 16384
 
 
 @functools.cache
-def compiled(path):
-    return sim.compile(path, "cases")
+def compiled(path, chip):
+    return sim.compile(path, "cases", chip=chip)
 
 
 @functools.cache
@@ -38,8 +38,8 @@ def case_lines(path):
     return {found[1]: line for line, text in lines if (found := re.search(r"CASE\((\w+)\)", text))}
 
 
-def launch_case(path, name, *tensors, **options):
-    return compiled(path).launch(*tensors, tiling_key=case_lines(path)[name], **options)
+def launch_case(path, name, *tensors, chip="910b", **options):
+    return compiled(path, chip).launch(*tensors, tiling_key=case_lines(path)[name], **options)
 
 
 @dataclass
@@ -96,6 +96,19 @@ def time_case():
     def run(name, number=0, **options):
         tensors = torch.zeros(1 << 20), torch.tensor([number], dtype=torch.int32)
         return launch_case(KERNELS / "timing.cpp", name, *tensors, **{"block_dim": 1, **options})
+
+    return run
+
+
+@pytest.fixture
+def chip_case():
+    """Runs a case of kernels/chips.cpp on a chip, and returns its 1024 floats."""
+
+    def run(chip, name, number=0, x=None):
+        x = torch.arange(1024.0) if x is None else x
+        number = torch.tensor([number], dtype=torch.int32)
+        launch_case(KERNELS / "chips.cpp", name, x, number, chip=chip, block_dim=1)
+        return x
 
     return run
 

@@ -1,5 +1,7 @@
 """Every rule of the hardware, against a kernel that breaks it and the same kernel mended."""
 
+import sys
+
 import pytest
 
 import sim
@@ -11,6 +13,17 @@ def test_a_broken_kernel_is_named_with_its_line_core_and_rule(broken_kernel):
     place = f"{broken_kernel.path}:{broken_kernel.line}: core {broken_kernel.core}"
     assert str(fault.value).startswith(f"{place}: {broken_kernel.rule}: ")
     broken_kernel.launch(broken=False)
+
+
+def test_keeping_going_logs_a_fault_or_still_raises_it(broken_kernel, monkeypatch, capfd):
+    monkeypatch.setenv("ASCEND_SIM_KEEP_GOING", "1")
+    try:
+        broken_kernel.launch(broken=True)
+    except sim.Fault as fault:
+        print(fault, file=sys.stderr)
+    assert f"{broken_kernel.line}: core {broken_kernel.core}: {broken_kernel.rule}: " in (
+        capfd.readouterr().err
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 // Lane-by-lane arithmetic, logic and fills.
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 #include <cstring>
 
@@ -24,8 +25,25 @@ float Coarse(float value) {
   return __builtin_bit_cast(float, __builtin_bit_cast(uint32_t, value) & kHalfPrecision);
 }
 
+bool IsSlow(Op op) { return op == Op::kDiv || op == Op::kSqrt || op == Op::kExp || op == Op::kLn; }
+
+// The 950 takes subnormal operands and results of these for zero.
+bool FlushesSubnormals(Op op) {
+  return On950() && (IsSlow(op) || op == Op::kRsqrt || op == Op::kReciprocal);
+}
+
+float Flushed(float value) {
+  return std::fabs(value) < FLT_MIN ? std::copysign(0.0f, value) : value;
+}
+
 void ComputeFloats(Op op, void* dst, const void* a, const void* b, size_t count) {
-  const auto map = [&](auto function) { Map<float>(dst, a, b, count, function); };
+  const auto map = [&](auto function) {
+    if (!FlushesSubnormals(op)) return Map<float>(dst, a, b, count, function);
+    for (size_t i = 0; i < count; ++i) {
+      const float x = static_cast<const float*>(a)[i], y = static_cast<const float*>(b)[i];
+      static_cast<float*>(dst)[i] = Flushed(function(Flushed(x), Flushed(y)));
+    }
+  };
   switch (op) {
     case Op::kAdd:
       return map([](float x, float y) { return x + y; });
@@ -128,9 +146,8 @@ void Execute(VectorInstruction& instruction, Op op, const Operand& dst, Type fro
     ComputeChunk(op, dst.type, from, result + i * SizeOf(dst.type), a + i * size, second,
                  std::min(kChunkLanes, instruction.span() - i));
   }
-  const bool slow = op == Op::kDiv || op == Op::kSqrt || op == Op::kExp || op == Op::kLn;
   const bool three_reads = op == Op::kMulAddDst && b && a != result && b != result;
-  instruction.Finish(slow          ? instruction.lanes() / Model::kSlowLanesPerCycle
+  instruction.Finish(IsSlow(op)    ? instruction.lanes() / Model::kSlowLanesPerCycle
                      : three_reads ? Model::kMulAddDstCycles
                                    : Model::kRepeatCycles);
 }

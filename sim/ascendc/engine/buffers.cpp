@@ -46,8 +46,8 @@ Local Buffers::NewBuffer(void* pipe, int64_t bytes) {
   RequireRange("the number of buffers in the kernel", buffers_.size() - first_live_ + 1,
                kMostBuffers);
   const uint64_t end = top_ + RoundUp(bytes, kBlockBytes);
-  REQUIRE(end <= kUbBytes, "UB capacity", "the buffers need %lu bytes, and UB has %u", end,
-          kUbBytes);
+  REQUIRE(end <= chip.ub_bytes, "UB capacity", "the buffers need %lu bytes, and UB has %u", end,
+          chip.ub_bytes);
   const Local whole{top_, top_, static_cast<uint32_t>(end), static_cast<int32_t>(buffers_.size())};
   buffers_.push_back({whole, kNoQueue, kHeld, culprit.site});
   top_ = end;
@@ -166,8 +166,8 @@ void Buffers::RequireUsableEventId(HardEvent event, int64_t id) const {
 void Buffers::RequireStatic(const char* name, const Local& tensor) const {
   REQUIRE(tensor.buffer != Local::kUnset, "UB bounds", "%s was never given a buffer", name);
   if (tensor.buffer == Local::kStatic) {
-    REQUIRE(tensor.end <= kUbBytes, "UB capacity", "%s ends at %u, and UB has %u bytes", name,
-            tensor.end, kUbBytes);
+    REQUIRE(tensor.end <= chip.ub_bytes, "UB capacity", "%s ends at %u, and UB has %u bytes", name,
+            tensor.end, chip.ub_bytes);
     return;
   }
   const Site& site = buffers_[tensor.buffer].site;
@@ -177,9 +177,9 @@ void Buffers::RequireStatic(const char* name, const Local& tensor) const {
 }
 
 Local Buffers::At(uint64_t address) const {
-  REQUIRE(address < (owner_ ? top_ : kUbBytes), "UB bounds", "address %lu is outside every buffer",
-          address);
-  Local tensor{0, 0, kUbBytes, Local::kStatic};
+  REQUIRE(address < (owner_ ? top_ : chip.ub_bytes), "UB bounds",
+          "address %lu is outside every buffer", address);
+  Local tensor{0, 0, chip.ub_bytes, Local::kStatic};
   if (owner_) {
     tensor = std::partition_point(buffers_.begin() + first_live_, buffers_.end(),
                                   [&](const Buffer& buffer) { return buffer.whole.end <= address; })

@@ -38,7 +38,7 @@ class Buffers {
   // The buffer that holds `address`, for instructions that take raw addresses.
   Local At(uint64_t address) const;
   // The UB above the last buffer, which library routines borrow.
-  Local Unused() const { return {top_, top_, kUbBytes, Local::kStatic}; }
+  Local Unused() const { return {top_, top_, chip.ub_bytes, Local::kStatic}; }
 
  private:
   enum State { kFree, kHeld, kQueued };

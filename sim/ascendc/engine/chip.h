@@ -1,19 +1,24 @@
-// The sizes and limits of an Atlas A2 vector core.
+// The sizes and limits of a vector core.
 #pragma once
 
 #include <cstdint>
 
+#include "../chips.h"
 #include "api/engine_calls.h"
 
 namespace AscendC::Sim {
 
-constexpr uint32_t kDefaultCores = 48;
+// The chip for which the running kernel was built.
+extern sim::Chip chip;
+inline bool On310P() { return chip.architecture == kArchitecture310P; }
+inline bool On950() { return chip.architecture == kArchitecture950; }
+
 constexpr uint32_t kMaxBlockDim = 65535;
 constexpr uint32_t kBlockBytes = ONE_BLK_SIZE;
 constexpr uint32_t kRepeatBytes = ONE_REPEAT_BYTE_SIZE;
 constexpr uint32_t kBlocksPerRepeat = kRepeatBytes / kBlockBytes;
-constexpr uint32_t kUbBytes = TOTAL_UB_SIZE;
-constexpr uint32_t kUbBlocks = kUbBytes / kBlockBytes;
+constexpr uint32_t kMostUbBytes = 256 * 1024;  // Of any chip.
+constexpr uint32_t kMostUbBlocks = kMostUbBytes / kBlockBytes;
 constexpr uint32_t kBankGroups = 16;
 constexpr uint32_t kBlocksPerBankRow = 65536 / kBlockBytes;
 constexpr uint32_t kCacheLineBytes = 64;
@@ -21,7 +26,6 @@ constexpr uint32_t kCacheLines = 32 * 1024 / kCacheLineBytes;
 constexpr uint32_t kGmAlignment = 512;
 constexpr uint32_t kGmLineBytes = 512;  // Requests for the same line are served in turn.
 constexpr uint32_t kSectorBytes = 128;  // The smallest piece that a transfer is cut into.
-constexpr uint64_t kSystemWorkspaceBytes = 16 << 20;
 constexpr int kEventTypes = kPipeCount * kPipeCount;
 constexpr int kEventIds = 8;
 constexpr int kFirstReservedEventId = 6;

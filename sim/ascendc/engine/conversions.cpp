@@ -202,7 +202,7 @@ void ConvertChunk(Type to, Type from, RoundMode mode, const void* src, void* dst
   if (to == Type::kInt64) return ConvertInteger<int64_t, int32_t>(src, dst, count);
   if (to == Type::kFloat) return IntegersToFloats<int32_t>(mode, src, dst, count);
   const std::optional<float>& scale = running_core->registers.dequant_scale;
-  REQUIRE(scale, "rounding mode", "int32 to half needs SetDeqScale first");
+  if (!scale) Fail("rounding mode", "int32 to half needs SetDeqScale first");
   Transform<float, int32_t>(src, values, count,
                             [factor = *scale](int32_t x) { return x * factor; });
   FromFloats(to, RoundMode::CAST_RINT, values, dst, count);
@@ -216,6 +216,11 @@ bool IsLegal(Type to, Type from, RoundMode mode) {
   };
   const bool nothing_to_round = is_integer(to) ? is_integer(from) : SizeOf(to) > SizeOf(from);
   if (nothing_to_round) return mode == RoundMode::CAST_NONE;
+  if (On310P()) {
+    if (to == Type::kInt16) return mode == RoundMode::CAST_RINT;
+    if (to == Type::kInt32) return mode != RoundMode::CAST_NONE;
+    return SizeOf(to) == 1 ? mode != RoundMode::CAST_RINT : mode == RoundMode::CAST_NONE;
+  }
   const bool takes_none = to == Type::kHalf || SizeOf(to) == 1 || from == Type::kInt32;
   return takes_none || mode != RoundMode::CAST_NONE;
 }

@@ -84,12 +84,13 @@ void UseGm(Core& core, pipe_t pipe, const Global& tensor, const Bursts& bursts, 
                           : GmAccess::kWrite,
                  pipe);
   const Traffic traffic = memory.Move(region, span, write, tensor.bypass_l2);
+  const Model::Rates& rates = Model::rates();
   const double streaming =
-      write ? (traffic.first_bytes + traffic.repeated_bytes) / Model::kWriteBytesPerCycle
-            : traffic.first_bytes / Model::kHbmReadBytesPerCycle +
-                  traffic.repeated_bytes / Model::kL2ReadBytesPerCycle;
+      write ? (traffic.first_bytes + traffic.repeated_bytes) / rates.write_bytes_per_cycle
+            : traffic.first_bytes / rates.hbm_read_bytes_per_cycle +
+                  traffic.repeated_bytes / rates.l2_read_bytes_per_cycle;
   core.trace.Copy(
-      pipe, std::max({Model::kCopyCycles, bursts.count * Model::kBurstCycles, streaming}), traffic);
+      pipe, std::max({rates.copy_cycles, bursts.count * Model::kBurstCycles, streaming}), traffic);
 }
 
 void Pad(uint8_t* burst, uint32_t length, uint32_t occupied, uint32_t size,

@@ -12,7 +12,7 @@ Core* running_core = nullptr;
 void FillWithGarbage(uint8_t* bytes, uint32_t count, uint32_t seed) {
   constexpr uint32_t kVariants = 1021;
   static const std::vector<uint8_t> noise = [] {
-    std::vector<uint8_t> values(kUbBytes + kVariants);
+    std::vector<uint8_t> values(kMostUbBytes + kVariants);
     uint64_t state = 1;
     for (uint8_t& value : values) {
       state = state * 6364136223846793005 + 1442695040888963407;  // Knuth's generator.
@@ -25,7 +25,7 @@ void FillWithGarbage(uint8_t* bytes, uint32_t count, uint32_t seed) {
 
 Core::Core(Launch& launch, Trace& trace, uint32_t block)
     : launch(launch), trace(trace), block(block) {
-  FillWithGarbage(ub, kUbBytes, block);
+  FillWithGarbage(ub, chip.ub_bytes, block);
 }
 
 void Core::Finish() {
@@ -48,6 +48,16 @@ uint8_t* Core::Use(pipe_t pipe, const char* name, const Local& tensor, uint64_t 
   const uint32_t first_block = begin / kBlockBytes;
   ordering.Access(pipe, first_block, CeilDiv(begin + bytes, kBlockBytes) - first_block, write);
   return ub + begin;
+}
+
+void Core::UseScratchArea() {
+  const uint32_t top = buffers.Unused().address;
+  REQUIRE(top <= chip.scratch_offset, "UB capacity",
+          "this call overwrites the scratch area from offset %u, and the buffers reach %u",
+          chip.scratch_offset, top);
+  const Local scratch{chip.scratch_offset, chip.scratch_offset, chip.ub_bytes, Local::kStatic};
+  constexpr uint32_t kBytes = kBlockBytes * sizeof(uint32_t);
+  FillWithGarbage(Write("the scratch area", scratch, 0, kBytes), kBytes, 0);
 }
 
 void Core::LogGlobal(Region& region, const Span& span, GmAccess::Kind kind, pipe_t pipe) {

@@ -77,6 +77,8 @@ struct Core {
   uint8_t* Write(const char* name, const Local& tensor, uint64_t offset, uint64_t bytes) {
     return Use(PIPE_V, name, tensor, offset, bytes, true);
   }
+  // For the calls that CANN lets overwrite the top of UB.
+  void UseScratchArea();
   void LogGlobal(Region& region, const Span& span, GmAccess::Kind kind, pipe_t pipe);
   // Charges `instructions` vector instructions that together run for `cycles` once started.
   void SpendVector(double cycles, uint64_t instructions = 1);
@@ -93,7 +95,7 @@ struct Core {
   bool key_matched = false;
   bool declared_vector_only = false;
   std::array<uint64_t, kPipeCount> instructions{};
-  alignas(kRepeatBytes) uint8_t ub[kUbBytes];
+  alignas(kRepeatBytes) uint8_t ub[kMostUbBytes];
 };
 
 extern Core* running_core;

@@ -1,4 +1,4 @@
-// Every constant of the timing model (Ascend 910B1), with its source. They follow the vendor's
+// Every constant of the timing model, with its source. They follow the vendor's
 // published figures and are never changed to make a kernel look faster.
 //
 // "Case n" is a row of the table in docs/simulator.md, which `make calibrate` prints. "ini" is
@@ -6,9 +6,31 @@
 // performance of vector instructions in asc-devkit's API reference.
 #pragma once
 
+#include "chip.h"
+
 namespace AscendC::Sim::Model {
 
-constexpr double kCyclesPerUs = 1850;  // ini
+// What is known to differ between chips. Everything else was measured on Atlas A2 alone.
+struct Rates {
+  double cycles_per_us;
+  double hbm_read_bytes_per_cycle;  // These three are one core's.
+  double l2_read_bytes_per_cycle;
+  double write_bytes_per_cycle;
+  double hbm_bytes_per_us;  // These two are shared by the cores.
+  double l2_bytes_per_us;
+  double l2_bytes;
+  double copy_cycles;  // The least for an instruction.
+};
+
+// From the ini, but for the shared rates (case 7b, and the text of its sample) and case 6's copy.
+constexpr Rates kAtlasA2{1850, 32, 110, 64, 1.49e6, 5.2e6, 192 << 20, 21};
+// From Ascend310P3.ini, with the shared rates those of its 8 cores together. No timing is
+// published.
+constexpr Rates kAscend310P{1060, 17, 114, 17, 8 * 17 * 1060, 8 * 114 * 1060, 16 << 20, 21};
+// The clock, HBM, the size of L2 and the copy are from the 950's runs of cases 6 and 7b.
+constexpr Rates kAscend950{1650, 32, 110, 64, 1.63e6, 5.2e6, 128 << 20, 39};
+
+inline const Rates& rates() { return On310P() ? kAscend310P : On950() ? kAscend950 : kAtlasA2; }
 
 // Task time less core time: 0.5 us on one core, and the median of the published runs on 48.
 constexpr double kLaunchUsOnOneCore = 0.5;
@@ -26,8 +48,10 @@ constexpr double kScalarAccessCycles = 9;
 constexpr int kScalarAccessesInFlight = 3;
 // Assumed, from the length of CANN's TQue methods.
 constexpr double kQueueCallCycles = 10 * kScalarInstructionCycles;
-constexpr double kTilingLoadCycles = kCyclesPerUs;  // The programming guide: about a microsecond.
-constexpr double kSyncAllCycles = kLaunchUsOnOneCore * kCyclesPerUs;  // Assumed: none is published.
+constexpr double kTilingLoadCycles =
+    kAtlasA2.cycles_per_us;  // The programming guide: about a microsecond.
+constexpr double kSyncAllCycles =
+    kLaunchUsOnOneCore * kAtlasA2.cycles_per_us;  // Assumed: none is published.
 
 // --- Vector pipe. The rest are cycles per repeat, from Rates, except where named otherwise. ---
 constexpr double kVectorStartCycles = 23;  // Fitted to the vector time of case 2.
@@ -47,23 +71,16 @@ constexpr double kReadWriteConflictCycles = 2;
 constexpr int kSinusoidInstructions = 30;  // Counted in CANN's implementation of Sin.
 
 // --- DMA of one core ---
-constexpr double kHbmReadBytesPerCycle = 32;  // ini
-constexpr double kL2ReadBytesPerCycle = 110;  // ini
-constexpr double kWriteBytesPerCycle = 64;    // ini
 constexpr double kMemoryLatencyCycles = 180;  // Fitted to the MTE2 and MTE3 times of case 2.
-constexpr double kCopyCycles = 21;            // The least for an instruction. Fitted to case 6.
 // The least for a burst. Case 7a only shows that it is at most 8.3, so this errs on the slow side.
 constexpr double kBurstCycles = 8;
 
 // --- Memory shared by the cores ---
-constexpr double kHbmBytesPerCycle = 1.49e6 / kCyclesPerUs;  // Fitted to case 7b.
-constexpr double kL2BytesPerCycle = 5.2e6 / kCyclesPerUs;    // The DataCopy sample's text.
-constexpr double kL2Bytes = 192.0 * 1024 * 1024;             // ini
-constexpr double kMisalignedBurstFactor = 1.28;              // Fitted to case 8.
-constexpr double kUncachedRereadFactor = 1.51;               // Fitted to case 12b.
+constexpr double kMisalignedBurstFactor = 1.28;  // Fitted to case 8.
+constexpr double kUncachedRereadFactor = 1.51;   // Fitted to case 12b.
 // A 512-byte line serves one core at a time. For every other core that starts a copy on the same
 // line meanwhile, a copy waits one turn there, and then a little at each line that it visits.
-constexpr double kLineTurnCycles = 128 / kL2ReadBytesPerCycle;
+constexpr double kLineTurnCycles = kSectorBytes / kAtlasA2.l2_read_bytes_per_cycle;
 constexpr double kSharedLineCycles = 0.2;  // Fitted to case 12a.
 
 }  // namespace AscendC::Sim::Model

@@ -35,12 +35,14 @@ void RequireOrdered(const GmAccess* earlier, const GmAccess& later, const Region
             "core %u (%s, %s:%d) also writes to the 64-byte cache line around byte %lu of argument "
             "%u, and a scalar store writes the whole line back",
             earlier->core, site.api, site.file, site.line, offset, region.argument);
-    REQUIRE(false, "race between cores",
+    REQUIRE(earlier->kind == GmAccess::kLineWriteBack || later.kind == GmAccess::kLineWriteBack,
+            "race between cores",
             "core %u (%s, %s:%d) %s the same bytes that this core %s, at byte %lu of argument %u, "
             "with no atomic mode or SyncAll to make it safe",
             earlier->core, site.api, site.file, site.line,
             earlier->kind == GmAccess::kRead ? "reads" : "writes",
             later.kind == GmAccess::kRead ? "reads" : "writes", offset, region.argument);
+    return;
   }
   // The compiler orders the scalar pipe, and the scalar cache has rules of its own.
   if (earlier->pipe == PIPE_S || later.pipe == PIPE_S ||

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <deque>
 #include <exception>
 #include <memory>
 #include <mutex>
@@ -16,11 +17,15 @@
 namespace AscendC::Sim {
 namespace {
 
+constexpr uint32_t kKernelStackBytes = 32 * 1024;
+
 // A block has a stack of its own, so that it can wait at SyncAll while the others catch up.
 class Block {
  public:
   Block(Launch& launch, Trace& trace, uint32_t index, uint8_t* const* arguments)
       : core(launch, trace, index), arguments_(arguments) {
+    // A variable that the kernel never sets must not be 0 by luck.
+    FillWithGarbage(stack_ + sizeof(stack_) - kKernelStackBytes, kKernelStackBytes, index);
     getcontext(&own_context_);
     own_context_.uc_stack = {stack_, 0, sizeof(stack_)};
     own_context_.uc_link = &launcher_context_;
@@ -62,11 +67,11 @@ class Block {
   std::exception_ptr fault_;
   ucontext_t own_context_;
   ucontext_t launcher_context_;
-  char stack_[1 << 20];
+  uint8_t stack_[1 << 20];
 };
 
 uint32_t CoreCount(const SimLaunch& request) {
-  return request.core_count ? request.core_count : kDefaultCores;
+  return request.core_count ? request.core_count : chip.vector_cores;
 }
 
 // The library stays loaded, because faults and later launches refer to it.
@@ -111,6 +116,9 @@ uint64_t NextSeed() {
 
 SimReport Run(const SimLaunch& request) {
   const KernelImage& kernel = LoadKernel(request.kernel_library);
+  chip = *std::find_if(std::begin(sim::kChips), std::end(sim::kChips), [&](const sim::Chip& each) {
+    return each.architecture == kernel.architecture;
+  });
   culprit = {kernel.site, 0};
   REQUIRE(request.argument_count == kernel.argument_count, "launch",
           "the kernel takes %u arguments, and got %u", kernel.argument_count,
@@ -125,9 +133,10 @@ SimReport Run(const SimLaunch& request) {
   if (request.workspace_index >= 0) {
     SimGmArgument& workspace = arguments[request.workspace_index];
     user_workspace = reinterpret_cast<uint8_t*>(reinterpret_cast<uintptr_t>(workspace.data) +
-                                                kSystemWorkspaceBytes);
-    workspace = {user_workspace,
-                 workspace.bytes - std::min(workspace.bytes, kSystemWorkspaceBytes)};
+                                                chip.library_workspace_bytes);
+    workspace = {
+        user_workspace,
+        workspace.bytes - std::min(workspace.bytes, uint64_t{chip.library_workspace_bytes})};
   }
   std::vector<uint8_t*> addresses;
   for (const SimGmArgument& argument : arguments)
@@ -149,12 +158,25 @@ SimReport Run(const SimLaunch& request) {
 
 std::mutex engine_mutex;
 std::vector<SimReport> reports;
+std::deque<std::string> logged_faults;  // The reports point into these.
 
 }  // namespace
 
+sim::Chip chip = sim::kChips[0];
+
 int64_t BlockIndex() { return running_core->block; }
 int64_t BlockCount() { return running_core->launch.request.block_dim; }
-void DeclareVectorOnly() { running_core->declared_vector_only = true; }
+
+void DeclareKernelType(const Site& site, bool mixed) {
+  Core& core = Enter(site);
+  core.declared_vector_only = !mixed;
+  const SimLaunch& request = core.launch.request;
+  if (!mixed || request.workspace_index < 0) return;
+  const uint64_t bytes = request.arguments[request.workspace_index].bytes;
+  REQUIRE(bytes >= chip.library_workspace_bytes, "workspace",
+          "a MIX kernel needs the %u bytes of the library's workspace, and has %lu",
+          chip.library_workspace_bytes, bytes);
+}
 
 bool TilingKeyIs(const Site& site, uint64_t key) {
   Core& core = *running_core;
@@ -193,8 +215,12 @@ const char* SimLaunchKernel(const SimLaunch* launch, SimReport* report) {
   using namespace AscendC::Sim;
   thread_local std::string fault;
   const std::lock_guard lock(engine_mutex);
+  static FaultLog log;
+  log = {};
+  fault_log = launch->keep_going ? &log : nullptr;
   try {
-    const SimReport result = Run(*launch);
+    SimReport result = Run(*launch);
+    result.faults = log.text.empty() ? "" : logged_faults.emplace_back(log.text).c_str();
     reports.push_back(result);
     if (report) *report = result;
     return nullptr;

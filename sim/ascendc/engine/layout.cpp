@@ -10,6 +10,8 @@ namespace {
 
 constexpr uint32_t kRows = NCHW_CONV_ADDR_LIST_SIZE;
 
+constexpr uint32_t kMostOffsetOf16BitsOn950 = (1 << 17) - 1;
+
 struct OffsetSummary {
   uint32_t least;
   uint32_t most;
@@ -35,12 +37,13 @@ const uint8_t* ReadScattered(VectorInstruction& instruction, const Local& src, u
   const OffsetSummary summary = Summarise(offsets, count);
   REQUIRE((summary.any_bits | base) % size == 0, "alignment",
           "an offset or the base is not aligned to %u bytes", size);
+  if (On950() && size == 2) RequireRange("an offset", summary.most, kMostOffsetOf16BitsOn950);
   core.RequireInside("a gathered element", src, base + summary.most, size);
 
   const uint32_t origin = src.address + base;
   const uint32_t first = (origin + summary.least) / kBlockBytes;
   const uint32_t end = (origin + summary.most) / kBlockBytes + 1;
-  uint8_t is_read[kUbBlocks];
+  uint8_t is_read[kMostUbBlocks];
   std::fill(is_read + first, is_read + end, 0);
   for (size_t i = 0; i < count; ++i) is_read[(origin + offsets[i]) / kBlockBytes] = 1;
   for (uint32_t run = first; run < end;) {
@@ -129,7 +132,7 @@ void RequireLegalOverlap(const BlockList& dst, const BlockList& src, int64_t rep
   if (*dst_most + (repeats - 1) * dst.stride < *src_least ||
       *src_most + (repeats - 1) * src.stride < *dst_least)
     return;
-  std::vector<bool> written(kUbBlocks);
+  std::vector<bool> written(kMostUbBlocks);
   const auto count_written = [&](int64_t repeat) {
     uint32_t count = 0;
     for (uint32_t row = 0; row < kRows; ++row) count += written[src.At(row, repeat)];
@@ -174,6 +177,40 @@ void GatherElements(const Site& site, const Operand& dst, const Local& src, cons
   instruction.Finish(active / Model::kGatherLanesPerCycle / instruction.repeats());
 }
 
+void ScatterElements(const Site& site, const Local& dst, const Operand& src, const Local& offsets,
+                     int64_t base, int64_t count) {
+  const uint32_t size = SizeOf(src.type);
+  VectorInstruction instruction(site, Count(count), size, kWideStrides);
+  RequireRange("the count", count, (MAX_REPEAT_TIMES + 1) * instruction.lanes() - 1);
+  if (instruction.empty()) return;
+  Core& core = instruction.core;
+  const uint8_t* values = instruction.Source("src", src);
+  RequireAligned("dst", dst);
+  RequireAligned("the offset tensor", offsets);
+  const uint64_t offset_bytes = count * sizeof(uint32_t);
+  const auto* wanted =
+      reinterpret_cast<const uint32_t*>(core.Read("the offset tensor", offsets, 0, offset_bytes));
+  const OffsetSummary summary = Summarise(wanted, count);
+  REQUIRE((summary.any_bits | base) % size == 0, "alignment",
+          "an offset or the base is not aligned to %u bytes", size);
+  if (On950() && size == 2) RequireRange("an offset", summary.most, kMostOffsetOf16BitsOn950);
+  const uint64_t bytes = uint64_t{summary.most} - summary.least + size;
+  uint8_t* lowest = core.Write("a scattered element", dst, base + summary.least, bytes);
+  Local written = dst;
+  written.address = lowest - core.ub;
+  RequireDisjoint("dst", written, bytes, "src", src.tensor, count * size);
+  RequireDisjoint("dst", written, bytes, "the offset tensor", offsets, offset_bytes);
+  const std::vector<uint32_t> places(wanted, wanted + count);
+  std::vector<bool> taken(bytes);
+  for (int64_t i = 0; i < count; ++i) {
+    const uint32_t place = places[i] - summary.least;
+    REQUIRE(!taken[place], "operand overlap", "offset %u is given twice", places[i]);
+    taken[place] = true;
+    std::memmove(lowest + place, values + i * size, size);
+  }
+  instruction.Finish(count / Model::kGatherLanesPerCycle / instruction.repeats());
+}
+
 void GatherBlocks(const Site& site, const Operand& dst, const Local& src, const Local& offsets,
                   int64_t repeats) {
   VectorInstruction instruction(site, WholeRepeats(repeats, dst.type), SizeOf(dst.type),
@@ -203,13 +240,17 @@ void SpreadToBlocks(const Site& site, const Operand& dst, const Local& src, int6
     std::fill_n(reinterpret_cast<uint32_t*>(result + i * kBlockBytes), kBlockBytes / sizeof(pair),
                 pair);
   }
-  instruction.Finish();
+  if (!On310P()) return instruction.Finish();
+  // CANN builds each repeat from an Adds and a transpose, and saves and restores lanes of 16 bits.
+  RequireRange("dstBlkStride", dst.block_stride, 1, 1);
+  instruction.core.UseScratchArea();
+  instruction.core.SpendVector(instruction.Complete(), repeats * (size == 4 ? 2 : 4));
 }
 
 void TransposeBlocks(const Site& site, const uint64_t* dst, const uint64_t* src,
                      const BlockTranspose& transpose) {
   Core& core = Issue(site, PIPE_V);
-  RequireRange("repeatTimes", transpose.repeats, MAX_REPEAT_TIMES);
+  RequireRange("repeatTimes", transpose.repeats, MAX_REPEAT_TIMES, On950());
   RequireRange("dstRepStride", transpose.dst_repeat_stride, UINT16_MAX);
   RequireRange("srcRepStride", transpose.src_repeat_stride, UINT16_MAX);
   if (transpose.repeats == 0) return;

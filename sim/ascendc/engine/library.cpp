@@ -89,6 +89,8 @@ void BroadcastMatrix(const Site& site, const Operand& dst, const Local& src, con
           from.rows, from.columns, to.rows, to.columns);
   REQUIRE(along_rows || row_bytes % kBlockBytes == 0, "alignment",
           "rows of %lu bytes are not whole blocks", row_bytes);
+  REQUIRE(!On310P() || !along_rows || to.rows == 1 || from.rows * size % kBlockBytes == 0,
+          "alignment", "on this chip, the %ld source rows must fill whole blocks", from.rows);
   if (to.rows == 0 || to.columns == 0) return;
 
   // Along rows, Brcb makes a block of each element and Copy makes a row of that, in batches that

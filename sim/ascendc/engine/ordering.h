@@ -55,7 +55,7 @@ class Ordering {
     Clock known;
     Site site;
   };
-  using Shadow = std::array<std::array<uint32_t, kUbBlocks>, kPipeCount>;
+  using Shadow = std::array<std::array<uint32_t, kMostUbBlocks>, kPipeCount>;
   static constexpr uint32_t kHistoryLength = 1024;
 
   Clock Completion(pipe_t pipe) const;

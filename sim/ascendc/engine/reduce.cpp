@@ -162,6 +162,9 @@ void ReduceBlocks(const Site& site, Reduction reduction, const Operand& dst, con
 
 void ReduceRepeats(const Site& site, Reduction reduction, const Operand& dst, const Operand& src,
                    ReduceOrder order, const Extent& extent) {
+  Enter(site);
+  REQUIRE(!On310P() || reduction == Reduction::kSum || order <= ReduceOrder::ORDER_INDEX_VALUE,
+          "parameter limit", "this chip always stores both the value and its index");
   if (reduction == Reduction::kSum) order = ReduceOrder::ORDER_ONLY_VALUE;
   ReduceEachRepeat(site, reduction, dst, src, extent, kRepeatBytes / SizeOf(src.type),
                    {src.type, order}, Model::kTreeReduceCycles);

@@ -52,7 +52,7 @@ using Meetings = std::vector<std::vector<uint8_t>>;
 class Scheduler {
  public:
   Scheduler(const std::vector<Trace>& traces, double footprint, Meetings waits)
-      : l2_hit_rate_(std::min(1.0, Model::kL2Bytes / std::max(footprint, 1.0))),
+      : l2_hit_rate_(std::min(1.0, Model::rates().l2_bytes / std::max(footprint, 1.0))),
         waits_(std::move(waits)) {
     for (const Trace& trace : traces) {
       cores_.push_back({&trace.steps(), std::vector<double>(trace.flag_count(), kNever), {}});
@@ -178,9 +178,10 @@ class Scheduler {
   }
 
   double MemoryCycles(const Traffic& traffic) const {
+    const Model::Rates& rates = Model::rates();
     const double hits = traffic.repeated_bytes * l2_hit_rate_;
     const double misses = traffic.first_bytes + traffic.repeated_bytes - hits;
-    return misses / Model::kHbmBytesPerCycle + hits / Model::kL2BytesPerCycle;
+    return rates.cycles_per_us * (misses / rates.hbm_bytes_per_us + hits / rates.l2_bytes_per_us);
   }
 
   // The next copy may start at once: its latency overlaps with this one's.
@@ -225,7 +226,7 @@ class Scheduler {
 }  // namespace
 
 void Schedule(const std::vector<Trace>& traces, double footprint, SimReport& report) {
-  const double to_mean_us = 1 / (Model::kCyclesPerUs * traces.size());
+  const double to_mean_us = 1 / (Model::rates().cycles_per_us * traces.size());
   Scheduler first(traces, footprint, {});
   std::vector<Timeline> timelines = first.Run();
   if (Meetings meetings = first.TakeMeetings(); !meetings.empty())
@@ -234,7 +235,8 @@ void Schedule(const std::vector<Trace>& traces, double footprint, SimReport& rep
     // A trace ends with the scalar pipe waiting for the others.
     const double cycles = timeline.pipes[PIPE_V].scalar_clock;
     report.core_us += cycles * to_mean_us;
-    report.busiest_core_us = std::max(report.busiest_core_us, cycles / Model::kCyclesPerUs);
+    report.busiest_core_us =
+        std::max(report.busiest_core_us, cycles / Model::rates().cycles_per_us);
     for (const Step& step : *timeline.steps)
       report.pipe_us[PIPE_S] += step.scalar_cycles * to_mean_us;
     for (pipe_t pipe : kAsyncPipes) report.pipe_us[pipe] += timeline.pipes[pipe].busy * to_mean_us;

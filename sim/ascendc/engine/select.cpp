@@ -38,6 +38,7 @@ void CompareChunk(Type type, CMPMODE mode, uint8_t* bits, const void* a, const v
     PackBits<float>(bits, swapped ? second : first, swapped ? first : second, count, holds);
   };
   if (mode == CMPMODE::EQ) return pack([](float x, float y) { return x == y; });
+  if (mode == CMPMODE::NE && On950()) return pack([](float x, float y) { return x != y; });
   if (mode == CMPMODE::NE)
     return pack([](float x, float y) -> bool { return (x < y) | (y < x); });  // False on NaN.
   if (mode == CMPMODE::LT || mode == CMPMODE::GT)
@@ -61,22 +62,10 @@ SIM_VECTORISED void Blend(void* dst, const uint8_t* bits, const void* if_set, co
   }
 }
 
-// Modes 1 and 2 pass their scalar, or the address of the bits, through the top of UB.
-void UseSelectScratch(Core& core) {
-  const uint32_t top = core.buffers.Unused().address;
-  REQUIRE(top <= TMP_UB_OFFSET, "UB capacity",
-          "this mode overwrites the scratch area from offset %u, and the buffers reach %u",
-          TMP_UB_OFFSET, top);
-  const Local scratch{TMP_UB_OFFSET, TMP_UB_OFFSET, kUbBytes, Local::kStatic};
-  constexpr uint32_t kBytes = kBlockBytes * sizeof(uint32_t);
-  FillWithGarbage(core.Write("the scratch area", scratch, 0, kBytes), kBytes, 0);
-  core.SpendVector(Model::kRepeatCycles);
-}
-
 uint32_t BuiltInPattern(int64_t number) {
   constexpr uint32_t kPatterns[] = {0x55555555, 0xaaaaaaaa, 0x11111111, 0x22222222,
                                     0x44444444, 0x88888888, 0xffffffff};
-  RequireRange("the built-in pattern", number, std::size(kPatterns), 1);
+  RequireRange("the built-in pattern", number, std::size(kPatterns) - On310P(), 1);
   return kPatterns[number - 1];
 }
 
@@ -106,10 +95,12 @@ void CompareLanes(const Site& site, const Local& dst, const Operand& src0, const
   const uint32_t size = SizeOf(src0.type);
   const uint32_t lanes = kRepeatBytes / size;
   const bool counted = extent.kind == Extent::kCount;
-  // The repeat form ignores its mask.
+  // The repeat form ignores its mask, except on the 950.
   VectorInstruction instruction(
       site, counted ? extent : Extent{Extent::kLeadingLanes, extent.repeats, lanes, 0}, size,
       src1 ? kBinaryStrides : kUnaryStrides);
+  REQUIRE(!On950() || extent.kind != Extent::kLeadingLanes || extent.low == lanes, "mask mode",
+          "this chip obeys the mask and the others ignore it, so pass all %u lanes", lanes);
   REQUIRE(src0.type != Type::kInt32 || mode == CMPMODE::EQ, "element type",
           "int32 can only be compared with EQ");
   REQUIRE(instruction.span() % lanes == 0, "alignment",
@@ -145,7 +136,11 @@ void SelectLanes(const Site& site, const Operand& dst, const Local& bits, const 
   if (instruction.empty()) return;
 
   const bool reuses_bits = mode == SELMODE::VSEL_CMPMASK_SPR;
-  if (!reuses_bits) UseSelectScratch(instruction.core);
+  // Modes 1 and 2 pass their scalar, or the address of the bits, through the top of UB.
+  if (!reuses_bits && !On950()) {
+    instruction.core.UseScratchArea();
+    instruction.core.SpendVector(Model::kRepeatCycles);
+  }
   const size_t bytes = CeilDiv(reuses_bits ? instruction.lanes() : instruction.span(), kByteBits);
   RequireAligned("selMask", bits);
   const uint8_t* choices = instruction.core.Read("selMask", bits, 0, bytes);
@@ -175,6 +170,10 @@ uint64_t Compact(const Site& site, const Local& dst, const Operand& src,
   RequireRange("src0RepeatStride", src.repeat_stride, UINT16_MAX);
   RequireRange("src1RepeatStride", compaction.pattern_repeat_stride, UINT8_MAX);
   if (compaction.counted) RequireRange("the mask", compaction.count, UINT32_MAX, 1);
+  // On the 310P the mask counts the elements of all repeats, and on the others those of each.
+  REQUIRE(!On310P() || !compaction.counted || (compaction.repeats == 1 && src.block_stride == 1),
+          "mask mode", "on this chip, counter mode is simulated only for one dense run");
+  if (On950()) RequireRange("repeatTimes", compaction.repeats, UINT16_MAX, 1);
   RequireAligned("dst", dst);
   RequireAligned("src0", src.tensor);
   if (compaction.pattern) RequireAligned("src1Pattern", *compaction.pattern);

@@ -70,6 +70,8 @@ VectorInstruction::VectorInstruction(const Site& site, const Extent& extent, uin
   if (repeats_ == 1) mask_ = last_mask_;
   const uint32_t last_length = BitLength(last_mask_);
   if (repeats_ > 0 && last_length > 0) span_ = size_t{repeats_ - 1} * lanes_ + last_length;
+  REQUIRE(span_ > 0 || !On950(), "parameter limit",
+          "on this chip, a count, mask or repeat count of 0 is not sure to do nothing");
   unmasked_ =
       last_mask_ == LeadingLanes(last_length) && (repeats_ == 1 || mask_ == LeadingLanes(lanes_));
 }

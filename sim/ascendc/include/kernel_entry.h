@@ -24,7 +24,7 @@ constexpr KernelImage ImageOf(void (*)(Arguments...), const Site& site) {
   return {[](uint8_t* const* arguments) {
             CallEntry<entry>(arguments, std::index_sequence_for<Arguments...>());
           },
-          sizeof...(Arguments), &ascendc_sim_scalar_operations, site};
+          sizeof...(Arguments), __NPU_ARCH__, &ascendc_sim_scalar_operations, site};
 }
 
 }  // namespace AscendC::Sim

@@ -1,4 +1,4 @@
-// The Ascend C API of an Atlas A2 vector core, on the host.
+// The Ascend C API of a vector core, on the host. __NPU_ARCH__ says of which chip.
 //
 // These headers only check types and forward each call, with its file and line, to the engine
 // (api/engine_calls.h), so a kernel compiles quickly. A call that is not here does not compile.
@@ -9,6 +9,7 @@
 
 #include "api/arithmetic.h"
 #include "api/copy.h"
+#include "api/debug.h"
 #include "api/layout.h"
 #include "api/pipe.h"
 #include "api/reduce.h"

@@ -339,7 +339,9 @@ extern "C" __global__ __aicore__ void cases(GM_ADDR x_address, GM_ADDR y_address
     if (!broken || core == 0) SyncAll();
   }
   CASE(rendezvous_in_a_vector_only_kernel) {
-    KERNEL_TASK_TYPE_DEFAULT(broken ? KERNEL_TYPE_AIV_ONLY : KERNEL_TYPE_MIX_AIV_1_0);
+    if (broken) {
+      KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
+    }
     // Fault: wait would hang
     SyncAll();
   }

@@ -91,12 +91,12 @@ namespace Sim {
 template <typename T>
 constexpr bool kIsLogical = kIsOneOf<T, int16_t, uint16_t>;
 template <typename T>
-constexpr bool kIsShiftable = kIsOneOf<T, int16_t, uint16_t, int32_t, uint32_t>;
+constexpr bool kIsShiftable = !kOn310P<T> && kIsOneOf<T, int16_t, uint16_t, int32_t, uint32_t>;
 template <typename T, typename U>
 constexpr bool kAccumulates = kIsFloating<T> && kIsOneOf<U, T, half>;
 
 template <typename To, typename From>
-constexpr bool kCastExists =
+constexpr bool kCastExistsOnA2 =
     (kIsOneOf<From, int8_t, uint8_t> && kIsOneOf<To, half>) ||
     (kIsOneOf<From, int16_t> && kIsOneOf<To, half, float>) ||
     (kIsOneOf<From, half> && kIsOneOf<To, int8_t, uint8_t, int16_t, int32_t, float>) ||
@@ -104,6 +104,15 @@ constexpr bool kCastExists =
     (kIsOneOf<From, int32_t> && kIsOneOf<To, int16_t, int64_t, half, float>) ||
     (kIsOneOf<From, float> && kIsOneOf<To, half, bfloat16_t, int16_t, int32_t, int64_t, float>) ||
     (kIsOneOf<From, int64_t> && kIsOneOf<To, int32_t, float>);
+// The manual's table for the 310P has float to int64 where CANN's headers have float to int32.
+template <typename To, typename From>
+constexpr bool kCastExistsOn310P =
+    (kIsOneOf<From, int8_t, uint8_t, int16_t> && kIsOneOf<To, half>) ||
+    (kIsOneOf<From, half> && kIsOneOf<To, int8_t, uint8_t, int16_t, int32_t, float>) ||
+    (kIsOneOf<From, int32_t> && kIsOneOf<To, int16_t, half, float>) ||
+    (kIsOneOf<From, float> && kIsOneOf<To, half, int32_t>);
+template <typename To, typename From>
+constexpr bool kCastExists = kOn310P<To> ? kCastExistsOn310P<To, From> : kCastExistsOnA2<To, From>;
 
 }  // namespace Sim
 
@@ -198,6 +207,7 @@ struct CopyRepeatParams {
 template <typename T, bool isSetMask = true>
 void Copy(const LocalTensor<T>& dst, const LocalTensor<T>& src, Sim::Mask mask, int64_t repeats,
           const CopyRepeatParams& strides, ASCENDC_SIM_SITE(Copy)) {
+  ASCENDC_SIM_NOT_ON_310P("Copy");
   ASCENDC_SIM_CHECK_TYPES(Copy, Sim::kIs16Or32Bit<T>);
   static_assert(isSetMask, "Copy under the mask register is not simulated");
   Sim::Unary(site, Sim::Op::kCopy, dst.SimOperand(strides.dstStride, strides.dstRepeatSize),

@@ -62,6 +62,8 @@ template <typename T>
 void SetAtomicOf(const Site& site, Atomic mode) {
   static_assert(kIsOneOf<T, int8_t, int16_t, int32_t, half, bfloat16_t, float>,
                 "atomic copies take int8, int16, int32, half, bfloat16 or float");
+  static_assert(!kOn310P<T> || kIsOneOf<T, int16_t, half, float>,
+                "atomic copies take int16, half or float on " ASCENDC_SIM_CHIP);
   SetAtomic(site, mode, kTypeOf<T>);
 }
 
@@ -94,10 +96,45 @@ void DataCopy(const Dst<T>& dst, const Src<T>& src, uint32_t count, ASCENDC_SIM_
   DataCopy(dst, src, DataCopyParams(1, count * sizeof(T) / ONE_BLK_SIZE, 0, 0), site);
 }
 
+// One dim of a tensor that is copied in slices. The first dim is the innermost, and its slices are
+// `burstLen` blocks long. The other fields count elements.
+struct SliceInfo {
+  uint32_t startIndex = 0;
+  uint32_t endIndex = 0;  // Inclusive.
+  uint32_t stride = 0;    // The gap between slices.
+  uint32_t burstLen = 1;
+  uint32_t shapeValue = 0;
+};
+
+// CANN makes one copy of each row, as this does. Only one slice in a row, and two dims, are
+// simulated.
+template <template <typename> class Dst, template <typename> class Src, typename T>
+void DataCopy(const Dst<T>& dst, const Src<T>& src, const SliceInfo* to, const SliceInfo* from,
+              uint32_t dims = 1, ASCENDC_SIM_SITE(DataCopy)) {
+  const uint32_t length = from[0].burstLen * ONE_BLK_SIZE / sizeof(T);
+  if (dims != 2 || from[0].endIndex - from[0].startIndex + 1 != length)
+    Sim::FailAssertion(site, "the slices form one rectangle");
+  const auto first = [](const SliceInfo* side) {
+    return side[1].startIndex * side[0].shapeValue + side[0].startIndex;
+  };
+  const auto pitch = [](const SliceInfo* side) {
+    return (1 + side[1].stride) * side[0].shapeValue;
+  };
+  const uint32_t rows = (from[1].endIndex - from[1].startIndex) / (1 + from[1].stride) + 1;
+  const uint32_t dst_pitch = pitch(to), src_pitch = pitch(from);
+  const DataCopyParams burst(1, from[0].burstLen, 0, 0);
+  Dst<T> dst_row = dst[first(to)];
+  Src<T> src_row = src[first(from)];
+  for (uint32_t row = 0; row < rows;
+       ++row, dst_row = dst_row[dst_pitch], src_row = src_row[src_pitch])
+    DataCopy(dst_row, src_row, burst, site);
+}
+
 template <typename T>
 void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src,
                  const DataCopyExtParams& params, const DataCopyPadExtParams<T>& padding,
                  ASCENDC_SIM_SITE(DataCopyPad)) {
+  ASCENDC_SIM_NOT_ON_310P("DataCopyPad");
   Sim::CopyIn(site, dst.SimLocal(), src.SimGlobal(),
               Sim::BurstsOf<T>(Sim::Bursts::kBytesExt, params), Sim::PaddingOf(padding));
 }
@@ -106,6 +143,7 @@ template <typename T>
 void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src,
                  const DataCopyParams& params, const DataCopyPadParams& padding,
                  ASCENDC_SIM_SITE(DataCopyPad)) {
+  ASCENDC_SIM_NOT_ON_310P("DataCopyPad");
   Sim::CopyIn(site, dst.SimLocal(), src.SimGlobal(), Sim::BurstsOf<T>(Sim::Bursts::kBytes, params),
               Sim::PaddingOf(padding));
 }
@@ -113,6 +151,7 @@ void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src,
 template <typename T>
 void DataCopyPad(const GlobalTensor<T>& dst, const LocalTensor<T>& src,
                  const DataCopyExtParams& params, ASCENDC_SIM_SITE(DataCopyPad)) {
+  ASCENDC_SIM_NOT_ON_310P("DataCopyPad");
   Sim::CopyOut(site, dst.SimGlobal(), src.SimLocal(),
                Sim::BurstsOf<T>(Sim::Bursts::kBytesExt, params));
 }
@@ -120,6 +159,7 @@ void DataCopyPad(const GlobalTensor<T>& dst, const LocalTensor<T>& src,
 template <typename T>
 void DataCopyPad(const GlobalTensor<T>& dst, const LocalTensor<T>& src,
                  const DataCopyParams& params, ASCENDC_SIM_SITE(DataCopyPad)) {
+  ASCENDC_SIM_NOT_ON_310P("DataCopyPad");
   Sim::CopyOut(site, dst.SimGlobal(), src.SimLocal(),
                Sim::BurstsOf<T>(Sim::Bursts::kBytes, params));
 }
@@ -131,11 +171,13 @@ void SetAtomicAdd(ASCENDC_SIM_SITE(SetAtomicAdd)) {
 
 template <typename T>
 void SetAtomicMax(ASCENDC_SIM_SITE(SetAtomicMax)) {
+  ASCENDC_SIM_NOT_ON_310P("SetAtomicMax");
   Sim::SetAtomicOf<T>(site, Sim::Atomic::kMax);
 }
 
 template <typename T>
 void SetAtomicMin(ASCENDC_SIM_SITE(SetAtomicMin)) {
+  ASCENDC_SIM_NOT_ON_310P("SetAtomicMin");
   Sim::SetAtomicOf<T>(site, Sim::Atomic::kMin);
 }
 

@@ -127,7 +127,7 @@ int64_t BlockCount();
 bool TilingKeyIs(const Site& site, uint64_t key);
 void LoadTiling(const Site& site, void* tiling, const uint8_t* source, size_t bytes);
 uint8_t* UserWorkspace(uint8_t* workspace);
-void DeclareVectorOnly();
+void DeclareKernelType(const Site& site, bool mixed);
 void SyncAllCores(const Site& site);
 [[noreturn]] void FailAssertion(const Site& site, const char* condition);
 
@@ -259,6 +259,8 @@ uint64_t Compact(const Site& site, const Local& dst, const Operand& src,
 
 void GatherElements(const Site& site, const Operand& dst, const Local& src, const Local& offsets,
                     int64_t base, const Extent& extent);
+void ScatterElements(const Site& site, const Local& dst, const Operand& src, const Local& offsets,
+                     int64_t base, int64_t count);
 void GatherBlocks(const Site& site, const Operand& dst, const Local& src, const Local& offsets,
                   int64_t repeats);
 void SpreadToBlocks(const Site& site, const Operand& dst, const Local& src, int64_t repeats);
@@ -292,6 +294,16 @@ void ReduceRepeats(const Site& site, Reduction reduction, const Operand& dst, co
                    ReduceOrder order, const Extent& extent);
 void ReduceAll(const Site& site, Reduction reduction, const Local& dst, const Operand& src,
                const Local& scratch, bool with_index, const Extent& extent);
+
+// --- Debugging ---
+// One argument of printf, or one element of a tensor.
+struct Printable {
+  Type type;
+  uint64_t bits;
+};
+void Print(const char* format, const Printable* arguments, size_t count);
+void DumpLocal(const Site& site, const Operand& tensor, uint32_t label, uint32_t count);
+void DumpGlobal(const Site& site, const Global& tensor, Type type, uint32_t label, uint32_t count);
 
 // --- Library routines. A null `scratch` borrows the UB above the last buffer. ---
 struct Matrix {

@@ -23,10 +23,15 @@ void Gather(const LocalTensor<T>& dst, const LocalTensor<T>& src,
                       byteOffsets.SimLocal(), byteBase, mask.Repeated(repeats));
 }
 
-template <typename T, typename... Arguments>
-void Scatter(const LocalTensor<T>&, Arguments...) {
-  static_assert(sizeof(T) == 0,
+template <typename T>
+void Scatter(const LocalTensor<T>& dst, const LocalTensor<T>& src,
+             const LocalTensor<uint32_t>& byteOffsets, uint32_t byteBase, int64_t count,
+             ASCENDC_SIM_SITE(Scatter)) {
+  static_assert(Sim::kOn310P<T> || Sim::kOn950<T>,
                 "Scatter does not exist on Atlas A2/A3, where a call to it does nothing");
+  ASCENDC_SIM_CHECK_TYPES(Scatter, (Sim::kIsOneOf<T, uint16_t, half, uint32_t, float>));
+  Sim::ScatterElements(site, dst.SimLocal(), src.SimOperand(), byteOffsets.SimLocal(), byteBase,
+                       count);
 }
 
 struct BrcbRepeatParams {
@@ -42,6 +47,7 @@ template <typename T>
 void Gatherb(const LocalTensor<T>& dst, const LocalTensor<T>& src,
              const LocalTensor<uint32_t>& byteOffsets, int64_t repeats,
              const GatherRepeatParams& strides, ASCENDC_SIM_SITE(Gatherb)) {
+  ASCENDC_SIM_NOT_ON_310P("Gatherb");
   ASCENDC_SIM_CHECK_TYPES(Gatherb, (Sim::kIsOneOf<T, uint16_t, uint32_t>));
   Sim::GatherBlocks(site, dst.SimOperand(strides.dstBlkStride, strides.dstRepStride),
                     src.SimLocal(), byteOffsets.SimLocal(), repeats);

@@ -8,7 +8,8 @@ namespace AscendC {
 namespace Sim {
 
 template <typename T, typename Bits>
-constexpr bool kCompares = kIsOneOf<T, half, float, int32_t> && kIsOneOf<Bits, uint8_t, int8_t>;
+constexpr bool kCompares =
+    (kIsFloating<T> || (kIsOneOf<T, int32_t> && !kOn310P<T>)) && kIsOneOf<Bits, uint8_t, int8_t>;
 template <typename T, typename Bits>
 constexpr bool kSelects = kIsFloating<T> && kIsOneOf<Bits, uint8_t, uint16_t, uint32_t, uint64_t>;
 

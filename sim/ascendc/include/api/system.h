@@ -1,12 +1,15 @@
 // What a kernel learns from its launch: block, tiling and workspace.
 #pragma once
 
-#include "engine_calls.h"
+#include "tensor.h"
 
-enum KernelMetaType { KERNEL_TYPE_AIV_ONLY, KERNEL_TYPE_MIX_AIV_1_0 };
+enum KernelMetaType { KERNEL_TYPE_AIV_ONLY, KERNEL_TYPE_MIX_AIV_1_0, KERNEL_TYPE_AICORE };
 
-#define KERNEL_TASK_TYPE_DEFAULT(type) \
-  ((type) == KERNEL_TYPE_AIV_ONLY ? ::AscendC::Sim::DeclareVectorOnly() : void())
+#define KERNEL_TASK_TYPE_DEFAULT(type)                                                      \
+  static_assert(((type) == KERNEL_TYPE_AICORE) == ::AscendC::Sim::kOn310P<void>,            \
+                #type " does not exist on " ASCENDC_SIM_CHIP);                              \
+  ::AscendC::Sim::DeclareKernelType(::AscendC::Sim::Site::Here("KERNEL_TASK_TYPE_DEFAULT"), \
+                                    (type) == KERNEL_TYPE_MIX_AIV_1_0)
 
 #define ASCEND_IS_AIV constexpr(true)
 #define ASCEND_IS_AIC constexpr(false)
@@ -36,8 +39,9 @@ inline int64_t GetBlockNum() { return Sim::BlockCount(); }
 inline void SetSysWorkspace(GM_ADDR) {}
 inline GM_ADDR GetUserWorkspace(GM_ADDR workspace) { return Sim::UserWorkspace(workspace); }
 
-template <bool isAIVOnly = true>
+template <bool isAIVOnly = true, typename T = void>
 void SyncAll(ASCENDC_SIM_SITE(SyncAll)) {
+  ASCENDC_SIM_NOT_ON_310P("SyncAll without a workspace");
   Sim::SyncAllCores(site);
 }
 

@@ -4,12 +4,17 @@
 #include "engine_calls.h"
 
 #define ASCENDC_SIM_CHECK_TYPES(Name, accepts) \
-  static_assert(accepts, #Name " does not take this element type on Atlas A2")
+  static_assert(accepts, #Name " does not take this element type on " ASCENDC_SIM_CHIP)
+#define ASCENDC_SIM_NOT_ON_310P(what) \
+  static_assert(!Sim::kOn310P<T>, what " does not exist on " ASCENDC_SIM_CHIP)
 
 namespace AscendC {
 
 template <typename T>
 class LocalTensor {
+  static_assert(!Sim::kOn310P<T> || !std::is_same_v<T, bfloat16_t>,
+                "bfloat16 does not exist on " ASCENDC_SIM_CHIP);
+
  public:
   using PrimType = T;
 

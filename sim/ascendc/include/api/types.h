@@ -6,9 +6,22 @@
 
 #include <type_traits>
 
-#define __CCE_AICORE__ 220
+#ifndef __NPU_ARCH__  // build.py sets it for a kernel. The engine serves every chip.
 #define __NPU_ARCH__ 2201
+#endif
+#if __NPU_ARCH__ == 2002
+#define ASCENDC_SIM_CHIP "Ascend 310P"
+#define __CCE_AICORE__ 200
+#define __DAV_M200__
+#elif __NPU_ARCH__ == 3510
+#define ASCENDC_SIM_CHIP "Ascend 950"
+#define __CCE_AICORE__ 310
+#define __DAV_C310__
+#else
+#define ASCENDC_SIM_CHIP "Atlas A2"
+#define __CCE_AICORE__ 220
 #define __DAV_C220_VEC__
+#endif
 #ifndef __aicore__  // scalar_limits.py gives these two a meaning.
 #define __aicore__
 #define __global__
@@ -33,6 +46,15 @@
 #define DT_BF16 27
 
 namespace AscendC::Sim {
+
+constexpr int kArchitecture310P = 2002;
+constexpr int kArchitecture950 = 3510;
+
+// These depend on a type only so that a static_assert waits until its template is used.
+template <typename>
+constexpr bool kOn310P = __NPU_ARCH__ == kArchitecture310P;
+template <typename>
+constexpr bool kOn950 = __NPU_ARCH__ == kArchitecture950;
 
 uint16_t ScalarToHalf(float value);
 float ScalarFromHalf(uint16_t bits);
@@ -139,8 +161,11 @@ constexpr uint8_t DEFAULT_REPEAT_STRIDE = 8;
 constexpr uint8_t MAX_REPEAT_TIMES = 255;
 constexpr uint8_t NCHW_CONV_ADDR_LIST_SIZE = 16;
 constexpr uint64_t MASK_PLACEHOLDER = 0;
-constexpr uint32_t TOTAL_UB_SIZE = 192 * 1024;
-constexpr uint32_t TMP_UB_OFFSET = 184 * 1024;
+constexpr uint32_t TOTAL_UB_SIZE = (Sim::kOn310P<void>  ? 256
+                                    : Sim::kOn950<void> ? 248
+                                                        : 192) *
+                                   1024;
+constexpr uint32_t TMP_UB_OFFSET = TOTAL_UB_SIZE - (Sim::kOn950<void> ? 0 : 8 * 1024);
 
 template <typename T, typename U>
 using IsSameType = std::is_same<T, U>;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -47,18 +48,33 @@ struct OpAttrDef {
   }
 };
 
+// A chip's own lists of dtypes. Here it must list all of the op's tensors, or none.
+struct OpAICoreConfig {
+  OpParamDef& Input(const char* name) { return inputs.emplace_back(OpParamDef{name}); }
+  OpParamDef& Output(const char* name) { return outputs.emplace_back(OpParamDef{name}); }
+  OpAICoreConfig& DynamicCompileStaticFlag(bool) { return *this; }
+  OpAICoreConfig& DynamicFormatFlag(bool) { return *this; }
+  OpAICoreConfig& DynamicRankSupportFlag(bool) { return *this; }
+  OpAICoreConfig& DynamicShapeSupportFlag(bool) { return *this; }
+  OpAICoreConfig& NeedCheckSupportFlag(bool) { return *this; }
+  OpAICoreConfig& PrecisionReduceFlag(bool) { return *this; }
+
+  std::deque<OpParamDef> inputs;
+  std::deque<OpParamDef> outputs;
+};
+
 struct OpAICoreDef {
   OpAICoreDef& SetTiling(ge::graphStatus (*function)(gert::TilingContext*)) {
     tiling = function;
     return *this;
   }
-  OpAICoreDef& AddConfig(const char* soc) {
-    socs.emplace_back(soc);
+  OpAICoreDef& AddConfig(const char* soc, const OpAICoreConfig& config = {}) {
+    configs[soc] = config;
     return *this;
   }
 
   ge::graphStatus (*tiling)(gert::TilingContext*) = nullptr;
-  std::vector<std::string> socs;
+  std::map<std::string, OpAICoreConfig> configs;  // By SoC.
 };
 
 class OpDef {

@@ -1,7 +1,10 @@
-// What CANN tells a tiling function about an Atlas A2.
+// What CANN tells a tiling function about the chip.
 #pragma once
 
 #include <cstdint>
+#include <string_view>
+
+#include "sim/ascendc/chips.h"
 
 namespace fe {
 
@@ -13,16 +16,22 @@ struct PlatFormInfos {
 
 namespace platform_ascendc {
 
-enum class CoreMemType { UB };
+// CANN has given the 950 two names, and its older releases have none.
+enum class SocVersion { ASCEND910, ASCEND910B, ASCEND310P, ASCEND310B, ASCEND950 };
 
 class PlatformAscendC {
  public:
   explicit PlatformAscendC(fe::PlatFormInfos* platform) : platform_(platform) {}
 
   uint32_t GetCoreNumAiv() const { return platform_->vector_cores; }
-  uint32_t GetLibApiWorkSpaceSize() const { return 16 * 1024 * 1024; }
-  // CANN keeps back 256 bytes of the 192 KiB.
-  void GetCoreMemSize(const CoreMemType&, uint64_t& bytes) const { bytes = 192 * 1024 - 256; }
+  uint32_t GetLibApiWorkSpaceSize() const { return sim::ChosenChip().library_workspace_bytes; }
+  SocVersion GetSocVersion() const {
+    const std::string_view soc = sim::ChosenChip().soc;
+    return soc == "ascend910b"   ? SocVersion::ASCEND910B
+           : soc == "ascend310p" ? SocVersion::ASCEND310P
+           : soc == "ascend950"  ? SocVersion::ASCEND950
+                                 : SocVersion::ASCEND910;
+  }
 
  private:
   fe::PlatFormInfos* platform_;

@@ -1,0 +1,45 @@
+// The chips that we have kernels for. Kernels, plans, op definitions and the adapter all read this
+// table, and on any other chip the reference runs.
+#pragma once
+
+#include <cstdint>
+
+namespace tao {
+
+struct Chip {
+  // As CANN's build names it. Arrays, because a kernel cannot point at a literal.
+  char soc[16];
+  // The runtime's name for a card is this, followed by at least one more character.
+  char model_prefix[16];
+  int32_t soc_version;  // The value of platform_ascendc::SocVersion, whose names vary by release.
+  int32_t core_count;   // Vector cores of the usual model. CANN tells a plan how many it may use.
+  int32_t ub_bytes;     // Per core, without the top 8 KiB, which Ascend C keeps for itself.
+  bool has_bfloat16;
+  bool has_padded_copy;  // DataCopyPad, without which DMA moves only whole blocks.
+  bool has_sync_all;
+};
+
+// clang-format off
+//                          soc             model prefix    SoC cores UB          bf16   pad    sync
+constexpr Chip kAtlasA2    {"ascend910b",   "Ascend910B",   1,  48,   184 * 1024, true,  true,  true};
+constexpr Chip kAtlasA3    {"ascend910_93", "Ascend910_93", 1,  48,   184 * 1024, true,  true,  true};
+constexpr Chip kAscend310P {"ascend310p",   "Ascend310P",   2,  8,    248 * 1024, false, false, false};
+constexpr Chip kAscend950  {"ascend950",    "Ascend950",    4,  64,   248 * 1024, true,  true,  true};
+// clang-format on
+
+#ifndef __CCE_AICORE__
+constexpr Chip kChips[] = {kAtlasA2, kAtlasA3, kAscend310P, kAscend950};
+
+// A kernel may rely on all of these, unless its op is declared for every chip.
+constexpr bool RunsEveryKernel(const Chip& chip) {
+  return chip.has_bfloat16 && chip.has_padded_copy && chip.has_sync_all;
+}
+#elif __CCE_AICORE__ == 200
+constexpr Chip kChip = kAscend310P;  // The one that this kernel is being built for.
+#elif __CCE_AICORE__ == 220
+constexpr Chip kChip = kAtlasA2;
+#else
+constexpr Chip kChip = kAscend950;
+#endif
+
+}  // namespace tao
