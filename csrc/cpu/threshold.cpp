@@ -1,66 +1,20 @@
 // threshold: a compare and a select per vector, so it runs at the speed of a copy.
 //
-// Values are selected as bits and never converted. Only the comparison depends on the dtype: half
-// and bfloat16 are compared as integers that sort in the same order.
+// Values are selected as bits and never converted. Only the comparison depends on the dtype.
 #include <ATen/Parallel.h>
 
 #include <algorithm>
-#include <limits>
-#include <type_traits>
 
 #include "csrc/cpu/memory.h"
 #include "csrc/cpu/odometer.h"
-#include "csrc/cpu/vector.h"
+#include "csrc/cpu/threshold/order.h"
 #include "csrc/threshold.h"
 
 namespace torch_ascend_ops::cpu {
 namespace {
 
-// Less than this is done before a second thread has woken.
-constexpr int64_t kMinBytesPerThread = 128 << 10;
 // An input with shorter contiguous runs is first copied to the output.
 constexpr int64_t kMinRunBytes = 256;
-
-// Vector comparisons give a signed integer of the element's width: all ones or zero.
-template <typename T>
-using BitsVector = decltype(Vector<T>{} > Vector<T>{});
-
-template <typename T>
-struct NativeOrder {
-  using Bits = BitsVector<T>;
-
-  static Bits greater(Bits x, Bits threshold) { return Vector<T>(x) > Vector<T>(threshold); }
-  static Bits less_equal(Bits x, Bits threshold) { return Vector<T>(x) <= Vector<T>(threshold); }
-};
-
-template <typename Float16>
-struct Float16Order {
-  using Bits = BitsVector<int16_t>;
-
-  static Bits greater(Bits x, Bits threshold) {
-    return (rank(x) > rank(threshold)) & is_number(x) & is_number(threshold);
-  }
-  static Bits less_equal(Bits x, Bits threshold) {
-    return (rank(x) <= rank(threshold)) & is_number(x) & is_number(threshold);
-  }
-
- private:
-  static constexpr int16_t kInfinity = std::numeric_limits<Float16>::infinity().x;
-
-  static Bits magnitude(Bits x) { return x & std::numeric_limits<int16_t>::max(); }
-  static Bits is_number(Bits x) { return magnitude(x) <= kInfinity; }
-  // From sign and magnitude to two's complement, where -0 equals 0.
-  static Bits rank(Bits x) {
-    const Bits negative = x < 0;
-    return (magnitude(x) ^ negative) - negative;
-  }
-};
-
-template <typename Bits>
-Bits broadcast(uint64_t bits) {
-  using Element = std::remove_cvref_t<decltype(Bits{}[0])>;
-  return Bits{} + static_cast<Element>(bits);
-}
 
 // Contiguous elements. The two ranges may be the same.
 struct ByteRun {
@@ -177,16 +131,17 @@ void threshold(const at::Tensor& input, const ThresholdRule& rule, const at::Ten
   // In place, the lines are in the cache already. A misaligned tensor never reaches alignment.
   const bool bypass_cache = source != destination && run * width >= kUncachedResultBytes &&
                             reinterpret_cast<uintptr_t>(destination) % width == 0;
-  at::parallel_for(0, input.numel(), kMinBytesPerThread / width, [&](int64_t begin, int64_t end) {
-    Odometer<1> position(outer_dims, begin / run);
-    for (int64_t first = begin % run; begin < end; first = 0, position.advance()) {
-      const int64_t count = std::min(run - first, end - begin);
-      kernel({source + position.offset(0) + first * width, destination + begin * width,
-              count * width, bypass_cache},
-             rule);
-      begin += count;
-    }
-  });
+  at::parallel_for(0, input.numel(), kMinThresholdBytesPerThread / width,
+                   [&](int64_t begin, int64_t end) {
+                     Odometer<1> position(outer_dims, begin / run);
+                     for (int64_t first = begin % run; begin < end; first = 0, position.advance()) {
+                       const int64_t count = std::min(run - first, end - begin);
+                       kernel({source + position.offset(0) + first * width,
+                               destination + begin * width, count * width, bypass_cache},
+                              rule);
+                       begin += count;
+                     }
+                   });
 }
 
 const SlotFiller dense_filler(threshold_slot, at::kCPU, threshold);

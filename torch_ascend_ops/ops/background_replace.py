@@ -10,8 +10,6 @@ from torch import Tensor
 from .. import reference
 from .._declaration import (
     FLOATS,
-    Gradient,
-    Gradients,
     MappedDims,
     Op,
     Sample,
@@ -21,8 +19,8 @@ from .._declaration import (
 )
 from .._native import ops
 from .._registration import declare
-from ..reference._precision import widened
-from ..reference.background_replace import broadcastable_mask, mask_weights, missing_channel_dim
+from ..reference.background_replace import missing_channel_dim
+from .background_replace_backward import BACKGROUND_REPLACE_GRADIENT
 
 _background_replace: Callable[..., Tensor] = ops.background_replace
 
@@ -44,27 +42,6 @@ def background_replace(background: Tensor, source: Tensor, mask: Tensor) -> Tens
         [[[100, 100, 100], [20, 224, 20]]]
     """
     return _background_replace(background, source, mask)
-
-
-def _save(ctx: Any, background: Tensor, source: Tensor, mask: Tensor) -> None:
-    images = (background, source) if ctx.needs_input_grad[2] else ()
-    ctx.save_for_backward(mask, *images)
-    ctx.background_shape = background.shape
-
-
-def _backward(ctx: Any, grad: Tensor) -> Gradients:
-    mask, *images = ctx.saved_tensors
-    weights, wide_grad = mask_weights(mask, grad), widened(grad)
-    background_grad = source_grad = mask_grad = None
-    if ctx.needs_input_grad[0]:
-        background_grad = (wide_grad * (1 - weights)).sum_to_size(ctx.background_shape)
-    if ctx.needs_input_grad[1]:
-        source_grad = wide_grad * weights
-    if ctx.needs_input_grad[2]:
-        background, source = map(widened, images)
-        shape = broadcastable_mask(mask, grad.shape).shape
-        mask_grad = (wide_grad * (source - background)).sum_to_size(shape).reshape(mask.shape)
-    return background_grad, source_grad, mask_grad  # autograd rounds each to its input's dtype
 
 
 def _vmap(count: int, dims: MappedDims, *tensors: Tensor) -> Any:
@@ -103,7 +80,7 @@ declare(
     Op(
         "background_replace",
         reference=reference.background_replace,
-        gradient=Gradient(_save, _backward),
+        gradient=BACKGROUND_REPLACE_GRADIENT,
         vmap=_vmap,
         autocast=_autocast,
         onnx=reference.background_replace,

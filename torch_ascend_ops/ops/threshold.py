@@ -2,7 +2,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -11,14 +10,13 @@ from .. import reference
 from .._arrays import as_number
 from .._declaration import (
     FLOATS,
-    Gradient,
-    Gradients,
     Op,
     Sample,
     random_image,
 )
 from .._native import ops
 from .._registration import declare
+from .threshold_backward import THRESHOLD_GRADIENT
 
 DTYPES = (torch.uint8, torch.int8, torch.uint16, torch.int16, torch.int32, *FLOATS)
 
@@ -43,16 +41,6 @@ def threshold(input: Tensor, threshold: float, value: float, inplace: bool = Fal
     return _threshold(input, threshold, value)
 
 
-def _save(ctx: Any, input: Tensor, threshold: float, value: float) -> None:
-    # The result cannot tell which elements were replaced when `value` exceeds `threshold`.
-    ctx.save_for_backward(input)
-    ctx.threshold = threshold
-
-
-def _backward(ctx: Any, grad: Tensor) -> Gradients:
-    return (torch.ops.aten.threshold_backward(grad, ctx.saved_tensors[0], ctx.threshold),)
-
-
 def middle_level(image: Tensor) -> float:
     """A level that splits a sample's image."""
     return 0.5 if image.is_floating_point() else 60
@@ -74,7 +62,7 @@ declare(
     Op(
         "threshold",
         reference=reference.threshold,
-        gradient=Gradient(_save, _backward),
+        gradient=THRESHOLD_GRADIENT,
         vmap=lambda count, dims, *args: (_threshold(*args), dims[0]),
         writing_form="threshold_",
         samples=[

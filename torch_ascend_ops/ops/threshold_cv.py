@@ -1,7 +1,6 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
 import torch
@@ -10,15 +9,13 @@ from torch import Tensor
 from .. import reference
 from .._arrays import Image, as_number, input_tensor, run, run_into_new_array
 from .._declaration import (
-    Gradient,
-    Gradients,
     Op,
     Sample,
 )
 from .._native import ops
 from .._registration import declare
-from ..reference.threshold import above, at_most
 from .threshold import DTYPES, middle_level, square_image
+from .threshold_backward import CV_THRESHOLD_GRADIENT
 
 THRESH_BINARY = 0
 THRESH_BINARY_INV = 1
@@ -77,22 +74,6 @@ def threshold(
     return retval, run(_THRESHOLD, src, dst, *arguments)
 
 
-def _save(ctx: Any, src: Tensor, thresh: float, maxval: float, type: int) -> None:
-    if type == THRESH_TOZERO:
-        kept = above(src, thresh)
-    elif type == THRESH_TOZERO_INV:
-        kept = at_most(src, thresh)
-    elif type == THRESH_TRUNC:
-        kept = ~above(src, thresh)
-    else:
-        kept = src.new_zeros((), dtype=torch.bool)
-    ctx.save_for_backward(kept)
-
-
-def _backward(ctx: Any, grad: Tensor) -> Gradients:
-    return (grad.where(ctx.saved_tensors[0], 0),)
-
-
 def _sample(name: str, type: int, with_dst: bool = False) -> Sample:
     def call(src: Tensor) -> Tensor:
         dst = torch.zeros_like(src) if with_dst else None
@@ -105,7 +86,7 @@ declare(
     Op(
         "threshold_cv",
         reference=reference.cv_threshold,
-        gradient=Gradient(_save, _backward),
+        gradient=CV_THRESHOLD_GRADIENT,
         vmap=lambda count, dims, *args: (ops.threshold_cv(*args), dims[0]),
         writing_form="threshold_cv_into",
         samples=[

@@ -39,3 +39,29 @@ def background_replace(background: Tensor, source: Tensor, mask: Tensor) -> Tens
     if source.dtype == torch.uint8:
         blend = blend.nan_to_num(0).round().clamp(0, 255)
     return blend.to(source.dtype)
+
+
+def background_replace_backward(
+    grad: Tensor,
+    background: Tensor | None,
+    source: Tensor | None,
+    mask: Tensor,
+    background_shape: Sequence[int],
+    dim_order: Sequence[int],
+    wanted: Sequence[bool],
+) -> tuple[Tensor, Tensor, Tensor]:
+    """The gradients of the background, the source and the mask; empty where not `wanted`.
+
+    `mask` has its channel dim already. `dim_order` only lays out the op's results.
+    """
+    wide = widened(grad)
+    weights = mask_weights(mask.expand(grad.shape), grad)
+    background_grad, source_grad, mask_grad = (x.new_empty(0) for x in (grad, grad, mask))
+    if wanted[0]:
+        background_grad = (wide * (1 - weights)).sum_to_size(background_shape).to(grad.dtype)
+    if wanted[1]:
+        source_grad = (wide * weights).to(grad.dtype)
+    if wanted[2] and background is not None and source is not None:
+        terms = wide * (widened(source) - widened(background))
+        mask_grad = terms.sum_to_size(mask.shape).to(mask.dtype)
+    return background_grad, source_grad, mask_grad

@@ -54,3 +54,11 @@ def cv_threshold(src: Tensor, thresh: float, maxval: float, type: int) -> Tensor
     chosen = pixels.new_tensor(maxval) if type in (BINARY, BINARY_INV) else pixels
     compare = at_most if type in (BINARY_INV, TOZERO_INV) else above
     return chosen.where(compare(src, thresh), 0).to(src.dtype)
+
+
+def threshold_backward(
+    grad: Tensor, input: Tensor, threshold: float, greater: bool, passes: bool
+) -> Tensor:
+    """`grad` where `input > threshold`, or else `input <= threshold`, is `passes`; 0 elsewhere."""
+    holds = (above if greater else at_most)(input, threshold)
+    return grad.where(holds, 0) if passes else grad.masked_fill(holds, 0)
