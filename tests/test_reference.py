@@ -3,11 +3,14 @@
 import pytest
 
 from tests.contract import (
+    test_affine_grid,
     test_background_replace,
     test_grid_sample,
+    test_remap,
     test_roiaware_pool3d,
     test_rotate,
     test_threshold,
+    test_warp,
 )
 from torch_ascend_ops import reference
 from torch_ascend_ops.ops import rotate, threshold_cv
@@ -17,7 +20,10 @@ _NOT_ITS_JOB = ("bad_", "layout_is_kept", "dst_may", "dry_run", "automatic", "mo
 
 _FUNCTIONS = {
     test_background_replace: "background_replace",
+    test_affine_grid: "affine_grid",
     test_grid_sample: "grid_sample",
+    test_remap: "remap",
+    test_warp: "warp",
     test_roiaware_pool3d: "roiaware_pool3d",
     test_rotate: "rot90",
     test_threshold: "threshold",

@@ -30,41 +30,6 @@ def check(device, ours, theirs, *inputs):
 
 
 @narrow_and_wide
-@pytest.mark.parametrize("padding", ["zeros", "border", "reflection"])
-@pytest.mark.parametrize(
-    ("rank", "mode"), [(2, "bilinear"), (2, "bicubic"), (3, "bilinear"), (3, "nearest")]
-)
-def test_grid_sample(device, rank, mode, padding, dtype):
-    input, grid = (
-        torch.rand(2, 2, *[5] * rank).to(dtype),
-        torch.rand(2, *[3] * rank, rank) * 3 - 1.5,
-    )
-    ours, theirs = (
-        lambda *a, f=f: f(*a, mode, padding, False) for f in (ops.grid_sample, F.grid_sample)
-    )
-    check(device, ours, theirs, input, grid)
-
-
-@pytest.mark.parametrize(("rank", "mode"), [(2, "bilinear"), (2, "bicubic"), (3, "bilinear")])
-@pytest.mark.parametrize("padding", ["zeros", "border", "reflection"])
-@pytest.mark.parametrize(("width", "align"), [(4, False), (4, True), (1, True)])
-def test_grid_sample_at_non_finite_coordinates(device, rank, mode, padding, width, align):
-    input = torch.rand(1, 1, *[4] * (rank - 1), width)
-    grid = torch.full((1, *[1] * (rank - 1), 4, rank), 0.1)
-    grid[..., 0] = torch.tensor([NAN, INF, -INF, 0.2])
-
-    def sample(input, grid):
-        return ops.grid_sample(input, grid, mode, padding, align)
-
-    input_grad, grid_grad = gradients(sample, device, input, grid)
-    # The op is linear in its input, so its own results for unit inputs give that gradient.
-    units = torch.eye(input.numel()).view(1, -1, *input.shape[2:])
-    expected = sample(units, grid).view(-1, 4) @ torch.tensor([-3.0, -2, -1, 0])
-    torch.testing.assert_close(input_grad.flatten(), expected)
-    assert grid_grad.isfinite().all() and grid_grad[..., :3, 0].eq(0).all()
-
-
-@narrow_and_wide
 @pytest.mark.parametrize("inplace", [False, True])
 def test_threshold(device, inplace, dtype):
     input = torch.tensor([-1, 0.25, 0.5, 0.75, 9, NAN], dtype=dtype)

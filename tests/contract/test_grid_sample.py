@@ -4,6 +4,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 
+from tests.contract.sampling import assert_sampled, coarse, dense_grid_sample, random_image
 from tests.contract.support import (
     FLOATS,
     INF,
@@ -13,6 +14,7 @@ from tests.contract.support import (
     assert_same_bits,
     awkward_size,
     name,
+    random_bits,
     restrided,
     run,
 )
@@ -98,6 +100,35 @@ def test_half_is_right_at_sizes_where_torch_is_not(device):
 def test_bicubic(device, padding, align, dtype):
     grid = torch.rand(2, 6, 11, 2) * 3 - 1.5
     check(device, torch.rand(2, 3, 7, 9).to(dtype), grid.to(dtype), "bicubic", padding, align)
+
+
+@every_padding
+@both_alignments
+def test_tricubic(device, padding, align):
+    arguments = torch.rand(2, 3, 5, 7, 9), coarse(torch.rand(2, 3, 6, 11, 3) * 5 - 2.5)
+    arguments += "bicubic", padding, align
+    actual = run(device, grid_sample, *arguments)
+    assert_sampled(actual, dense_grid_sample(*arguments), torch.float32, "bicubic")
+
+
+@both_ranks
+@pytest.mark.parametrize("mode", ["bilinear", "bicubic"])
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.int8, torch.int16, torch.uint16], ids=name)
+def test_integer_images(device, rank, mode, dtype):
+    input = random_image(dtype, 2, 3, *(5, 7, 9)[-rank:])
+    arguments = input, coarse(torch.rand(2, *(3, 6, 11)[-rank:], rank) * 3 - 1.5), mode
+    actual = run(device, grid_sample, *arguments)
+    assert_sampled(actual, dense_grid_sample(*arguments, "zeros", False), dtype, mode)
+
+
+@every_padding
+@pytest.mark.parametrize("dtype", [torch.bool, torch.uint8, torch.int32, torch.int64], ids=name)
+def test_label_maps(device, padding, dtype):
+    labels, grid = random_bits((1, 2, 5, 7, 9), dtype), coarse(torch.rand(1, 3, 6, 11, 3) * 3 - 1.5)
+    numbers = torch.arange(1.0, labels.numel() + 1).view(labels.shape)
+    chosen = F.grid_sample(numbers, grid, "nearest", padding, False).long()
+    expected = torch.cat([labels.new_zeros(1), labels.flatten()])[chosen]
+    assert_same_bits(run(device, grid_sample, labels, grid, "nearest", padding), expected)
 
 
 def along_x(rank, row, xs):
