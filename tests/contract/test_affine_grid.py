@@ -7,7 +7,6 @@ import torch.nn.functional as F
 from tests.contract.support import FLOATS, assert_rounded_once, name, on, restrided, run
 from torch_ascend_ops import affine_grid
 
-pytestmark = pytest.mark.filterwarnings("ignore:Since version 1.3.0")
 SIZES = [
     (2, 3, 5, 7),
     (3, 1, 1, 1),
@@ -23,6 +22,7 @@ every_case = pytest.mark.parametrize(
     ids=name,
 )
 both_alignments = pytest.mark.parametrize("align", [False, True])
+unit_sizes_are_meant = pytest.mark.filterwarnings("ignore:Since version 1.3.0")
 
 
 def random_theta(size):
@@ -31,6 +31,7 @@ def random_theta(size):
 
 @every_case
 @both_alignments
+@unit_sizes_are_meant
 def test_matches_torch_in_float64(device, size, dtype, align):
     theta = restrided(random_theta(size).to(dtype), random.Random(sum(size)))
     actual = run(device, affine_grid, theta, size, align)
@@ -40,6 +41,7 @@ def test_matches_torch_in_float64(device, size, dtype, align):
 
 @every_case
 @both_alignments
+@unit_sizes_are_meant
 def test_gradient(device, size, dtype, align):
     theta = random_theta(size).to(dtype)
     exact, leaf = theta.double().clone().requires_grad_(), theta.to(device).requires_grad_()

@@ -205,7 +205,7 @@ def _nearest_bits(input: Tensor, axes: Axes, fill: Fill) -> Tensor:
 def sample(input: Tensor, axes: Axes, size: Sequence[int], fill: Fill = 0) -> Tensor:
     """Sums, over the corners around each point, the pixel times its weight along every axis."""
     if len(axes[0]) == 1 and not input.is_floating_point():
-        return _nearest_bits(input, axes, fill).unflatten(2, size)
+        return _nearest_bits(input, axes, fill).unflatten(2, size).contiguous()
     pixels = widened(input).flatten(2)
     outside = _fill_pixel(fill, input, pixels.dtype)
     terms = (
@@ -214,7 +214,7 @@ def sample(input: Tensor, axes: Axes, size: Sequence[int], fill: Fill = 0) -> Te
     )
     # The weights add up to 1 only roughly, and a point beyond the image must give the fill itself.
     total = reduce(torch.add, terms).where(_touches_image(axes), outside)
-    return _stored(total, input.dtype).unflatten(2, size)
+    return _stored(total, input.dtype).unflatten(2, size).contiguous()
 
 
 def _input_gradient(upstream: Tensor, input: Tensor, axes: Axes) -> Tensor:

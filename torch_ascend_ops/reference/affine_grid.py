@@ -25,7 +25,7 @@ def affine_grid(theta: Tensor, size: Sequence[int], align_corners: bool | None =
     coordinates = _coordinates(size[2:], bool(align_corners), total)
     for column, coordinate in zip(columns[::-1], coordinates[::-1], strict=True):
         total = total + column * coordinate
-    return total.to(theta.dtype)
+    return total.to(theta.dtype).contiguous()
 
 
 def affine_grid_backward(upstream: Tensor, align_corners: bool) -> Tensor:

@@ -108,7 +108,8 @@ def warp_backward(
     of_positions = torch.cat(in_dim_order(along, indexing), 1)
     of_flow = of_matrix = None
     if flow is not None and wanted[1]:
-        of_flow = of_positions.unflatten(2, size).sum_to_size(flow.shape).to(flow.dtype)
+        of_flow = of_positions.unflatten(2, size).sum_to_size(flow.shape)
+        of_flow = of_flow.to(flow.dtype).contiguous()
     if matrix is not None and wanted[2]:
         of_matrix = _matrix_gradient(of_positions, _precise(matrix, input), size, indexing)
         of_matrix = of_matrix.to(matrix.dtype)
