@@ -6,6 +6,7 @@ from .ops import threshold_level  # noqa: F401
 from .ops.affine_grid import affine_grid
 from .ops.background_replace import background_replace
 from .ops.grid_sample import grid_sample
+from .ops.points_in_boxes import points_in_boxes
 from .ops.remap import remap
 from .ops.roiaware_pool3d import RoIAwarePool3d, roiaware_pool3d
 from .ops.rotate import rot90
@@ -21,6 +22,7 @@ __all__ = [
     "cv",
     "grid_sample",
     "patch",
+    "points_in_boxes",
     "reference",
     "remap",
     "roiaware_pool3d",

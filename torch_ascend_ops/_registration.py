@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from inspect import signature
 from itertools import zip_longest
 from typing import Any, cast
 
 import torch
 from torch import Tensor
 from torch._functorch.utils import enable_single_level_autograd_function
+from torch._jit_internal import boolean_dispatched
 from torch.autograd import Function, forward_ad
 from torch.utils._pytree import tree_map, tree_map_only
 
@@ -42,6 +44,18 @@ def declare(declaration: Op) -> None:
     PLAIN_FORMS[op] = _with_defaults(op, declaration.reference)
     if declaration.writing_form:
         _register_writing_form(getattr(ops, declaration.writing_form).default, op, gradient, rule)
+
+
+def scripted_with_indices_as(if_true: Callable[..., Any], if_false: Callable[..., Any]) -> Any:
+    """Has TorchScript pick a twin by the constant that a call gives for `return_indices`."""
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        position = list(signature(if_true).parameters).index("return_indices")
+        flag = {"arg_name": "return_indices", "index": position, "default": False}
+        boolean_dispatched[function] = {"if_true": if_true, "if_false": if_false, **flag}
+        return function
+
+    return decorate
 
 
 def _with_defaults(op: Any, function: Callable[..., Any], skip: int = 0) -> Callable[..., Any]:

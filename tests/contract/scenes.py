@@ -55,3 +55,33 @@ def pool_by_loop(rois, pts, features, out_size, cap, mode, origin="bottom"):
             pooled[voxel] = best.where(best > -math.inf, 0)
             argmax[voxel] = kept[first].where(best > -math.inf, -1)
     return pooled, argmax, indices
+
+
+def scene_near_faces(boxes, points, out_size, dtype=torch.float32):
+    """Turned boxes whose points lie within a few roundings of a face of a voxel or of the box."""
+    rois = random_scene(boxes, 0, out_size)[0].double()
+    rois[::2, 6] = 0
+    rois = rois.to(dtype).double() + (dtype == torch.float64) * 1e-9 * rois.cos()
+    sizes = torch.tensor(out_size, dtype=torch.float64)
+    cells = torch.rand(boxes, points, 3, dtype=torch.float64) * (sizes + 1)
+    cells = torch.where(torch.rand(cells.shape) < 0.6, cells.floor(), cells)
+    x, y, z = ((cells / sizes - torch.tensor([0.5, 0.5, 0])) * rois[:, None, 3:6]).unbind(-1)
+    turned = torch.complex(x, y) * torch.exp(1j * rois[:, 6:])
+    pts = rois[:, None, :3] + torch.stack([turned.real, turned.imag, z], -1)
+    return rois.to(dtype), pts.flatten(0, 1).to(dtype)
+
+
+def feature_gradient(pool, upstream, rois, pts, features, *options, **keywords):
+    leaf = features.detach().requires_grad_()
+    return torch.autograd.grad(pool(rois, pts, leaf, *options, **keywords), leaf, upstream)[0]
+
+
+def gradient_by_loop(upstream, points, argmax, indices, mode):
+    """In float64, from the index tensors of `pool_by_loop`."""
+    gradient = torch.zeros(points, upstream.shape[-1], dtype=torch.float64)
+    for voxel in map(tuple, indices[..., 0].nonzero().tolist()):
+        kept = indices[voxel][1 : 1 + indices[voxel][0]].long()
+        terms = upstream[voxel].double()
+        wins = argmax[voxel] == kept[:, None]
+        gradient[kept] += terms / len(kept) if mode == "avg" else terms.where(wins, 0)
+    return gradient

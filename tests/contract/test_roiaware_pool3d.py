@@ -1,10 +1,17 @@
 import math
 import random
+from functools import partial
 
 import pytest
 import torch
 
-from tests.contract.scenes import pool_by_loop, random_scene
+from tests.contract.scenes import (
+    feature_gradient,
+    gradient_by_loop,
+    pool_by_loop,
+    random_scene,
+    scene_near_faces,
+)
 from tests.contract.support import (
     FLOATS,
     INF,
@@ -17,7 +24,7 @@ from tests.contract.support import (
     restrided,
     run,
 )
-from torch_ascend_ops import RoIAwarePool3d, roiaware_pool3d
+from torch_ascend_ops import RoIAwarePool3d, reference, roiaware_pool3d
 
 both_modes = pytest.mark.parametrize("mode", ["max", "avg"])
 every_float = pytest.mark.parametrize("dtype", FLOATS, ids=name)
@@ -34,6 +41,11 @@ def check(device, rois, pts, features, out_size, cap, mode, origin="bottom"):
     assert_equal(argmax, expected_argmax)
     assert_rounded_once(pooled, exact, features.dtype, 0 if mode == "max" else 2e-6)
     assert_same_bits(run(device, roiaware_pool3d, *arguments, origin=origin), pooled)
+
+    upstream = restrided(torch.randn(pooled.shape).to(pooled.dtype), random.Random(pooled.numel()))
+    gradient = run(device, feature_gradient, roiaware_pool3d, upstream, *arguments, origin=origin)
+    exact = gradient_by_loop(upstream, len(pts), expected_argmax, expected_indices, mode)
+    assert_rounded_once(gradient, exact, features.dtype, 2e-5)
 
 
 def counts(device, rois, pts, out_size=1, **options):
@@ -179,6 +191,105 @@ def test_avg_sums_in_float32_and_keeps_nan(device):
     assert pooled[0] == 60000 and math.isnan(pooled[1]) and pooled[2] == INF
 
 
+@pytest.mark.parametrize("count", [pytest.param(2_000_000, marks=pytest.mark.slow)])
+def test_avg_of_a_crowded_voxel_is_exact(device, count):
+    features = torch.tensor([0.1, 1 / 3, 1, 1]).repeat(count, 1)
+    features[200, 2], features[200, 3] = INF, NAN
+    pts = torch.tensor([[0.0, 0, 1]]).expand(count, 3)
+    pooled = run(device, roiaware_pool3d, torch.tensor([BOX]), pts, features, 1, count + 1, "avg")
+    expected = torch.tensor([0.1, 1 / 3, INF, NAN])
+    torch.testing.assert_close(pooled.flatten(), expected, rtol=1e-7, atol=0, equal_nan=True)
+
+
+@both_modes
+def test_a_non_finite_upstream_reaches_only_the_points_that_count(device, mode):
+    pts, features = torch.tensor([[-1.0, 0, 1]] * 3 + [[9, 9, 9]]), torch.arange(4.0)[:, None]
+    upstream = torch.tensor([INF, NAN]).view(1, 2, 1, 1, 1)
+    arguments = upstream, torch.tensor([BOX]), pts, features, (2, 1, 1), 3, mode
+    gradient = run(device, feature_gradient, roiaware_pool3d, *arguments)
+    assert gradient.flatten().tolist() == [0 if mode == "max" else INF, INF, 0, 0]
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16], ids=name)
+def test_the_gradient_is_summed_in_float32(device, dtype):
+    """In these dtypes, 2048 + 1 is 2048."""
+    upstream = torch.tensor([2048] + [1] * 32).to(dtype).view(-1, 1, 1, 1, 1)
+    rois, pts = torch.tensor([BOX] * 33), torch.tensor([[0.0, 0, 1]])
+    arguments = upstream, rois, pts, torch.ones(1, 1, dtype=dtype), 1
+    assert run(device, feature_gradient, roiaware_pool3d, *arguments).item() == 2080
+
+
+@both_modes
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16], ids=name)
+def test_map_coordinates_in_float64_are_not_narrowed(device, dtype, mode):
+    rois, pts = (x.double() for x in random_scene(4, 300, (3, 3, 2)))
+    shift = torch.tensor([690_000.7, 5_400_000.2, 0], dtype=torch.float64)
+    rois[:, :3] += shift
+    check(device, rois, pts + shift, torch.randn(300, 2).to(dtype), (3, 3, 2), 4, mode)
+
+
+@pytest.mark.parametrize("wide", [0, 1], ids=["rois", "pts"])
+def test_one_float64_argument_makes_the_geometry_float64(device, wide):
+    """float32 would put the point on the box's face."""
+    tensors = [torch.tensor([BOX]), torch.tensor([[2.0, 0, 1]]), torch.ones(1, 1)]
+    tensors[wide] = tensors[wide].double()
+    tensors[wide][0, 0] += [1e-9, -1e-9][wide]
+    assert run(device, roiaware_pool3d, *tensors, 1).item() == 1
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=name)
+@pytest.mark.parametrize("out_size", [(3, 7, 14), (1, 1, 5003)])
+def test_points_on_faces_fall_as_in_the_reference_and_in_forward_mode(device, out_size, dtype):
+    rois, pts = scene_near_faces(24, 150, out_size, dtype)
+    features, tangent = torch.randint(64, (2, len(pts), 1)).to(dtype)
+    expected = reference.roiaware_pool3d(rois, pts, features, out_size, 9, return_indices=True)
+    assert_equal(
+        run(device, roiaware_pool3d, rois, pts, features, out_size, 9, return_indices=True),
+        expected,
+    )
+    pool = partial(roiaware_pool3d, rois.to(device), pts.to(device), out_size=out_size, mode="avg")
+    derivative = torch.func.jvp(pool, (features.to(device),), (tangent.to(device),))[1]
+    assert_equal(derivative.cpu(), pool(tangent.to(device)).cpu())
+
+
+def pool_scenes(rois, pts, features, rois_batch, pts_batch, *options, **keywords):
+    keywords.update(rois_batch=rois_batch, pts_batch=pts_batch)
+    return roiaware_pool3d(rois, pts, features, *options, **keywords)
+
+
+@both_modes
+@pytest.mark.parametrize("shuffled", [False, True])
+@pytest.mark.parametrize(
+    ("numbers", "dtypes"),
+    [
+        ([0, 1, 2, 3], (torch.int64, torch.int64)),
+        ([100, 0, 7, 9], (torch.uint8, torch.int32)),
+        ([-1, 2**32 - 1, 2**24 - 1, -(2**63)], (torch.int64, torch.int64)),
+    ],
+    ids=["counted", "narrow", "alike in their low bits"],
+)
+def test_many_scenes_give_what_a_loop_over_them_does(device, numbers, dtypes, shuffled, mode):
+    """The first scene has no points, and the last no boxes."""
+    rois, pts = random_scene(9, 2500, (2, 3, 2))
+    features, upstream = torch.randn(2500, 3), torch.randn(9, 2, 3, 2, 3)
+    scene_of_point = torch.randint(1, 4, (2500,))
+    rois_batch = torch.tensor(numbers)[torch.arange(9) % 3]
+    pts_batch = torch.tensor(numbers)[scene_of_point if shuffled else scene_of_point.sort()[0]]
+    scenes = rois_batch.to(dtypes[0]), pts_batch.to(dtypes[1])
+    arguments = rois, pts, features, *scenes, (2, 3, 2), 5, mode
+    pooled, argmax, indices = run(device, pool_scenes, *arguments, return_indices=True)
+
+    for number in numbers:
+        own = rois_batch == number
+        hidden = pts.where(pts_batch[:, None] == number, NAN)  # keeps the indices of the others
+        expected = pool_by_loop(rois[own], hidden, features, (2, 3, 2), 5, mode)
+        assert_rounded_once(pooled[own], expected[0], torch.float32, 2e-6)
+        assert_equal((argmax[own], indices[own]), expected[1:])
+    gradient = run(device, feature_gradient, pool_scenes, upstream, *arguments)
+    exact = gradient_by_loop(upstream, len(pts), argmax, indices, mode)
+    assert_rounded_once(gradient, exact, torch.float32, 2e-6)
+
+
 def test_half_geometry_is_computed_in_float32(device):
     rois, pts = (tensor.half() for tensor in random_scene(5, 500, (4, 4, 4)))
     features = torch.randn(500, 3).half()
@@ -198,6 +309,24 @@ def test_the_module_passes_its_options_on(device):
     actual = run(device, RoIAwarePool3d(2, 5, "avg", origin="center"), rois, pts, pts)
     expected = pool_by_loop(rois, pts, pts, (2, 2, 2), 5, "avg", "center")[0]
     torch.testing.assert_close(actual, expected.float())
+    scenes = torch.tensor([0, 1, 0]), torch.zeros(500, dtype=torch.int64)
+    actual = run(device, RoIAwarePool3d(2, 5, "avg", origin="center"), rois, pts, pts, *scenes)
+    torch.testing.assert_close(actual, expected.float().index_fill(0, torch.tensor(1), 0))
+
+
+@pytest.mark.parametrize(
+    ("rois_batch", "pts_batch", "message"),
+    [
+        ([0, 0], None, "rois_batch and pts_batch must be given together, but got only rois_batch"),
+        ([[0], [0]], [0] * 5, r"rois_batch must have one dim, but has shape \[2, 1\]"),
+        ([0, 0], [0] * 4, r"pts_batch must have a number for each of the 5 rows of pts.*\[4\]"),
+        ([0.0, 0], [0] * 5, "rois_batch must have an integer dtype, but got float32"),
+    ],
+)
+def test_bad_scenes(device, rois_batch, pts_batch, message):
+    scenes = [numbers and torch.tensor(numbers) for numbers in (rois_batch, pts_batch)]
+    with pytest.raises((RuntimeError, ValueError), match=f"roiaware_pool3d: {message}"):
+        run(device, pool_scenes, *map(torch.rand, [(2, 7), (5, 3), (5, 1)]), *scenes, 2)
 
 
 @pytest.mark.parametrize(

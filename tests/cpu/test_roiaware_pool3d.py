@@ -1,12 +1,16 @@
 """The CPU kernel's own paths: the box index, both sorts, vector tails and the threads' shares."""
 
 import math
+import subprocess
+import sys
+from functools import partial
 
 import pytest
 import torch
 
+from tests.contract.scenes import feature_gradient
 from tests.contract.support import FLOATS, INF, NAN, assert_equal, assert_same_bits, name
-from torch_ascend_ops import reference, roiaware_pool3d
+from torch_ascend_ops import points_in_boxes, reference, roiaware_pool3d
 
 both_modes = pytest.mark.parametrize("mode", ["max", "avg"])
 both_precisions = pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=name)
@@ -29,10 +33,12 @@ def check(rois, pts, features=None, out_size=2, cap=8, mode="max", origin="botto
     assert expected[2].any(), "the scene has no pair"
     assert_equal(actual[1:], expected[1:])
     torch.testing.assert_close(actual[0], expected[0])
-
-
-def pairs(rois, pts, out_size=1, cap=2**40, origin="bottom"):
-    return torch.ops.torch_ascend_ops._roiaware_pairs(rois, pts, [out_size] * 3, cap, origin)
+    upstream = torch.randn_like(actual[0])
+    ours, theirs = (
+        feature_gradient(pool, upstream, *arguments, origin=origin)
+        for pool in (roiaware_pool3d, reference.roiaware_pool3d)
+    )
+    torch.testing.assert_close(ours, theirs)
 
 
 @both_precisions
@@ -43,7 +49,7 @@ def test_every_tail_of_a_word_of_boxes(boxes, origin, dtype):
 
 
 @pytest.mark.parametrize("points", [15, 32, 47, 48, 511, 512, 513, 8209])
-def test_every_count_of_slabs_and_tail_of_a_block(points, fenced):
+def test_every_count_of_bins_and_tail_of_a_tile(points, fenced):
     check(*map(fenced, lattice_scene(40, points, extent=4)))
 
 
@@ -70,7 +76,7 @@ def test_stray_boxes_do_not_mislead_the_index(stray, strays, dtype):
 @both_precisions
 @pytest.mark.parametrize("distance", [0, 1e3, 1e6])
 def test_the_index_loses_no_point_at_the_corners_of_turned_boxes(distance, dtype):
-    """With a few points there is one slab, so every box is tested: that is the answer."""
+    """With a few points there is one bin, so every box is tested: that is the answer."""
     rois = torch.rand(40, 7, dtype=torch.float64) * torch.tensor([3, 3, 3, 1, 1, 1, 2 * math.pi])
     rois[:, :3] += distance
     signs = 2 * torch.randint(2, (40, 210, 3)) - 1
@@ -79,17 +85,14 @@ def test_the_index_loses_no_point_at_the_corners_of_turned_boxes(distance, dtype
     cos, sin = rois[:, 6:].cos(), rois[:, 6:].sin()
     corners = rois[:, None, :3] + torch.stack([x * cos - y * sin, x * sin + y * cos, z], -1)
     rois, pts = rois.to(dtype), corners.flatten(0, 1).to(dtype)
-    expected = [
-        (box, first + point)
-        for first in range(0, len(pts), 30)
-        for box, point in pairs(rois, pts[first : first + 30], origin="center").T.tolist()
-    ]
-    assert len(expected) > 500
-    assert list(map(tuple, pairs(rois, pts, origin="center").T.tolist())) == sorted(expected)
+    holds = partial(points_in_boxes, boxes=rois, origin="center", every_box=True)
+    expected = torch.cat([holds(few) for few in pts.split(30)])
+    assert expected.sum() > 500
+    assert torch.equal(holds(pts), expected)
 
 
 @pytest.mark.parametrize("long_axis", [0, 1, 2])
-def test_a_long_scene_where_a_slab_uses_few_of_the_words(long_axis):
+def test_a_long_scene_where_a_bin_uses_few_of_the_words(long_axis):
     rois, pts = lattice_scene(300, 3000, extent=4)
     for rows in (rois, pts):
         rows[:, long_axis] += 8 * torch.randint(30, (len(rows),))
@@ -116,20 +119,58 @@ def test_every_tail_of_the_channels(dtype, mode, fenced):
 
 
 @both_modes
-def test_the_thread_count_changes_no_bit(mode, thread_count):
-    rois, pts = lattice_scene(20, 30_001)
-    arguments = (rois, pts, torch.randn(len(pts), 5), 2, 16, mode)
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16], ids=name)
+def test_the_thread_count_changes_no_bit(mode, dtype, thread_count):
+    rois, pts = lattice_scene(40, 30_001, extent=4)
+    arguments = (rois, pts, torch.randn(len(pts), 5).to(dtype), 2, 200, mode)
+    upstream = torch.randn(40, 2, 2, 2, 5).to(dtype)
+
+    def results():
+        return *roiaware_pool3d(*arguments, return_indices=True), feature_gradient(
+            roiaware_pool3d, upstream, *arguments
+        )
+
     check(*arguments)
-    threaded = (*roiaware_pool3d(*arguments, return_indices=True), pairs(rois, pts, 2, 16))
+    threaded = results()
     torch.set_num_threads(1)
-    alone = (*roiaware_pool3d(*arguments, return_indices=True), pairs(rois, pts, 2, 16))
-    for actual, expected in zip(threaded, alone, strict=True):
+    for actual, expected in zip(threaded, results(), strict=True):
         assert_same_bits(actual, expected)
 
 
-def test_pairs_in_more_voxels_than_memory_could_count():
-    rois = torch.tensor([[0.0, 0, 0, 2, 2, 2, 0]] * 2)
-    side = 2**15
-    voxel = ((3 * side // 4) * side + side // 2) * side + side - 1
-    found = pairs(rois, torch.tensor([[9.0, 9, 9], [0.5, 0, 2]]), side)
-    assert found.tolist() == [[voxel, side**3 + voxel], [1, 1]]
+@both_modes
+def test_boxes_that_take_several_rounds(mode):
+    """A crowd of boxes that each hold most points, between runs of boxes that hold few."""
+    rois, pts = lattice_scene(150, 4000, extent=4)
+    rois[20:80, 2:6] = torch.tensor([-2.0, 16, 16, 4])
+    check(rois, pts, cap=600, mode=mode)
+
+
+def test_the_gradient_of_more_voxels_than_memory_could_count():
+    side, rois = 2**15, [[0.0, 0, 0, 2, 2, 2, 0]] * 2
+    upstream = torch.tensor([1.0, 10]).view(2, 1, 1, 1, 1).expand(2, side, side, side, 1)
+    tensors = map(torch.tensor, (rois, [[9.0, 9, 9], [0.5, 0, 2]], [[1.0], [1]]))
+    backward = torch.ops.torch_ascend_ops._roiaware_pool3d_backward
+    gradients = backward(upstream, *tensors, [side] * 3, 2, "max", "bottom", None, None, False)
+    assert gradients[2].tolist() == [[0], [11]]
+
+
+_PEAK_MEMORY = """
+import resource, torch, torch_ascend_ops as ops
+rois = torch.tensor([[0.5, 0.5, 0, 1, 1, 1, 0]]).repeat({boxes}, 1)
+pts, features = torch.rand({points}, 3), torch.rand({points}, {channels}, requires_grad=True)
+before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+{function}(rois, pts, features, {out_size}).sum().backward()
+print((resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) // 1024)
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("function", ["ops.roiaware_pool3d", "ops.reference.roiaware_pool3d"])
+@pytest.mark.parametrize(
+    ("boxes", "points", "channels", "out_size"), [(1000, 100_000, 3, 1), (128, 40_000, 128, 7)]
+)
+def test_memory_does_not_follow_the_pairs(function, boxes, points, channels, out_size):
+    """The pairs alone take 1.6 GB in the first case, their features 2.6 GB in the second."""
+    script = _PEAK_MEMORY.format(**locals())
+    megabytes = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert int(megabytes) < 500

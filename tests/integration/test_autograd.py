@@ -5,8 +5,6 @@ from torch.autograd import gradcheck, gradgradcheck
 import torch_ascend_ops as ops
 from tests.contract.scenes import random_scene
 from tests.integration.calls import (
-    CALLS,
-    DIFFERENTIABLE_CALLS,
     Recorder,
     every_differentiable_call,
     leaves,
@@ -19,18 +17,9 @@ def test_gradcheck_in_reverse_and_forward_mode(function, make_inputs):
     assert gradcheck(function, leaves(make_inputs(3), torch.float64), check_forward_ad=True)
 
 
-@pytest.mark.parametrize("name", [name for name in DIFFERENTIABLE_CALLS if "roiaware" not in name])
-def test_gradgradcheck(name):
-    function, make_inputs = CALLS[name]
+@every_differentiable_call
+def test_gradgradcheck(function, make_inputs):
     assert gradgradcheck(function, leaves(make_inputs(3), torch.float64))
-
-
-def test_a_second_derivative_of_pooling_raises():
-    function, make_inputs = CALLS["roiaware_pool3d max"]
-    inputs = leaves(make_inputs(3))
-    (grad,) = torch.autograd.grad(function(*inputs).square().sum(), inputs[0], create_graph=True)
-    with pytest.raises(RuntimeError, match="no autograd formula"):
-        grad.sum().backward()
 
 
 @every_differentiable_call

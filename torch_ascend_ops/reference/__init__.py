@@ -6,6 +6,7 @@ They take the arguments of the public functions, and leave the checking of them 
 from .affine_grid import affine_grid
 from .background_replace import background_replace
 from .grid_sample import grid_sample
+from .points_in_boxes import points_in_boxes
 from .remap import remap
 from .roiaware_pool3d import roiaware_pool3d
 from .rotate import rot90
@@ -17,6 +18,7 @@ __all__ = [
     "background_replace",
     "cv_threshold",
     "grid_sample",
+    "points_in_boxes",
     "remap",
     "roiaware_pool3d",
     "rot90",

@@ -1,37 +1,44 @@
 // One box: which points it holds, and in which voxel.
+//
+// Every product and sum is rounded by itself, as in the reference and on the NPU, so that all three
+// put a point on the same side of a face.
 #pragma once
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <limits>
+#include <vector>
 
-#include "csrc/roiaware_pool3d.h"
+#include "csrc/boxes.h"
 
-namespace torch_ascend_ops::cpu::voxels {
+namespace torch_ascend_ops::cpu::boxes {
 
-inline constexpr int kAxes = 3;
-inline constexpr int kBoxValues = 7;
+inline constexpr int kAxes = kPointValues;
+
+using Cells = std::array<int64_t, kAxes>;
 
 template <typename Real>
 class Box {
  public:
   using Point = std::array<Real, kAxes>;
 
-  Box(const Real* roi, const Voxelization& voxelization)
-      : origin_{roi[0], roi[1], roi[2]}, cos_(std::cos(roi[6])), sin_(std::sin(roi[6])) {
+  // The sine and cosine go through double, since libraries round those of a float differently.
+  Box(const Real* values, BoxOrigin origin, const Cells& out_size)
+      : origin_{values[0], values[1], values[2]},
+        cos_(std::cos(double{values[6]})),
+        sin_(std::sin(double{values[6]})) {
     is_proper_ =
-        std::all_of(roi, roi + kBoxValues, [](Real value) { return std::isfinite(value); });
+        std::all_of(values, values + kBoxValues, [](Real value) { return std::isfinite(value); });
     for (int axis = 0; axis < kAxes; ++axis) {
-      const Real size = roi[kAxes + axis];
-      const bool from_floor = axis == 2 && voxelization.origin == BoxOrigin::kBottom;
+      const Real size = values[kAxes + axis];
+      const bool from_floor = axis == 2 && origin == BoxOrigin::kBottom;
       is_proper_ &= size > 0;
       below_[axis] = from_floor ? 0 : size / 2;
       above_[axis] = from_floor ? size : size / 2;
-      voxel_size_[axis] = size / static_cast<Real>(voxelization.out_size[axis]);
+      voxel_size_[axis] = size / static_cast<Real>(out_size[axis]);
     }
   }
-
   // Any other box holds no point, and must not be asked.
   bool is_proper() const { return is_proper_; }
 
@@ -58,7 +65,7 @@ class Box {
   }
 
   // The flat index, within this box, for a point that it holds.
-  int64_t voxel(const Point& local, const std::array<int64_t, kAxes>& out_size) const {
+  int64_t voxel(const Point& local, const Cells& out_size) const {
     // A voxel's size can underflow to 0, which makes the quotient inf or NaN.
     constexpr Real kConvertible = 0x1p62;
     int64_t flat = 0;
@@ -78,4 +85,15 @@ class Box {
   bool is_proper_;
 };
 
-}  // namespace torch_ascend_ops::cpu::voxels
+template <typename Real>
+std::vector<Box<Real>> boxes_of(const Real* values, int64_t count, BoxOrigin origin,
+                                const Cells& out_size = {1, 1, 1}) {
+  std::vector<Box<Real>> boxes;
+  boxes.reserve(count);
+  for (int64_t box = 0; box < count; ++box) {
+    boxes.emplace_back(values + box * kBoxValues, origin, out_size);
+  }
+  return boxes;
+}
+
+}  // namespace torch_ascend_ops::cpu::boxes
