@@ -77,7 +77,7 @@ def build(lib_dir: Path = IN_PLACE_LIB_DIR, build_dir: Path = IN_PLACE_BUILD_DIR
         libraries.append(
             Library(
                 f"cpu_{name}",
-                sorted(ROOT.glob("csrc/cpu/*.cpp")),
+                sorted(ROOT.glob("csrc/cpu/**/*.cpp")),
                 [*cpu_compile_flags(name), version_flag],
                 [*LINK_FLAGS, "-fopenmp"],
                 needs=[lib_dir / "libcore.so"],

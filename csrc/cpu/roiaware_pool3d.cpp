@@ -7,6 +7,7 @@
 #include "csrc/roiaware_pool3d.h"
 
 #include <ATen/Dispatch.h>
+#include <ATen/OpMathType.h>
 
 #include "csrc/cpu/memory.h"
 #include "csrc/cpu/roiaware_pool3d/backward.h"

@@ -20,8 +20,8 @@ namespace torch_ascend_ops::cpu {
 namespace {
 
 constexpr int64_t kMinBytesPerThread = 64 << 10;
-// Longer rows are cut into segments, so that a plane of few rows is shared among threads too.
-constexpr int64_t kMaxSegmentBytes = 64 << 10;
+// Longer rows are cut into stretches, so that a plane of few rows is shared among threads too.
+constexpr int64_t kMaxStretchBytes = 64 << 10;
 // The pixel sizes that are moved in vectors: one to four channels of 1, 2 or 4 bytes.
 constexpr std::array kVectorPixelBytes{1, 2, 3, 4, 6, 8, 12, 16};
 
@@ -114,28 +114,28 @@ void rotate(const at::Tensor& input, const Rotation& rotation, const at::Tensor&
   const PlaneStack stack = plane_stack(rotated_view(input, rotation, output), output);
   const Plane& shape = stack.first;
   const PlaneMover move = mover_for(shape);
-  const int64_t segment_columns =
-      at::divup(shape.columns, at::divup(shape.columns * shape.pixel_bytes, kMaxSegmentBytes));
-  const int64_t segments = at::divup(shape.columns, segment_columns);
-  const int64_t lines_per_plane = segments * shape.rows;  // a line is one row of one segment
+  const int64_t stretch_columns =
+      at::divup(shape.columns, at::divup(shape.columns * shape.pixel_bytes, kMaxStretchBytes));
+  const int64_t stretches = at::divup(shape.columns, stretch_columns);
+  const int64_t lines_per_plane = stretches * shape.rows;  // a line is one row of one stretch
   const int64_t lines = position_count(stack.outer_dims) * lines_per_plane;
-  const int64_t line_bytes = segment_columns * shape.channels * shape.pixel_bytes;
+  const int64_t line_bytes = stretch_columns * shape.channels * shape.pixel_bytes;
   const int64_t min_lines = at::divup(kMinBytesPerThread, line_bytes);
 
   prefer_huge_pages(output);
   at::parallel_for(0, lines, min_lines, [&](int64_t begin, int64_t end) {
     Odometer<kOperands> position(stack.outer_dims, begin / lines_per_plane);
-    int64_t column = begin % lines_per_plane / shape.rows * segment_columns;
+    int64_t column = begin % lines_per_plane / shape.rows * stretch_columns;
     int64_t row = begin % shape.rows;
     while (begin < end) {
       Plane plane = shape.part(row, column, std::min(shape.rows - row, end - begin),
-                               std::min(segment_columns, shape.columns - column));
+                               std::min(stretch_columns, shape.columns - column));
       plane.input += position.offset(kInput);
       plane.output += position.offset(kOutput);
       move(plane);
       begin += plane.rows;
       row = 0;
-      column += segment_columns;
+      column += stretch_columns;
       if (column >= shape.columns) {
         column = 0;
         position.advance();

@@ -19,6 +19,7 @@ THREAD_COUNTS = (1, 2, 5)
 SANITIZERS = "-fsanitize=address,undefined,float-cast-overflow"
 CROSS_COMPILER = "aarch64-linux-gnu-g++"
 EMULATOR = "qemu-aarch64"
+SAMPLER_SOURCES = ("blend.cpp", "forward.cpp", "nearest.cpp", "positions.cpp")
 
 
 def _run(command: list[str], cwd: Path = ROOT, **variables: str) -> None:
@@ -93,16 +94,24 @@ def aarch64() -> None:
     build_dir = ROOT / "build" / "aarch64"
     build_dir.mkdir(parents=True, exist_ok=True)
     compiler = [CROSS_COMPILER, *cpu_compile_flags("default"), "-Werror"]
-    commands = [
-        [*compiler, "-O1", "-c", str(source)] for source in sorted(ROOT.glob("csrc/cpu/*.cpp"))
-    ]
     checks = sorted(ROOT.glob("tests/cpu/vector_*.cpp"))
-    commands += [[*compiler, "-static", str(check), "-o", check.stem] for check in checks]
+    # The sampler's forward pass needs none of torch's libraries, so it runs as it is shipped.
+    sampler = [ROOT / "csrc/cpu/sampling" / name for name in SAMPLER_SOURCES]
+    objects = {
+        source: "_".join(source.relative_to(ROOT).with_suffix(".o").parts)
+        for source in (*sampler, *checks, *sorted(ROOT.glob("csrc/cpu/**/*.cpp")))
+    }
+    commands = [
+        [*compiler, *([] if source in sampler + checks else ["-O1"]), "-c", str(source), "-o", name]
+        for source, name in objects.items()
+    ]
     with ThreadPoolExecutor(int(os.environ.get("MAX_JOBS", len(os.sched_getaffinity(0))))) as pool:
         list(pool.map(lambda command: _run(command, build_dir), commands))
     print("The CPU kernels compile for aarch64.", flush=True)
     if shutil.which(EMULATOR):
         for check in checks:
+            linked = [objects[source] for source in (check, *sampler)]
+            _run([CROSS_COMPILER, "-static", *linked, "-o", check.stem], build_dir)
             _run([EMULATOR, str(build_dir / check.stem)])
     else:
         print(f"SKIPPED running their vector forms: {EMULATOR} (qemu-user) is missing.")

@@ -1,18 +1,16 @@
-// grid_sample's vector steps and the 16-bit conversions against scalar loops. It needs torch's
+// The sampler's forward pass and the 16-bit conversions against scalar loops. It needs torch's
 // headers but not its libraries, so that `make check-aarch64` can run the NEON forms.
 #include <cmath>
 #include <cstdio>
 #include <random>
 #include <vector>
 
-#include "csrc/cpu/grid_sample/across_channels.h"
-#include "csrc/cpu/grid_sample/across_points.h"
-#include "csrc/cpu/grid_sample/locate.h"
+#include "csrc/cpu/sampling/forward.h"
 
 namespace torch_ascend_ops::cpu::sampling {
 namespace {
 
-constexpr int kWide = 8, kHigh = 4, kChannels = 9, kPoints = 203;
+constexpr int kSize = 9, kPoints = 203, kFill = 7;
 
 bool same(float a, float b) { return a == b || (std::isnan(a) && std::isnan(b)); }
 
@@ -32,43 +30,84 @@ bool converts() {
   return true;
 }
 
+double tap_weight(Filter filter, double position, int tap) {
+  const double gap = std::abs(position - tap);
+  if (filter == Filter::kNearest) return tap == std::nearbyint(position);
+  if (filter == Filter::kLinear) return std::fdim(1, gap);
+  if (gap < 1) return (1.25 * gap - 2.25) * gap * gap + 1;
+  return gap < 2 ? -0.75 * (gap - 1) * (gap - 2) * (gap - 2) : 0;
+}
+
+// Sums over the taps of the axes up to `axis`.
 template <typename T>
-float plain_sample(const T* plane, const Layout& layout, float grid_x, float grid_y, bool nearest) {
-  float x = ((grid_x + 1) * kWide - 1) / 2, y = ((grid_y + 1) * kHigh - 1) / 2;
-  if (nearest) x = std::nearbyint(x), y = std::nearbyint(y);
-  float sum = 0;
-  for (int row = 0; row < kHigh; ++row) {
-    for (int column = 0; column < kWide; ++column) {
-      const float weight = std::fdim(1, std::abs(x - column)) * std::fdim(1, std::abs(y - row));
-      sum += weight * float(plane[row * layout.strides[1] + column * layout.strides[0]]);
-    }
+double plain_sample(const ForwardProblem& problem, const T* pixel, const float* position,
+                    int axis) {
+  if (axis < 0) return static_cast<double>(*pixel);
+  double sum = 0;
+  for (int tap = -kSize; tap < 2 * kSize; ++tap) {
+    const double weight = tap_weight(problem.rule.filter, position[axis], tap);
+    if (weight == 0) continue;
+    const int wrapped = (tap + kSize) % kSize;
+    const T* next = pixel + wrapped * problem.layout.strides[axis];
+    const bool reads_fill = wrapped != tap && problem.rule.padding == Padding::kConstant;
+    sum += weight * (reads_fill ? kFill : plain_sample(problem, next, position, axis - 1));
   }
   return sum;
 }
 
-// Pixels are whole numbers and coordinates multiples of 1/32, so every sum is exact.
+void in_turn(int64_t tasks, int64_t, c10::function_ref<void(int64_t, int64_t)> run) {
+  run(0, tasks);
+}
+
+// Pixels are small whole numbers and positions multiples of 1/2, so every sum is exact.
 template <typename T>
-bool samples(void (*interpolate)(Layout, const Cells<float>*, Planes<T>), const Layout& layout,
-             Filter interpolation) {
+bool samples(Rule rule, int axes, int channels, bool reads_interleaved, bool interleaves) {
   std::mt19937 engine;
-  std::uniform_int_distribution<int> whole(-40, 40);
-  std::vector<T> input(kChannels * kHigh * kWide), output(kChannels * kPoints);
-  for (T& pixel : input) pixel = whole(engine);
-  Coordinates<float> coordinates{};
-  for (int point = 0; point < kPoints; ++point) {
-    for (auto& axis : coordinates.along) axis[point] = whole(engine) / 32.0f;
+  const int plane = axes == 2 ? kSize * kSize : kSize * kSize * kSize;
+  std::vector<T> input(channels * plane), output(channels * kPoints), fill(channels, kFill);
+  for (T& pixel : input) pixel = engine() % 100;
+  const std::vector<RealFor<T>> real_fill(channels, kFill);
+  std::vector<float> positions(kPoints * axes);
+  for (size_t index = 0; index < positions.size(); ++index) {
+    // The first vectors are clear of the edges.
+    positions[index] = index < 100 ? 1 + engine() % 12 / 2.0f : engine() % 28 / 2.0f - 3;
   }
-  Cells<float> cells[kBlockPoints / kWidth<T>];
-  Locator<float>(layout, {interpolation, Padding::kConstant, false})
-      .locate(coordinates, kPoints, cells);
-  interpolate(layout, cells, {input.data(), output.data(), kPoints, kChannels, kPoints});
-  for (int index = 0; index < kChannels * kPoints; ++index) {
-    const int channel = index / kPoints, point = index % kPoints;
-    const T expected =
-        plain_sample(&input[channel * layout.channel_stride], layout, coordinates.along[0][point],
-                     coordinates.along[1][point], interpolation == Filter::kNearest);
-    if (!same(output[index], expected)) {
-      std::printf("grid_sample is wrong: point %d of channel %d\n", point, channel);
+  const int64_t step = reads_interleaved ? channels : 1;
+  ForwardProblem problem{.dtype = c10::CppTypeToScalarType<T>::value,
+                         .element_bytes = sizeof(T),
+                         .layout = {axes,
+                                    {kSize, kSize, axes == 3 ? kSize : 1},
+                                    {step, step * kSize, axes == 3 ? step * kSize * kSize : 0},
+                                    reads_interleaved ? 1 : plane},
+                         .rule = rule,
+                         .locations = {.source = Source::kPositions,
+                                       .axes = axes,
+                                       .output_sizes = {kPoints, 1, 1},
+                                       .points_dtype = c10::ScalarType::Float,
+                                       .points_element_bytes = sizeof(float)},
+                         .batch = 1,
+                         .channels = channels,
+                         .input = input.data(),
+                         .output = output.data(),
+                         .interleaves = interleaves,
+                         .fill = real_fill.data()};
+  if (rule.filter == Filter::kNearest) problem.fill = fill.data();
+  for (int axis = 0; axis < axes; ++axis) {
+    problem.locations.components[axis] = {&positions[axis], 0, {axes}};
+  }
+  sample_forward(problem, in_turn);
+
+  for (int index = 0; index < channels * kPoints; ++index) {
+    const int channel = interleaves ? index % channels : index / kPoints;
+    const int point = interleaves ? index / channels : index % kPoints;
+    double expected = plain_sample(problem, &input[channel * problem.layout.channel_stride],
+                                   &positions[point * axes], axes - 1);
+    if constexpr (std::is_integral_v<T>) {
+      expected = std::max<double>(std::nearbyint(expected), std::numeric_limits<T>::min());
+    }
+    if (!same(output[index], static_cast<T>(expected))) {
+      std::printf("sampling is wrong: %d axes, %d taps, channel %d of %d, point %d\n", axes,
+                  static_cast<int>(rule.filter), channel, channels, point);
       return false;
     }
   }
@@ -77,13 +116,20 @@ bool samples(void (*interpolate)(Layout, const Cells<float>*, Planes<T>), const 
 
 template <typename T>
 bool samples_on_every_path() {
-  const Layout planar{2, {kWide, kHigh}, {1, kWide}, kHigh * kWide};
-  const Layout interleaved{2, {kWide, kHigh}, {kChannels, kWide * kChannels}, 1};
-  return samples<T>(blend_across_points<T, 2, true>, planar, Filter::kLinear) &&
-         samples<T>(blend_across_points<T, 2, false>, interleaved, Filter::kLinear) &&
-         samples<T>(blend_across_channels<T, 2>, interleaved, Filter::kLinear) &&
-         samples<T>(copy_across_channels<T>, interleaved, Filter::kNearest) &&
-         samples<T>(copy_across_points<T, 2>, planar, Filter::kNearest);
+  bool passed = true;
+  for (const Filter filter : {Filter::kNearest, Filter::kLinear, Filter::kCubic}) {
+    for (const int channels : {1, 2, 3, 4, 9}) {
+      passed &= samples<T>({filter, Padding::kConstant}, 2, channels, true, true) &&
+                samples<T>({filter, Padding::kWrap}, 2, channels, true, false) &&
+                samples<T>({filter, Padding::kConstant}, 3, channels, channels % 2, false);
+    }
+  }
+  return passed;
+}
+
+template <typename... Ts>
+bool samples_each() {
+  return (samples_on_every_path<Ts>() && ...);
 }
 
 }  // namespace
@@ -92,8 +138,7 @@ bool samples_on_every_path() {
 int main() {
   using namespace torch_ascend_ops::cpu::sampling;
   const bool passed = converts<c10::Half>() && converts<c10::BFloat16>() &&
-                      samples_on_every_path<float>() && samples_on_every_path<c10::Half>() &&
-                      samples_on_every_path<c10::BFloat16>();
-  if (passed) std::puts("grid_sample's vector steps agree with scalar loops.");
+                      samples_each<float, c10::Half, c10::BFloat16, uint8_t, int16_t, uint16_t>();
+  if (passed) std::puts("The sampler agrees with scalar loops.");
   return passed ? 0 : 1;
 }

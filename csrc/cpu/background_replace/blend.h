@@ -7,7 +7,7 @@
 #include "csrc/cpu/background_replace/pack.h"
 #include "csrc/cpu/background_replace/rgb_bytes.h"
 #include "csrc/cpu/background_replace/run.h"
-#include "csrc/cpu/shuffle.h"
+#include "csrc/cpu/simd/shuffle.h"
 
 namespace torch_ascend_ops::cpu {
 

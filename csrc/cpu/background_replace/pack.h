@@ -6,12 +6,9 @@
 #include <array>
 #include <type_traits>
 
-#include "csrc/cpu/reals.h"
+#include "csrc/cpu/simd/reals.h"
 
 namespace torch_ascend_ops::cpu {
-
-template <typename Pixel>
-using RealFor = std::conditional_t<std::is_same_v<Pixel, double>, double, float>;
 
 inline constexpr int kPackVectors = 4;
 template <typename Real>

@@ -7,7 +7,7 @@
 #include <type_traits>
 
 #include "csrc/cpu/background_replace/chunks.h"
-#include "csrc/cpu/reals.h"
+#include "csrc/cpu/simd/reals.h"
 
 namespace torch_ascend_ops::cpu {
 
@@ -21,7 +21,7 @@ void with_float_type(at::ScalarType dtype, const Function& function) {
 
 template <typename From, typename To>
 void convert_floats(const From* from, int64_t count, To* to) {
-  if constexpr (std::is_same_v<at::opmath_type<From>, at::opmath_type<To>>) {
+  if constexpr (std::is_same_v<RealFor<From>, RealFor<To>>) {
     for (int64_t i = 0; i < count; i += kWidth<From>) {
       store_reals(to + i, load_reals(from + i, count - i), count - i);
     }

@@ -13,8 +13,8 @@
 #include <climits>
 
 #include "csrc/cpu/background_replace/run.h"
-#include "csrc/cpu/reals.h"
-#include "csrc/cpu/shuffle.h"
+#include "csrc/cpu/simd/reals.h"
+#include "csrc/cpu/simd/shuffle.h"
 
 namespace torch_ascend_ops::cpu {
 
@@ -46,7 +46,7 @@ class RgbBytes {
         const int at = pixel * kChannels;
         const Vector<float> weight = load_reals(weights + pixel);
         highest = _mm256_max_epu32(highest, __m256i(weight));
-        store_lanes<kUsedBytes>(output + at, step(background + at, source + at, weight));
+        store_segments<kUsedBytes>(output + at, step(background + at, source + at, weight));
       }
     }
     const __m256i excess = highest ^ one;
@@ -54,9 +54,9 @@ class RgbBytes {
   }
 
  private:
-  static constexpr int kLanePixels = kWidth<float> / kLanes;
-  static constexpr int kUsedBytes = kLanePixels * kChannels;  // of each lane
-  static constexpr int kSpareBytes = kLaneBytes - kUsedBytes;
+  static constexpr int kSegmentPixels = kWidth<float> / kSegments;
+  static constexpr int kUsedBytes = kSegmentPixels * kChannels;  // of each segment
+  static constexpr int kSpareBytes = kSegmentBytes - kUsedBytes;
 
   // The vector around eight pixels, with the bits of kByteBias in place of its first and last word.
   static Bytes read(const uint8_t* pixels) {
@@ -68,17 +68,17 @@ class RgbBytes {
   // From such a vector to kByteBias + the channel, for each pixel.
   template <int kChannel>
   struct Biased {
-    static constexpr int source(int lane, int byte) {
+    static constexpr int source(int segment, int byte) {
       const int pixel = byte / sizeof(float), place = byte % sizeof(float);
-      if (place > 0) return (lane == 0 ? 0 : kUsedBytes) + place;
-      return (lane == 0 ? kSpareBytes : 0) + pixel * kChannels + kChannel;
+      if (place > 0) return (segment == 0 ? 0 : kUsedBytes) + place;
+      return (segment == 0 ? kSpareBytes : 0) + pixel * kChannels + kChannel;
     }
   };
 
-  // From a lane of RGB. RGB. RGB. RGB. to RGB RGB RGB RGB.
+  // From a segment of RGB. RGB. RGB. RGB. to RGB RGB RGB RGB.
   struct Packed {
     static constexpr int source(int byte) {
-      return (byte / kChannels * sizeof(float) + byte % kChannels) % kLaneBytes;
+      return (byte / kChannels * sizeof(float) + byte % kChannels) % kSegmentBytes;
     }
   };
 

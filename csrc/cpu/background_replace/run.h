@@ -4,7 +4,7 @@
 #include <bit>
 #include <cstdint>
 
-#include "csrc/cpu/vector.h"
+#include "csrc/cpu/simd/vector.h"
 
 namespace torch_ascend_ops::cpu {
 

@@ -46,7 +46,7 @@ struct Owner {
 template <typename T>
 void add_gradients_of_box(int64_t box, const Receivers& receivers, const at::Tensor& upstream,
                           Owner owner, const at::Tensor& sums) {
-  using Real = at::opmath_type<T>;
+  using Real = RealFor<T>;
   const std::vector<Pair>& sorted = receivers.pairs;
   const int64_t channels = sums.size(1);
   const int64_t voxel_stride = upstream.stride(1), channel_stride = upstream.stride(2);

@@ -4,7 +4,7 @@
 #include <limits>
 #include <span>
 
-#include "csrc/cpu/reals.h"
+#include "csrc/cpu/simd/reals.h"
 #include "csrc/cpu/roiaware_pool3d/pairs.h"
 
 namespace torch_ascend_ops::cpu::voxels {
@@ -14,7 +14,7 @@ inline constexpr size_t kPairsAhead = 24;
 
 template <typename T>
 struct Members {
-  using Real = at::opmath_type<T>;
+  using Real = RealFor<T>;
   static constexpr Real kLowest = -std::numeric_limits<Real>::infinity();
   // All that the default cap keeps. The NPU's kernel sums in the same way.
   static constexpr size_t kPlainTerms = 127;

@@ -1,15 +1,15 @@
 // The three ways to move a plane of pixels: transposed, mirrored, or one pixel at a time.
 //
-// A pixel of 3, 6 or 12 bytes does not fill a lane evenly, yet lanes are loaded and stored whole.
-// The excess lands on the next pixels of the same row, which are written later. The last pixels of
-// a row are moved singly, so nothing outside the plane is ever touched.
+// A pixel of 3, 6 or 12 bytes does not fill a segment evenly, yet segments are loaded and stored
+// whole. The excess lands on the next pixels of the same row, which are written later. The last
+// pixels of a row are moved singly, so nothing outside the plane is ever touched.
 #pragma once
 
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
 
-#include "csrc/cpu/shuffle.h"
+#include "csrc/cpu/simd/shuffle.h"
 
 namespace torch_ascend_ops::cpu {
 
@@ -83,15 +83,15 @@ void copy_pixels(const Plane plane) {
   }
 }
 
-// How many pixels a whole lane touches.
+// How many pixels a whole segment touches.
 template <int kPixelBytes>
-inline constexpr int kLaneReach = (kLaneBytes + kPixelBytes - 1) / kPixelBytes;
+inline constexpr int kSegmentReach = (kSegmentBytes + kPixelBytes - 1) / kPixelBytes;
 
 // For input_column_stride == -pixel_bytes: each row is read backwards.
 template <int kPixelBytes>
 void mirror_pixels(const Plane plane) {
-  constexpr int kStep = kLaneBytes / kPixelBytes;
-  constexpr int kReach = kLaneReach<kPixelBytes>;
+  constexpr int kStep = kSegmentBytes / kPixelBytes;
+  constexpr int kReach = kSegmentReach<kPixelBytes>;
   const int64_t steps = plane.columns < kReach ? 0 : (plane.columns - kReach) / kStep + 1;
   const int64_t done = steps * kStep;
   for (int64_t row = 0; row < plane.rows; ++row) {
@@ -99,8 +99,8 @@ void mirror_pixels(const Plane plane) {
     uint8_t* output = plane.output_at(row, 0);
 #pragma GCC unroll 4
     for (int64_t byte = 0; byte < done * kPixelBytes; byte += kStep * kPixelBytes) {
-      const auto lane = load<Lane>(input_end - byte - kLaneBytes);
-      store(output + byte, shuffle<Reverse<kPixelBytes>>(lane));
+      const auto segment = load<Segment>(input_end - byte - kSegmentBytes);
+      store(output + byte, shuffle<Reverse<kPixelBytes>>(segment));
     }
     for (int64_t column = done; column < plane.columns; ++column) {
       std::memcpy(output + column * kPixelBytes, plane.input_at(row, column), kPixelBytes);
@@ -108,15 +108,15 @@ void mirror_pixels(const Plane plane) {
   }
 }
 
-// The pixels that one set of registers transposes: a square in each lane, side by side.
+// The pixels that one set of registers transposes: a square in each segment, side by side.
 template <int kPixelBytes>
 struct Block {
   static constexpr int kPaddedBytes = std::bit_ceil(unsigned{kPixelBytes});
   static constexpr bool kIsPadded = kPaddedBytes != kPixelBytes;
-  static constexpr int kRows = kIsPadded && !kHasTableShuffle ? 1 : kLaneBytes / kPaddedBytes;
-  static constexpr int kColumns = kRows * kLanes;
+  static constexpr int kRows = kIsPadded && !kHasTableShuffle ? 1 : kSegmentBytes / kPaddedBytes;
+  static constexpr int kColumns = kRows * kSegments;
   // The rows that loads, and the columns that stores, touch beyond the block.
-  static constexpr int kExcess = kLaneReach<kPixelBytes> - kRows;
+  static constexpr int kExcess = kSegmentReach<kPixelBytes> - kRows;
 
   [[gnu::always_inline]] static void transpose(const uint8_t* input, int64_t input_column_stride,
                                                uint8_t* const* output_rows, int64_t column) {
@@ -126,14 +126,14 @@ struct Block {
     Bytes lines[kRows];
 #pragma GCC unroll 16
     for (int line = 0; line < kRows; ++line) {
-      lines[line] = load_lanes(input + line * input_column_stride, kRows * input_column_stride);
+      lines[line] = load_segments(input + line * input_column_stride, kRows * input_column_stride);
       if constexpr (kRespace) lines[line] = shuffle<Pad>(lines[line]);
     }
-    transpose_lanes(lines);
+    transpose_segments(lines);
 #pragma GCC unroll 16
     for (int line = 0; line < kRows; ++line) {
       if constexpr (kRespace) lines[line] = shuffle<Unpad>(lines[line]);
-      store_lanes<kRows * kPixelBytes>(output_rows[line] + column * kPixelBytes, lines[line]);
+      store_segments<kRows * kPixelBytes>(output_rows[line] + column * kPixelBytes, lines[line]);
     }
   }
 };

@@ -6,7 +6,7 @@
 #include <limits>
 #include <type_traits>
 
-#include "csrc/cpu/vector.h"
+#include "csrc/cpu/simd/vector.h"
 
 namespace torch_ascend_ops::cpu {
 

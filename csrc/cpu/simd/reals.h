@@ -1,37 +1,32 @@
-// A vector of elements to and from the type they are computed in: float32 for half and bfloat16.
+// A vector of elements to and from the type they are computed in: float32 for all but float64.
 #pragma once
 
-#include <ATen/OpMathType.h>
 #include <c10/util/BFloat16.h>
 #include <c10/util/Half.h>
 
-#include <bit>
 #include <limits>
 #include <type_traits>
 
-#include "csrc/cpu/vector.h"
-
-#if defined(__AVX2__)
-#include <immintrin.h>
-#elif defined(__aarch64__)
-#include <arm_neon.h>
-#endif
+#include "csrc/cpu/simd/math.h"
+#include "csrc/cpu/simd/vector.h"
 
 namespace torch_ascend_ops::cpu {
 
 template <typename T>
-using Reals = Vector<at::opmath_type<T>>;
+using RealFor = std::conditional_t<std::is_same_v<T, double>, double, float>;
 template <typename T>
-inline constexpr int kWidth = kVectorBytes / sizeof(at::opmath_type<T>);
+using Reals = Vector<RealFor<T>>;
+template <typename T>
+inline constexpr int kWidth = kVectorBytes / sizeof(RealFor<T>);
 
 // The bits of as many floats, or 16-bit elements, as Vector<float> has lanes.
 using Words = Vector<uint32_t>;
+using Ints = Vector<int32_t>;
 using Shorts = Vector<uint16_t, kVectorBytes / 2>;
 inline constexpr int kShortBits = 16;
 
-template <typename V, typename Scalar>
-inline V splat(Scalar value) {
-  return value - V{};  // adding would turn -0 into +0, so the compiler could not drop it
+inline Vector<float> to_floats(Ints wholes) {
+  return __builtin_convertvector(wholes, Vector<float>);
 }
 
 namespace reals_detail {
@@ -51,6 +46,44 @@ inline Shorts shorten(Words words) {
   return Shorts(_mm_packus_epi32(_mm256_castsi256_si128(both), _mm256_extracti128_si256(both, 1)));
 #else
   return __builtin_convertvector(words, Shorts);
+#endif
+}
+
+// For integers of one or two bytes.
+template <typename T>
+inline Vector<float> load_integers(const T* source) {
+#if defined(__AVX2__)
+  if constexpr (sizeof(T) == 1) {
+    const __m128i bytes = _mm_cvtsi64_si128(load<int64_t>(source));
+    return to_floats(
+        Ints(std::is_signed_v<T> ? _mm256_cvtepi8_epi32(bytes) : _mm256_cvtepu8_epi32(bytes)));
+  }
+#endif
+  return to_floats(__builtin_convertvector(load<Vector<T, kWidth<T> * sizeof(T)>>(source), Ints));
+}
+
+// Rounds to nearest even, and saturates. NaN gives the lowest value.
+template <typename T>
+inline void store_integers(T* destination, Vector<float> values) {
+  using Limits = std::numeric_limits<T>;
+  values = clamp_between(values, splat<Vector<float>>(float{Limits::min()}),
+                         splat<Vector<float>>(float{Limits::max()}));
+#if defined(__AVX2__)
+  const __m256i wholes = _mm256_cvtps_epi32(values);
+  const __m128i low = _mm256_castsi256_si128(wholes), high = _mm256_extracti128_si256(wholes, 1);
+  const __m128i shorts =
+      Limits::is_signed ? _mm_packs_epi32(low, high) : _mm_packus_epi32(low, high);
+  if constexpr (sizeof(T) == 1) {
+    store(destination, _mm_cvtsi128_si64(Limits::is_signed ? _mm_packs_epi16(shorts, shorts)
+                                                           : _mm_packus_epi16(shorts, shorts)));
+  } else {
+    store(destination, shorts);
+  }
+#else
+  // The sum's last digit is worth 1, so its low bits are the rounded value.
+  constexpr float kRounder = 0x1.8p23f;
+  const Shorts shorts = __builtin_convertvector(Words(values + kRounder), Shorts);
+  store(destination, __builtin_convertvector(shorts, Vector<T, kWidth<T> * sizeof(T)>));
 #endif
 }
 
@@ -95,7 +128,7 @@ inline Shorts to_half(Vector<float> values) {
   const Words sign = Words(values) & kHalfSign << kShortBits;
   const auto absolute = Vector<float>(Words(values) ^ sign);
   const Words normal = round_off<kExtraDigits>(Words(absolute) - kExtraBias);
-  const Words subnormal = Words(absolute + kRounder) - std::bit_cast<uint32_t>(kRounder);
+  const Words subnormal = Words(absolute + kRounder) - Words(splat<Vector<float>>(kRounder));
   const Words finite = absolute < 0x1p-14f ? subnormal : normal;
   const Words number = absolute < kOverflow ? finite : uint32_t{HalfLimits::infinity().x};
   return shorten((values == values ? number : uint32_t{HalfLimits::quiet_NaN().x}) |
@@ -117,7 +150,7 @@ inline Vector<float> to_reals(Shorts bits) {
 
 // In an AVX-512 build, c10::Half's own conversion sends the one value through a 64-byte register.
 template <typename T>
-inline at::opmath_type<T> to_real(T value) {
+inline RealFor<T> to_real(T value) {
   if constexpr (std::is_same_v<T, c10::Half>) {
     return to_reals<T>(Shorts{value.x})[0];
   } else {
@@ -129,6 +162,8 @@ template <typename T>
 inline Reals<T> load_reals(const T* source) {
   if constexpr (std::is_floating_point_v<T>) {
     return load<Reals<T>>(source);
+  } else if constexpr (std::is_integral_v<T>) {
+    return reals_detail::load_integers(source);
   } else {
     return to_reals<T>(load<Shorts>(source));
   }
@@ -139,6 +174,8 @@ inline void store_reals(T* destination, Reals<T> values) {
   using namespace reals_detail;
   if constexpr (std::is_floating_point_v<T>) {
     store(destination, values);
+  } else if constexpr (std::is_integral_v<T>) {
+    store_integers(destination, values);
   } else if constexpr (std::is_same_v<T, c10::Half>) {
     store(destination, to_half(values));
   } else {

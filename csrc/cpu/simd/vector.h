@@ -1,4 +1,5 @@
-// Fixed-width vectors for the image kernels, in the compiler's own vector types.
+// Fixed-width vectors, in the compiler's own vector types. Whatever differs between instruction
+// sets is in this folder; a kernel outside it is written once, for any width.
 //
 // at::vec::Vectorized has no byte shuffles and, in the oldest supported torch, no vector form of
 // several integer dtypes. These types have every operator for every dtype and compile to SSE2, AVX2
@@ -8,6 +9,16 @@
 
 #include <cstdint>
 #include <cstring>
+#include <type_traits>
+#include <utility>
+
+#if defined(__AVX2__)
+#include <immintrin.h>
+#elif defined(__SSE2__)
+#include <emmintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+#endif
 
 namespace torch_ascend_ops::cpu {
 
@@ -25,6 +36,22 @@ struct VectorType {
 
 template <typename T, int kBytes = kVectorBytes>
 using Vector = typename VectorType<T, kBytes>::type;
+
+template <typename V>
+inline constexpr int kLanesOf = sizeof(V) / sizeof(V{}[0]);
+
+template <typename V, typename Scalar>
+inline V splat(Scalar value) {
+  return value - V{};  // adding would turn -0 into +0, so the compiler could not drop it
+}
+
+// The vector whose lane i is `lane(i)`.
+template <typename V, typename Lane>
+[[gnu::always_inline]] inline V from_lanes(Lane lane) {
+  return [&]<int... kLane>(std::integer_sequence<int, kLane...>) __attribute__((always_inline)) {
+    return V{lane(kLane)...};
+  }(std::make_integer_sequence<int, sizeof(V) / sizeof(lane(0))>{});
+}
 
 // Neither needs any alignment.
 template <typename V>

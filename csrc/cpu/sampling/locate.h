@@ -1,0 +1,178 @@
+// The forward pass's form of a tile: for each vector of points, the pixels to load and their
+// weights.
+#pragma once
+
+#include "csrc/cpu/sampling/padding.h"
+#include "csrc/cpu/simd/gather.h"
+
+namespace torch_ascend_ops::cpu::sampling {
+
+// How many of a cell's pixels are used, over all its lanes.
+enum class Coverage { kAll, kSome, kNone };
+
+// The pixels that a vector of points reads. A point's cell is a `Window` on each axis, so all of it
+// may always be loaded.
+template <typename Real, int kTaps>
+struct Cell {
+  Vector<Real> weights[kMaxAxes][kTaps];  // not set for one tap
+  Vector<Real> fill_weight;               // not set with Coverage::kAll
+  int64_t offsets[kWidth<Real>];          // of the first pixel
+  Coverage coverage;
+};
+
+// The weight of a pixel that a point does not use. Where pixels may be inf or NaN, a weight of 0
+// would not silence them; NaN survives the product over the axes, and tells the blend to mask.
+template <typename T>
+inline constexpr RealFor<T> kUnusedWeight =
+    std::is_integral_v<T> ? 0 : std::numeric_limits<RealFor<T>>::quiet_NaN();
+
+// The points of a tile whose cell lacks some of their taps: see `Window::split`.
+struct SplitPoints {
+  uint8_t points[kTilePoints];
+  int count;
+};
+
+template <typename Real, int kTaps>
+class Locator {
+ public:
+  Locator(const Layout& layout, const Rule& rule, Real unused_weight)
+      : layout_(layout), unused_weight_(unused_weight), is_long_(layout.has_long_offsets()) {
+    for (int axis = 0; axis < layout.axes; ++axis) axes_[axis] = {layout.sizes[axis], rule};
+  }
+
+  void locate(const Positions<Real>& positions, int points, Cell<Real, kTaps>* cells,
+              SplitPoints& split) const {
+    split.count = 0;
+    layout_.axes == 2 ? locate<2>(positions, points, cells, split)
+                      : locate<3>(positions, points, cells, split);
+  }
+
+  // Of one position, in every lane.
+  auto taps_of(int axis, Real position) const {
+    return axes_[axis].template taps<kTaps>(splat<V>(position));
+  }
+
+ private:
+  using V = Vector<Real>;
+  using Offsets = Vector<int32_t, kWidth<Real> * sizeof(int32_t)>;
+
+  template <int kAxes>
+  [[gnu::noinline]] void locate(const Positions<Real>& positions, int points,
+                                Cell<Real, kTaps>* __restrict cell, SplitPoints& split) const {
+    for (int point = 0; point < points; point += kWidth<Real>, ++cell) {
+      positions.template prefetch_upcoming<kAxes>(point);
+      V position[kAxes];
+      auto is_interior = V{} == V{};
+#pragma GCC unroll 3
+      for (int axis = 0; axis < kAxes; ++axis) {
+        position[axis] = load_reals(positions.along[axis] + point);
+        is_interior &= axes_[axis].template is_interior<kTaps>(position[axis]);
+      }
+      if (!all_true(is_interior) || is_long_) [[unlikely]] {
+        locate_near_edges<kAxes>(positions, point, points, *cell, split);
+        continue;
+      }
+      Offsets offsets{};
+#pragma GCC unroll 3
+      for (int axis = 0; axis < kAxes; ++axis) {
+        offsets += offsets_along(axis, locate_interior(position[axis], cell->weights[axis]));
+      }
+      store_as_int64(cell->offsets, offsets);
+      cell->coverage = Coverage::kAll;
+    }
+  }
+
+  // Returns the first pixel.
+  [[gnu::always_inline]] static V locate_interior(V position, V (&weights)[kTaps]) {
+    const auto taps = Axis<Real>::template interior_taps<kTaps>(position);
+#pragma GCC unroll 4
+    for (int tap = 0; kTaps > 1 && tap < kTaps; ++tap) weights[tap] = taps.weights[tap];
+    return taps.pixels[0];
+  }
+
+  template <int kAxes>
+  [[gnu::noinline]] void locate_near_edges(const Positions<Real>& positions, int point, int points,
+                                           Cell<Real, kTaps>& __restrict cell,
+                                           SplitPoints& split) const {
+    V firsts[kAxes];
+    V image_weight = splat<V>(Real{1});
+    MaskFor<V> uses_all = V{} == V{}, uses_any = uses_all, is_split{};
+    for (int axis = 0; axis < kAxes; ++axis) {
+      const Axis<Real>& padding = axes_[axis];
+      const V position = load_reals(positions.along[axis] + point);
+      if (all_true(padding.template is_interior<kTaps>(position))) {
+        firsts[axis] = locate_interior(position, cell.weights[axis]);
+        continue;
+      }
+      const auto window = padding.window(padding.template taps<kTaps>(position));
+      MaskFor<V> uses_axis{};
+#pragma GCC unroll 4
+      for (int tap = 0; tap < kTaps; ++tap) {
+        cell.weights[axis][tap] = window.used[tap] ? window.weights[tap] : splat<V>(unused_weight_);
+        uses_all &= window.used[tap];
+        uses_axis |= window.used[tap];
+      }
+      firsts[axis] = window.first;
+      image_weight *= 1 - window.fill_weight;
+      uses_any &= uses_axis;
+      is_split |= window.split;
+    }
+    cell.fill_weight = 1 - image_weight;
+    cell.coverage = all_true(uses_all) ? Coverage::kAll
+                                       : (any_true(uses_any) ? Coverage::kSome : Coverage::kNone);
+    store_offsets<kAxes>(firsts, cell.offsets);
+    for (unsigned lanes = lane_bits(is_split); lanes != 0; lanes &= lanes - 1) {
+      const int index = point + std::countr_zero(lanes);
+      if (index < points) split.points[split.count++] = index;
+    }
+  }
+
+  Offsets offsets_along(int axis, V pixels) const {
+    const auto wholes = __builtin_convertvector(pixels, Offsets);
+    return wholes * static_cast<int32_t>(layout_.strides[axis]);
+  }
+
+  template <int kAxes>
+  [[gnu::always_inline]] void store_offsets(const V (&firsts)[kAxes], int64_t* offsets) const {
+    if (!is_long_) {
+      Offsets sum{};
+      for (int axis = 0; axis < kAxes; ++axis) sum += offsets_along(axis, firsts[axis]);
+      return store_as_int64(offsets, sum);
+    }
+#pragma GCC unroll 1
+    for (int lane = 0; lane < kWidth<Real>; ++lane) {
+      offsets[lane] = 0;
+      for (int axis = 0; axis < kAxes; ++axis) {
+        offsets[lane] += static_cast<int64_t>(firsts[axis][lane]) * layout_.strides[axis];
+      }
+    }
+  }
+
+  Layout layout_;
+  Axis<Real> axes_[kMaxAxes];
+  Real unused_weight_;
+  bool is_long_;  // offsets need 64 bits
+};
+
+// Joins the cells of an image with a long axis, whose positions are float64, into cells for
+// float32.
+template <int kTaps>
+void narrow_cells(const Cell<double, kTaps>* wide, int axes, int points,
+                  Cell<float, kTaps>* cells) {
+  for (int point = 0; point < points || point % kWidth<float> != 0; ++point) {
+    const int last = std::min(point, points - 1), from = last % kWidth<double>;
+    const Cell<double, kTaps>& source = wide[last / kWidth<double>];
+    Cell<float, kTaps>& cell = cells[point / kWidth<float>];
+    const int lane = point % kWidth<float>;
+    for (int axis = 0; kTaps > 1 && axis < axes; ++axis) {
+      for (int tap = 0; tap < kTaps; ++tap) {
+        cell.weights[axis][tap][lane] = source.weights[axis][tap][from];
+      }
+    }
+    cell.fill_weight[lane] = source.coverage == Coverage::kAll ? 0 : source.fill_weight[from];
+    cell.offsets[lane] = source.offsets[from];
+    cell.coverage = Coverage::kSome;
+  }
+}
+
+}  // namespace torch_ascend_ops::cpu::sampling

@@ -1,0 +1,191 @@
+// The paddings: along one axis, from a position to the pixels of the image that its taps read.
+//
+// Any position is safe. One that is NaN, infinite or huge still gives pixels inside the image.
+#pragma once
+
+#include <limits>
+
+#include "csrc/cpu/sampling/filter.h"
+#include "csrc/cpu/sampling/tile.h"
+
+namespace torch_ascend_ops::cpu::sampling {
+
+// The result of comparing two V.
+template <typename V>
+using MaskFor = decltype(V{} == V{});
+
+// Slopes are the weights' derivatives by the position. The compiler drops whatever is not read.
+template <typename V, int kTaps>
+struct Taps {
+  std::array<V, kTaps> pixels;           // whole numbers, always in the image
+  std::array<MaskFor<V>, kTaps> inside;  // where not, the tap reads the fill instead
+  std::array<V, kTaps> weights;
+  std::array<V, kTaps> slopes;
+};
+
+// The same taps, summed onto consecutive pixels so that one load can fetch them all. The window
+// lies in the image, or starts at 0 on an axis shorter than itself.
+template <typename V, int kTaps>
+struct Window {
+  V first;
+  std::array<MaskFor<V>, kTaps> used;  // an unused pixel has weight 0, but may be inf or NaN
+  std::array<V, kTaps> weights;
+  std::array<V, kTaps> slopes;
+  V fill_weight;     // exactly 0 if no tap is outside, and exactly 1 if all are
+  MaskFor<V> split;  // the taps wrap around the image, and the window lacks some of them
+};
+
+// V is Real or a vector of them, and both give the same bits.
+template <typename Real, typename V = Vector<Real>>
+class Axis {
+ public:
+  using Mask = MaskFor<V>;
+
+  Axis() = default;
+  Axis(int64_t size, const Rule& rule)
+      : padding_(rule.padding),
+        pads_position_(rule.is_grid && rule.filter != Filter::kCubic &&
+                       rule.padding != Padding::kConstant) {
+    const int taps = static_cast<int>(rule.filter);
+    const bool starts_at_edge = rule.is_grid && !rule.align_corners;
+    if (starts_at_edge && padding_ == Padding::kReflection) padding_ = Padding::kSymmetric;
+    origin_ = constant(starts_at_edge ? -0.5 : 0);
+    last_pixel_ = constant(size - 1);
+    last_window_ = constant(std::max<int64_t>(size - taps, 0));
+
+    // At exactly 0, a padded position has no slope.
+    const Real near_zero = pads_position_ ? std::numeric_limits<Real>::min() : 0;
+    interior_begin_ = constant(taps == 1 ? -0.5 : (taps == 2 ? near_zero : 1));
+    interior_end_ = constant(size - 0.5 * taps);
+
+    const bool repeats_edge = padding_ == Padding::kSymmetric;
+    const int64_t there_and_back = repeats_edge ? 2 * size : std::max<int64_t>(2 * size - 2, 1);
+    period_ = constant(padding_ == Padding::kWrap ? size : there_and_back);
+    mirror_ = constant(there_and_back - repeats_edge);
+  }
+
+  // Whether no padding applies. If so, `interior_taps` gives what `taps` does, but sooner.
+  template <int kTaps>
+  [[gnu::always_inline]] Mask is_interior(V position) const {
+    return (position >= interior_begin_) & (position < interior_end_);
+  }
+
+  template <int kTaps>
+  [[gnu::always_inline]] static Taps<V, kTaps> interior_taps(V position) {
+    const V anchor = anchor_of<kTaps>(position);
+    Taps<V, kTaps> taps;
+    taps.weights = weights_at<kTaps>(position - anchor);
+    taps.slopes = slopes_at<kTaps>(position - anchor);
+#pragma GCC unroll 4
+    for (int tap = 0; tap < kTaps; ++tap) {
+      const int step = tap - kTapsBeforeAnchor<kTaps>;
+      taps.pixels[tap] = step == 0 ? anchor : anchor + Real(step);
+      taps.inside[tap] = V{} == V{};
+    }
+    return taps;
+  }
+
+  template <int kTaps>
+  [[gnu::always_inline]] Taps<V, kTaps> taps(V position) const {
+    const Moved moved = pads_position_ ? padded(position) : made_finite(position);
+    Taps<V, kTaps> taps = interior_taps<kTaps>(moved.position);
+#pragma GCC unroll 4
+    for (V& slope : taps.slopes) slope *= moved.slope;
+    if (pads_position_ || padding_ == Padding::kConstant || padding_ == Padding::kBorder) {
+      const bool reads_edge = !pads_position_ && padding_ == Padding::kBorder;
+#pragma GCC unroll 4
+      for (int tap = 0; tap < kTaps; ++tap) {
+        const V pixel = clamp(taps.pixels[tap]);
+        if (!reads_edge) taps.inside[tap] = pixel == taps.pixels[tap];
+        taps.pixels[tap] = pixel;
+      }
+    } else {
+      V phase = phase_of(taps.pixels[0]);
+#pragma GCC unroll 4
+      for (V& pixel : taps.pixels) {
+        pixel = padding_ == Padding::kWrap ? phase : at_most(phase, mirror_ - phase);
+        phase = phase + 1 < period_ ? phase + 1 : V{};
+      }
+    }
+    return taps;
+  }
+
+  template <int kTaps>
+  [[gnu::always_inline]] Window<V, kTaps> window(const Taps<V, kTaps>& taps) const {
+    Window<V, kTaps> window{last_window_};
+    Mask any_inside{};
+#pragma GCC unroll 4
+    for (const V& pixel : taps.pixels) window.first = at_most(pixel, window.first);
+#pragma GCC unroll 4
+    for (int tap = 0; tap < kTaps; ++tap) {
+      const V place = taps.inside[tap] ? taps.pixels[tap] - window.first : constant(-1);
+#pragma GCC unroll 4
+      for (int pixel = 0; pixel < kTaps; ++pixel) {
+        const Mask is_here = place == Real(pixel);
+        window.used[pixel] |= is_here;
+        window.weights[pixel] += is_here ? taps.weights[tap] : V{};
+        window.slopes[pixel] += is_here ? taps.slopes[tap] : V{};
+      }
+      window.fill_weight += taps.inside[tap] ? V{} : taps.weights[tap];
+      window.split |= place >= Real(kTaps);
+      any_inside |= taps.inside[tap];
+    }
+    window.fill_weight = any_inside ? window.fill_weight : constant(1);
+    return window;
+  }
+
+ private:
+  struct Moved {
+    V position;
+    V slope;  // of this position by the one that was given: 1, 0 or -1
+  };
+
+  static V constant(Real value) { return splat<V>(value); }
+
+  V clamp(V position) const { return clamp_between(position, V{}, last_pixel_); }
+
+  // Below cubic, torch pads a grid's position and not its taps, which decides ties and the slope
+  // at a kink. The steps round as torch's do.
+  [[gnu::always_inline]] Moved padded(V position) const {
+    V slope = constant(1);
+    if (padding_ != Padding::kBorder) {
+      const V distance = magnitude(position - origin_);
+      const V phase = magnitude(distance - round_down(distance / period_) * period_);
+      const V reflected = at_most(phase, period_ - phase) + origin_;
+      slope = (position < origin_) == (phase < period_ - phase) ? -slope : slope;
+      position = position == clamp(position) ? position : reflected;
+    }
+    return {clamp(position), (position > 0) & (position < last_pixel_) ? slope : V{}};
+  }
+
+  // A finite position that reads the same, or that the contract puts in place of one that is not.
+  [[gnu::always_inline]] Moved made_finite(V position) const {
+    constexpr Real kClear = 3;  // from this far outside, no tap reaches the image
+    V finite;
+    if (padding_ == Padding::kConstant || padding_ == Padding::kBorder) {
+      finite = clamp_between(position, constant(-kClear), last_pixel_ + kClear);
+      if (padding_ == Padding::kBorder) finite = position == position ? finite : origin_;
+    } else {
+      finite = magnitude(position) <= std::numeric_limits<Real>::max() ? position : origin_;
+    }
+    return {finite, finite == position ? constant(1) : V{}};
+  }
+
+  // A whole number modulo the period. The quotient may be rounded up to the next whole number.
+  [[gnu::always_inline]] V phase_of(V pixel) const {
+    const V rest = pixel - round_down(pixel / period_) * period_;
+    return clamp_between(rest < 0 ? rest + period_ : rest, V{}, period_ - 1);
+  }
+
+  Padding padding_;
+  bool pads_position_;
+  V origin_;  // the position of a grid's -1, and otherwise 0
+  V last_pixel_;
+  V last_window_;
+  V interior_begin_;
+  V interior_end_;
+  V period_;  // of the repeats or reflections
+  V mirror_;  // the sum of a pixel and its mirror image
+};
+
+}  // namespace torch_ascend_ops::cpu::sampling

@@ -1,0 +1,84 @@
+// The walk of the kernels that have a point in each lane, and so fill planes. For an interleaved
+// output, and for a tile's last few points, the planes are a small buffer.
+#pragma once
+
+#include "csrc/cpu/sampling/pixels.h"
+
+namespace torch_ascend_ops::cpu::sampling {
+
+// Planes are often a power of two apart and then share their cache sets, which hold the rows of
+// only a few channels.
+inline constexpr int kChannelsAtOnce = 4;
+
+// In 3-D: in the slices that the cell reads, and in the one that comes next.
+template <int kTaps, typename T>
+[[gnu::always_inline]] inline void prefetch_rows(int axes, const Layout& layout, const T* pixel,
+                                                 int64_t ahead) {
+  prefetch<Cache::kSecondLevel>(pixel, ahead);
+  if (axes == 2) return;
+  for (int slice = std::max(kTaps - 1, 1); slice <= std::max(kTaps, 2); ++slice) {
+    prefetch<Cache::kSecondLevel>(pixel, ahead + slice * layout.strides[2]);
+  }
+}
+
+template <int kBytes>
+using BitsOf = std::conditional_t<
+    kBytes == 1, int8_t,
+    std::conditional_t<kBytes == 2, int16_t, std::conditional_t<kBytes == 4, int32_t, int64_t>>>;
+
+// From planes that are kTilePoints apart to the output. Bits stand for any type of their size, so
+// they are moved with `load` and `store`.
+template <typename Bits>
+[[gnu::noinline]] void copy_planes(const Bits* __restrict planes, int channels, int points,
+                                   Bits* __restrict pixels, int64_t channel_stride,
+                                   int64_t point_stride) {
+  int point = 0;
+  const auto by_vectors = [&]<int kChannels>() {
+    constexpr int kStep = kVectorBytes / sizeof(Bits);
+    for (; point + kStep <= points; point += kStep) {
+      store_interleaved<sizeof(Bits), kChannels>(pixels + point * kChannels, [&](int channel) {
+        return load<Bytes>(planes + channel * kTilePoints + point);
+      });
+    }
+  };
+  if (channels == point_stride) {
+    if (channels == 2) by_vectors.template operator()<2>();
+    if (channels == 3 && kHasTableShuffle) by_vectors.template operator()<3>();
+    if (channels == 4) by_vectors.template operator()<4>();
+  }
+  for (int channel = 0; channel < channels; ++channel) {
+    for (int rest = point; rest < points; ++rest) {
+      store(pixels + rest * point_stride + channel * channel_stride,
+            load<Bits>(planes + channel * kTilePoints + rest));
+    }
+  }
+}
+
+// Runs `kernel` on any tile. It takes at most kChannelsAtOnce channels, and writes whole vectors to
+// a planar output.
+template <typename Bits, typename Fill, typename Real, int kTaps>
+[[gnu::noinline]] void in_planes(PixelKernel<Real, kTaps>* kernel, const Layout& layout,
+                                 const Cell<Real, kTaps>* cells, const TileSamples& tile) {
+  alignas(kVectorBytes) Bits buffer[kChannelsAtOnce * kTilePoints];
+  const int direct = tile.point_stride == 1 ? tile.points / kWidth<Real> * kWidth<Real> : 0;
+  for (int64_t first = 0; first < tile.channels; first += kChannelsAtOnce) {
+    Bits* output = static_cast<Bits*>(tile.output) + first * tile.channel_stride;
+    TileSamples part = tile;
+    part.input = static_cast<const Bits*>(tile.input) + first * layout.channel_stride;
+    part.fill = tile.fill ? static_cast<const Fill*>(tile.fill) + first : nullptr;
+    part.channels = std::min<int64_t>(kChannelsAtOnce, tile.channels - first);
+    if (direct > 0) {
+      part.output = output, part.points = direct;
+      kernel(layout, cells, part);
+    }
+    if (direct < tile.points) {
+      part.output = buffer, part.points = tile.points - direct;
+      part.channel_stride = kTilePoints, part.output_ahead = 0;
+      kernel(layout, cells + direct / kWidth<Real>, part);
+      copy_planes(buffer, part.channels, part.points, output + direct, tile.channel_stride,
+                  tile.point_stride);
+    }
+  }
+}
+
+}  // namespace torch_ascend_ops::cpu::sampling

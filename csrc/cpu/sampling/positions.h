@@ -1,0 +1,77 @@
+// Where to read: from a grid, positions or a transform to a tile of positions in pixels.
+#pragma once
+
+#include <c10/core/ScalarType.h>
+
+#include "csrc/cpu/sampling/tile.h"
+
+namespace torch_ascend_ops::cpu::sampling {
+
+// `Locations` of csrc/sampling.h without its tensors, and in the order of the axes.
+struct PlainLocations {
+  Source source;
+  bool first_dim_first;
+  bool align_corners;
+  int axes;
+  PerAxis input_sizes;
+  PerAxis output_sizes;  // 1 along an axis that the image lacks
+
+  // One for each axis: that component of the grid, the positions or the flow.
+  struct Component {
+    const void* data;  // null if there are none
+    int64_t batch_stride;
+    PerAxis strides;
+  } components[kMaxAxes];
+  c10::ScalarType points_dtype;
+  int64_t points_element_bytes;
+
+  struct {
+    const void* data;  // null for the identity
+    c10::ScalarType dtype;
+    bool is_projective;
+    int64_t batch_stride, row_stride, column_stride;
+  } matrix;
+};
+
+// Row a gives axis a from (x, y, z, 1), and the last row gives the divisor.
+using Matrix = std::array<std::array<double, kMaxAxes + 1>, kMaxAxes + 1>;
+
+// A point's position does not depend on the tile that it is read in.
+template <typename Real>
+class PositionReader {
+ public:
+  explicit PositionReader(const PlainLocations& locations);
+
+  // From 1 to kTilePoints points, counted through the output's spatial dims.
+  void read(int64_t image, int64_t first, int count, Positions<Real>& positions) const;
+
+  // The slope of a position by its component of the grid, the positions or the flow.
+  Real pixels_per_unit(int axis) const { return units_[axis].scale; }
+
+  // The component of the points, and the row and column of the caller's matrix, for this axis.
+  int component(int axis) const {
+    return locations_.first_dim_first ? locations_.axes - 1 - axis : axis;
+  }
+
+  Matrix matrix(int64_t image) const;
+
+ private:
+  // To pixels, in steps that round as torch's do, so that nearest mode breaks the same ties.
+  struct Unit {
+    Real shift = 0, scale = 1, margin = 0;
+    auto to_pixels(auto value) const { return (value + shift) * scale - margin; }
+  };
+
+  template <typename T>
+  void read_points(int64_t image, int64_t first, int count, Positions<Real>& positions) const;
+  template <int kAxes>
+  void split(const Real* source, int count, Real* destination) const;
+  void add_transform(int64_t image, int64_t first, int count, Positions<Real>& positions) const;
+
+  PlainLocations locations_;
+  Unit units_[kMaxAxes];
+  PerAxis run_sizes_;  // the output's, with the dims joined over which points are evenly spaced
+  bool is_interleaved_ = true;  // a run of points is one dense stretch of memory
+};
+
+}  // namespace torch_ascend_ops::cpu::sampling

@@ -1,0 +1,101 @@
+// The arithmetic and the tests that the compiler's vector types lack. Where it makes sense, V may
+// also be a plain number.
+#pragma once
+
+#include <cmath>
+#include <concepts>
+#include <limits>
+#include <type_traits>
+
+#include "csrc/cpu/simd/vector.h"
+
+namespace torch_ascend_ops::cpu {
+
+// Both give `limit` for NaN.
+template <typename V>
+inline V at_least(V value, V limit) {
+  return value > limit ? value : limit;
+}
+
+template <typename V>
+inline V at_most(V value, V limit) {
+  return value < limit ? value : limit;
+}
+
+// Gives `low` for NaN.
+template <typename V>
+inline V clamp_between(V value, V low, V high) {
+  return at_most(at_least(value, low), high);
+}
+
+template <typename V>
+inline V magnitude(V value) {
+  return at_least(value, -value);
+}
+
+// Ties go to the even neighbour.
+template <typename V>
+inline V round_to_nearest(V value) {
+  if constexpr (std::floating_point<V>) {
+    return std::nearbyint(value);
+  } else {
+    // From this power of two up, every number is whole: an addition does the rounding.
+    using Real = std::remove_cvref_t<decltype(value[0])>;
+    constexpr Real kWhole = 1 / std::numeric_limits<Real>::epsilon();
+    const V rounder = value < 0 ? -kWhole : kWhole;
+    return magnitude(value) < kWhole ? value + rounder - rounder : value;
+  }
+}
+
+template <typename V>
+inline V round_down(V value) {
+  const V nearest = round_to_nearest(value);
+  return nearest > value ? nearest - 1 : nearest;
+}
+
+#if defined(__AVX2__)
+inline constexpr int kRoundToNearest = _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC;
+inline Vector<float> round_to_nearest(Vector<float> value) {
+  return _mm256_round_ps(value, kRoundToNearest);
+}
+inline Vector<float> round_down(Vector<float> value) { return _mm256_floor_ps(value); }
+inline Vector<double> round_down(Vector<double> value) { return _mm256_floor_pd(value); }
+#elif defined(__aarch64__)
+inline Vector<float> round_to_nearest(Vector<float> value) { return vrndnq_f32(value); }
+inline Vector<float> round_down(Vector<float> value) { return vrndmq_f32(value); }
+inline Vector<double> round_down(Vector<double> value) { return vrndmq_f64(value); }
+#endif
+
+// These three take the result of a comparison. Bit i of this one is lane i.
+template <typename Mask>
+inline unsigned lane_bits(Mask mask) {
+#if defined(__AVX2__)
+  if constexpr (sizeof(mask[0]) == sizeof(float)) return _mm256_movemask_ps(__m256(mask));
+  if constexpr (sizeof(mask[0]) == sizeof(double)) return _mm256_movemask_pd(__m256d(mask));
+#elif defined(__SSE2__)
+  if constexpr (sizeof(mask[0]) == sizeof(float)) return _mm_movemask_ps(__m128(mask));
+#endif
+  unsigned bits = 0;
+  for (int lane = 0; lane < kLanesOf<Mask>; ++lane) bits |= (mask[lane] & 1) << lane;
+  return bits;
+}
+
+template <typename Mask>
+inline bool all_true(Mask mask) {
+#if defined(__aarch64__)
+  return vminvq_u32(uint32x4_t(mask)) != 0;
+#else
+  return lane_bits(mask) == (uint64_t{1} << kLanesOf<Mask>)-1;
+#endif
+}
+
+template <typename Mask>
+inline bool any_true(Mask mask) {
+#if defined(__aarch64__)
+  return vmaxvq_u32(uint32x4_t(mask)) != 0;
+#else
+  return lane_bits(mask) != 0;
+#endif
+}
+
+}  // namespace torch_ascend_ops::cpu
