@@ -41,6 +41,14 @@ class Warp:
             (image, grid),
         )
 
+    def against_our_bilinear(self) -> Calls:
+        image, grid = self.tensors()
+        return Calls(
+            lambda: torch_ascend_ops.grid_sample(image, grid, self.mode, align_corners=False),
+            lambda: torch_ascend_ops.grid_sample(image, grid, align_corners=False),
+            (image, grid),
+        )
+
     def against_opencv(self) -> Calls:
         """OpenCV gets its own layout, and its map in pixels, ready made."""
         image, grid = self.tensors()
@@ -61,7 +69,7 @@ FEATURE_MAP = (8, 64, 128, 128)
 TARGETS = {VOLUME: 8, FEATURE_VOLUME: 3, FRAME: 3, FEATURE_MAP: 1.2}
 VOLUME_TARGET_ON_ONE_THREAD = 4
 # In half, torch takes seconds for each call on the whole volume.
-SLAB = (1, 1, 16, 192, 224)
+THIN_VOLUME = (1, 1, 16, 192, 224)
 
 VARIATIONS: dict[str, dict[str, Any]] = {
     "nearest": {"mode": "nearest"},
@@ -99,9 +107,17 @@ def cases(settings: Settings) -> Iterator[Case]:
         for label, changes in VARIATIONS.items():
             # With one channel, channels_last is the contiguous layout.
             if label != "channels_last" or shape[1] > 1:
-                timed = SLAB if (shape, label) == (VOLUME, "half") else shape
+                timed = THIN_VOLUME if (shape, label) == (VOLUME, "half") else shape
                 warp = replace(scaled(timed), **changes)
                 yield Case(_name(timed, label), peer, warp.against_torch)
+    bicubic, tricubic = (replace(scaled(shape), mode="bicubic") for shape in (FRAME, VOLUME))
+    yield Case(_name(FRAME, "bicubic"), peer, bicubic.against_torch, 6)
+    yield Case(_name(VOLUME, "tricubic"), "our trilinear", tricubic.against_our_bilinear, 1 / 8)
+    yield Case(
+        _name(FEATURE_MAP, "bicubic"),
+        peer,
+        replace(scaled(FEATURE_MAP), mode="bicubic").against_torch,
+    )
     for other in OTHER_SHAPES:
         yield Case(_name(other), peer, scaled(other).against_torch)
     for tiny in TINY_SHAPES:
