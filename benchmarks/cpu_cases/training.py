@@ -102,6 +102,46 @@ def _scaling_and_squaring(shape: Shape) -> Calls:
     return _steps(patched, integrate, velocity)
 
 
+def _registration(shape: Shape) -> Calls:
+    """One step of gradient descent on a dense flow, which moves one volume towards another."""
+    # Imported here because it takes seconds.
+    from monai.networks.blocks.warp import Warp
+
+    moving, fixed = (inputs.frames(shape, torch.float32, seed) for seed in (0, 1))
+
+    def stepper(sample: Function) -> Callable[[], Tensor]:
+        flow = inputs.smooth_flow(shape[0], shape[2:]).requires_grad_()
+        optimizer = torch.optim.SGD([flow], lr=0.1)
+
+        def step() -> Tensor:
+            moved = sample(moving, flow)
+            torch.autograd.backward(F.mse_loss(moved, fixed))
+            optimizer.step()
+            optimizer.zero_grad()
+            return moved.detach()
+
+        return step
+
+    ours = partial(ops.warp, padding_mode="border", indexing="ij")
+    return Calls(stepper(ours), stepper(Warp()), (moving, fixed))
+
+
+def _warp_by_matrix(shape: Shape) -> Calls:
+    """The gradient of a matrix alone, as in affine registration."""
+    rank = len(shape) - 2
+
+    def through_grid(image: Tensor, theta: Tensor) -> Tensor:
+        grid = F.affine_grid(theta, list(shape), align_corners=False)
+        return F.grid_sample(image, grid, align_corners=False)
+
+    # So near the identity, it means about the same in pixels as in a grid's units.
+    matrix = torch.eye(rank, rank + 1) + 0.05 * inputs.frames(
+        (shape[0], rank, rank + 1), torch.float32
+    )
+    image = inputs.frames(shape, torch.float32)
+    return _steps(lambda x, m: ops.warp(x, matrix=m), through_grid, image, matrix, constants=1)
+
+
 def _threshold(shape: tuple[int, ...], inplace: bool) -> Calls:
     def call(function: Function, x: Tensor) -> Tensor:
         return function(x.clone() if inplace else x, 0.5, 0.0, inplace)
@@ -166,7 +206,14 @@ def cases(settings: Settings) -> Iterator[Case]:
     yield step(
         "background_replace step, 1080p RGB", "torch formula", partial(_background_replace, frame)
     )
+    volume = (settings.scale, *VOLUME[1:])
+    yield step(
+        "warp step 1x1x160x192x224, matrix only",
+        "F.affine_grid, F.grid_sample",
+        partial(_warp_by_matrix, volume),
+    )
     job = partial(Case, headline=True, kind=Kind.JOB)
+    yield job("registration step 1x1x160x192x224", "MONAI's Warp", partial(_registration, volume))
     yield job(
         "scaling and squaring 1x3x80x96x112, under patch()",
         "torch",

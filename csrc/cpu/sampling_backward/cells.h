@@ -1,0 +1,163 @@
+// The forward pass's cells, with what gradients need besides: slopes, and cells for the taps that
+// lie across the seam of a wrapped image.
+#pragma once
+
+#include "csrc/cpu/sampling/locate.h"
+#include "csrc/cpu/sampling_backward/pass.h"
+
+namespace torch_ascend_ops::cpu::sampling::backward {
+
+template <typename Real>
+inline constexpr int kTileVectors = kTilePoints / kWidth<Real>;
+
+// From a cell's first pixel to each of its corners, x running fastest. Where the image is shorter
+// than the cell, the corners that stick out are unused, and step onto the last pixel.
+template <int kTaps>
+std::array<int64_t, kTaps * kTaps * kTaps> corner_steps(const Layout& layout) {
+  std::array<int64_t, kTaps * kTaps * kTaps> steps{};
+#pragma GCC unroll 1
+  for (size_t corner = 0; corner < steps.size(); ++corner) {
+    for (int axis = 0, rest = corner; axis < kMaxAxes; ++axis, rest /= kTaps) {
+      const int64_t tap = std::min<int64_t>(rest % kTaps, layout.sizes[axis] - 1);
+      steps[corner] += tap * layout.strides[axis];
+    }
+  }
+  return steps;
+}
+
+// The derivatives of a cell's weights by the position.
+template <typename Real, int kTaps>
+struct Slopes {
+  Vector<Real> along[kMaxAxes][kTaps];
+};
+
+// Cells for the consecutive vectors that hold `points`, which count from the start of the image.
+// The weight of an unused pixel is NaN.
+template <typename Real, int kTaps>
+struct CellRun {
+  const Cell<Real, kTaps>* cells;
+  const Slopes<Real, kTaps>* slopes;  // if they were asked for
+  Range points;
+
+  int vectors() const { return divide_up(points.count, kWidth<Real>); }
+};
+
+// Holds one tile, so each thread needs its own.
+template <typename Real, int kTaps, bool kWithSlopes>
+class CellFinder {
+ public:
+  // Offsets follow `layout`, which has the input's sizes.
+  CellFinder(const Pass& pass, const Layout& layout)
+      : layout_(layout), reader_(pass.locations), locator_(layout, pass.rule, kUnusedWeight<Real>) {
+    for (int axis = 0; axis < layout.axes; ++axis) axes_[axis] = {layout.sizes[axis], pass.rule};
+  }
+
+  // Starts on up to kTilePoints points.
+  void read(int64_t image, Range points) {
+    reader_.read(image, points.first, points.count, positions_);
+    points_ = points;
+    has_begun_ = false;
+  }
+
+  // First gives a cell for every point, then those across seams, and then false. Between them, the
+  // runs hold each tap once.
+  [[gnu::noinline]] bool next(CellRun<Real, kTaps>& run) {
+    if (!std::exchange(has_begun_, true)) {
+      locator_.locate(positions_, points_.count, cells_, split_);
+      if constexpr (kWithSlopes) layout_.axes == 2 ? find_slopes<2>() : find_slopes<3>();
+      next_split_ = far_axes_ = 0;
+      run = {cells_, slopes_, points_};
+      return true;
+    }
+    while (next_split_ < split_.count) {
+      const int vector = split_.points[next_split_] / kWidth<Real>, point = vector * kWidth<Real>;
+      while (++far_axes_ < 1 << layout_.axes) {
+        if (!locate_across_seams(point)) continue;
+        const int64_t count = std::min<int64_t>(kWidth<Real>, points_.count - point);
+        run = {cells_, slopes_, {points_.first + point, count}};
+        return true;
+      }
+      far_axes_ = 0;
+      while (next_split_ < split_.count && split_.points[next_split_] / kWidth<Real> == vector) {
+        ++next_split_;
+      }
+    }
+    return false;
+  }
+
+ private:
+  using V = Vector<Real>;
+
+  template <int kAxes>
+  void find_slopes() {
+    for (int point = 0; point < points_.count; point += kWidth<Real>) {
+#pragma GCC unroll 3
+      for (int axis = 0; axis < kAxes; ++axis) {
+        const V position = load_reals(positions_.along[axis] + point);
+        V* slopes = slopes_[point / kWidth<Real>].along[axis];
+        if (all_true(axes_[axis].template is_interior<kTaps>(position))) [[likely]] {
+          const auto taps = Axis<Real>::template interior_taps<kTaps>(position);
+#pragma GCC unroll 4
+          for (int tap = 0; tap < kTaps; ++tap) slopes[tap] = taps.slopes[tap];
+        } else {
+          find_slopes_near_edge(axes_[axis], position, slopes);
+        }
+      }
+    }
+  }
+
+  [[gnu::noinline]] static void find_slopes_near_edge(const Axis<Real>& axis, V position,
+                                                      V* slopes) {
+    const auto window = axis.window(axis.template taps<kTaps>(position));
+#pragma GCC unroll 4
+    for (int tap = 0; tap < kTaps; ++tap) slopes[tap] = window.slopes[tap];
+  }
+
+  // A split point's window is at the start of the axis, and its other taps are at the far end. This
+  // makes the first cell hold those on `far_axes_`, and the window on the other axes. It returns
+  // whether any lane has such taps.
+  bool locate_across_seams(int point) {
+    Cell<Real, kTaps>& cell = cells_[0];
+    std::ranges::fill(cell.offsets, 0);
+    cell.coverage = Coverage::kSome;
+#pragma GCC unroll 1
+    for (int axis = 0; axis < layout_.axes; ++axis) {
+      auto taps = axes_[axis].template taps<kTaps>(load_reals(positions_.along[axis] + point));
+      if (far_axes_ >> axis & 1) {
+        const auto near = axes_[axis].window(taps);
+        if (!any_true(near.split)) return false;
+        for (int tap = 0; tap < kTaps; ++tap) {
+          taps.inside[tap] = taps.pixels[tap] - near.first >= Real{kTaps};
+          const V last_pixel = splat<V>(static_cast<Real>(layout_.sizes[axis] - 1));
+          taps.pixels[tap] = taps.inside[tap] ? taps.pixels[tap] : last_pixel;
+        }
+      }
+      const auto window = axes_[axis].window(taps);
+      for (int tap = 0; tap < kTaps; ++tap) {
+        cell.weights[axis][tap] =
+            window.used[tap] ? window.weights[tap] : splat<V>(kUnusedWeight<Real>);
+        slopes_[0].along[axis][tap] = window.slopes[tap];
+      }
+      for (int lane = 0; lane < kWidth<Real>; ++lane) {
+        cell.offsets[lane] += static_cast<int64_t>(window.first[lane]) * layout_.strides[axis];
+      }
+    }
+    return true;
+  }
+
+  Layout layout_;
+  PositionReader<Real> reader_;
+  Locator<Real, kTaps> locator_;
+  Axis<Real> axes_[kMaxAxes];
+
+  Range points_;
+  Positions<Real> positions_;
+  Cell<Real, kTaps> cells_[kTileVectors<Real>];
+  Slopes<Real, kTaps> slopes_[kWithSlopes ? kTileVectors<Real> : 1];
+  SplitPoints split_;
+  bool has_begun_;
+  int next_split_;
+  int far_axes_;  // a bit for each axis
+};
+
+}  // namespace torch_ascend_ops::cpu::sampling::backward

@@ -1,0 +1,296 @@
+// The gradient of the positions, and from it those of the points and of the matrix.
+//
+// A sample is the sum of its cell's corners, each times one weight per axis. Its derivative along
+// an axis has that axis's slopes in place of its weights. The channels are summed first, in `dots`,
+// so that the weights are applied once for a whole channel group.
+#include <ATen/Parallel.h>
+
+#include "csrc/cpu/sampling_backward/dots.h"
+#include "csrc/cpu/sampling_backward/matrix_gradient.h"
+
+namespace torch_ascend_ops::cpu::sampling::backward {
+namespace {
+
+// Sums the corners one axis at a time. Before an axis is summed, `parts[0]` holds values and
+// `parts[1 + a]` their derivatives along each earlier axis a. An unused corner is masked, not
+// weighted by 0, since its dot may be inf or NaN.
+template <typename Real, int kTaps, int kAxis, bool kMasked>
+[[gnu::always_inline]] inline std::array<Vector<Real>, kAxis + 2> sum_corners(
+    const Cell<Real, kTaps>& cell, const Slopes<Real, kTaps>& slopes, const Vector<Real>*& dots) {
+  using V = Vector<Real>;
+  if constexpr (kAxis < 0) {
+    return {*dots++};
+  } else {
+    std::array<V, kAxis + 2> sums{};
+    const auto add_tap = [&](int tap, bool is_first) __attribute__((always_inline)) {
+      const auto parts = sum_corners<Real, kTaps, kAxis - 1, kMasked>(cell, slopes, dots);
+      const V weight = cell.weights[kAxis][tap];
+#pragma GCC unroll 4
+      for (int part = 0; part < kAxis + 2; ++part) {
+        V term = part <= kAxis ? parts[part] * weight : parts[0] * slopes.along[kAxis][tap];
+        if (kMasked) term = weight == weight ? term : V{};
+        sums[part] = is_first ? term : sums[part] + term;
+      }
+    };
+    if constexpr (kTaps == 2 || kAxis == 0) {
+#pragma GCC unroll 4
+      for (int tap = 0; tap < kTaps; ++tap) add_tap(tap, tap == 0);
+    } else {
+#pragma GCC unroll 1
+      for (int tap = 0; tap < kTaps; ++tap) add_tap(tap, false);
+    }
+    return sums;
+  }
+}
+
+template <typename Real, int kTaps>
+class TileGradient {
+ public:
+  // `input` is the pass's, or an interleaved copy of some of its images.
+  TileGradient(const Pass& pass, const Images& input, bool is_interleaved)
+      : pass_(pass),
+        input_(input),
+        is_interleaved_(is_interleaved),
+        has_fill_(pass.rule.padding == Padding::kConstant &&
+                  std::ranges::any_of(pass.fill, [](double fill) { return fill != 0; })),
+        dotter_(is_interleaved ? dots_across_channels<Real>
+                               : dotter_across_points<Real, kTaps>(input)),
+        steps_(corner_steps<kTaps>(input.layout)),
+        upstream_reader_(pass.upstream),
+        finder_(pass, input.layout) {}
+
+  // Sets a row of `gradient` for each axis, in pixels. `source` is the image's number in `input`.
+  void compute(int64_t image, int64_t source, Range points, Row<Real>* gradient) {
+    // The hardware finds no pattern in a warp's loads, but a smooth grid mostly moves down the
+    // image.
+    constexpr int64_t kRowsAhead = 3;
+    const Layout& layout = input_.layout;
+    const int64_t most_channels = is_interleaved_ ? kInterleavedChannels : kPlanesAtOnce;
+    for (int axis = 0; axis < layout.axes; ++axis) {
+      std::fill_n(gradient[axis], in_whole_vectors<Real>(points.count), 0);
+    }
+    finder_.read(image, points);
+    for (CellRun<Real, kTaps> run; finder_.next(run);) {
+      for (int64_t first = 0; first < pass_.channels; first += most_channels) {
+        const Range channels{first, std::min(most_channels, pass_.channels - first)};
+        if (is_interleaved_) {
+          upstream_reader_.read_interleaved(image, channels, run.points, upstream_, most_channels);
+        } else {
+          upstream_reader_.read_rows(image, channels, run.points, upstream_rows_);
+        }
+        const int64_t offset = source * input_.batch_stride + first * layout.channel_stride;
+        const ChannelGroup group{
+            static_cast<const char*>(input_.data) + offset * c10::elementSize(input_.dtype),
+            layout.channel_stride,
+            static_cast<int>(channels.count),
+            steps_.data(),
+            static_cast<int>(pass_.corners()),
+            kRowsAhead * layout.strides[1]};
+        const int start = run.points.first - points.first;
+        layout.axes == 2 ? add_group<2>(run, group, channels, gradient, start)
+                         : add_group<3>(run, group, channels, gradient, start);
+      }
+    }
+  }
+
+ private:
+  using V = Vector<Real>;
+
+  template <int kAxes>
+  [[gnu::noinline]] void add_group(const CellRun<Real, kTaps>& run, const ChannelGroup& group,
+                                   Range channels, Row<Real>* gradient, int start) const {
+    V dots[kTaps * kTaps * kTaps];
+    for (int vector = 0, vectors = run.vectors(); vector < vectors; ++vector) {
+      const Cell<Real, kTaps>& cell = run.cells[vector];
+      if (cell.coverage == Coverage::kNone) continue;
+      const int point = vector * kWidth<Real>;
+      dotter_(group, cell.offsets, upstream_at(point, 0), dots);
+      const V* next_dot = dots;
+      const auto add = [&](const std::array<V, kAxes + 1>& sums) __attribute__((always_inline)) {
+#pragma GCC unroll 3
+        for (int axis = 0; axis < kAxes; ++axis) {
+          Real* total = gradient[axis] + start + point;
+          store(total, load_reals(total) + sums[1 + axis]);
+        }
+      };
+      if (cell.coverage == Coverage::kAll) {
+        add(sum_corners<Real, kTaps, kAxes - 1, false>(cell, run.slopes[vector], next_dot));
+      } else {
+        if (has_fill_) subtract_fill(cell, channels, point, dots);
+        add(sum_corners<Real, kTaps, kAxes - 1, true>(cell, run.slopes[vector], next_dot));
+      }
+    }
+  }
+
+  // The weights of all taps add up to 1 wherever the point is, so taking the fill from every pixel
+  // leaves the gradient as it is, and makes the taps outside 0. Lanes that have no such tap are
+  // left alone, since the fill may be NaN.
+  [[gnu::noinline]] void subtract_fill(const Cell<Real, kTaps>& cell, Range channels, int point,
+                                       V* dots) const {
+    V weights{}, filled{};
+    for (int axis = 0; axis < pass_.axes(); ++axis) {
+      for (const V& weight : cell.weights[axis]) weights += weight;
+    }
+    for (int channel = 0; channel < channels.count; ++channel) {
+      const Real fill = pass_.fill[pass_.fill.size() == 1 ? 0 : channels.first + channel];
+      filled += fill * from_lanes<V>([&](int lane) { return *upstream_at(point + lane, channel); });
+    }
+    filled = weights == weights ? V{} : filled;
+    for (int corner = 0; corner < pass_.corners(); ++corner) dots[corner] -= filled;
+  }
+
+  const Real* upstream_at(int point, int channel) const {
+    return is_interleaved_ ? upstream_ + point * kInterleavedChannels + channel
+                           : upstream_rows_[channel] + point;
+  }
+
+  const Pass& pass_;
+  Images input_;
+  bool is_interleaved_;
+  bool has_fill_;
+  Dotter<Real>* dotter_;
+  std::array<int64_t, kTaps * kTaps * kTaps> steps_;
+  ImageReader<Real> upstream_reader_;
+  CellFinder<Real, kTaps, true> finder_;
+  alignas(kCacheLineBytes) Real upstream_[kTilePoints * kInterleavedChannels];
+  alignas(kCacheLineBytes) Row<Real> upstream_rows_[kPlanesAtOnce];
+};
+
+// The compiler turns the loop into shuffles, or NEON's st2 and st3.
+template <int kAxes, typename Real>
+[[gnu::noinline]] void interleave(const Row<Real>* __restrict rows, int count,
+                                  Real* __restrict destination) {
+  for (int point = 0; point < count; ++point) {
+    for (int part = 0; part < kAxes; ++part) destination[point * kAxes + part] = rows[part][point];
+  }
+}
+
+// From the gradient of the positions to that of a grid, of positions or of a flow.
+template <typename Real>
+void write_points(const Pass& pass, const PositionReader<Real>& reader,
+                  const PointsResults& results, int64_t image, Range points,
+                  const Row<Real>* gradient) {
+  const int axes = pass.axes(), padded = in_whole_vectors<Real>(points.count);
+  alignas(kVectorBytes) Row<Real> components[kMaxAxes];
+  for (int axis = 0; axis < axes; ++axis) {
+    const Real scale = reader.pixels_per_unit(axis);
+    Real* component = components[reader.component(axis)];
+    for (int point = 0; point < padded; point += kWidth<Real>) {
+      store(component + point, load_reals(gradient[axis] + point) * scale);
+    }
+  }
+  if (results.is_planar) {
+    for (int part = 0; part < axes; ++part) {
+      const int64_t plane = (image * axes + part) * pass.points();
+      write_reals(components[part], points.count, results.points, plane + points.first);
+    }
+    return;
+  }
+  alignas(kVectorBytes) Real interleaved[kMaxAxes * kTilePoints];
+  (axes == 2 ? interleave<2, Real> : interleave<3, Real>)(components, padded, interleaved);
+  const int64_t first = (image * pass.points() + points.first) * axes;
+  write_reals(interleaved, points.count * axes, results.points, first);
+}
+
+// Shares out the tiles of `images`, each of which has `count` points or pixels. A thread calls
+// `work(next)`, and `next(image, tile)` gives its tiles one after another.
+template <typename Work>
+void share_tiles(Range images, int64_t count, int64_t corners_per_point, Work work) {
+  const int64_t tiles = divide_up(count, kTilePoints);
+  const int64_t per_tile = std::min<int64_t>(count, kTilePoints) * corners_per_point;
+  const int64_t grain = divide_up(kCornersPerThread, per_tile);
+  at::parallel_for(0, images.count * tiles, grain, [&](int64_t task, int64_t end) {
+    work([&](int64_t& image, Range& tile) {
+      image = images.first + task / tiles;
+      tile.first = task % tiles * kTilePoints;
+      tile.count = std::min<int64_t>(kTilePoints, count - tile.first);
+      return task++ < end;
+    });
+  });
+}
+
+template <typename Real>
+class PointsGradient {
+ public:
+  PointsGradient(const Pass& pass, const PointsResults& results)
+      : pass_(pass), results_(results), matrix_(pass, results.matrix) {}
+
+  void run() {
+    const Images& input = pass_.input;
+    const bool is_interleaved = pass_.prefers_interleaved<Real>();
+    const bool needs_no_copy = input.dtype == kDtype && input.layout.channel_stride == 1 &&
+                               pass_.channels % kWidth<Real> == 0;
+    if (is_interleaved && !needs_no_copy) {
+      run_on_copies();
+    } else {
+      run_on({0, pass_.batch}, input, is_interleaved);
+    }
+    if (results_.matrix.data) matrix_.write();
+  }
+
+ private:
+  static constexpr c10::ScalarType kDtype = c10::CppTypeToScalarType<Real>::value;
+
+  // Interleaves a few images at a time, so that the copy is still in cache when it is read.
+  void run_on_copies() {
+    constexpr int64_t kBytesPerThread = 2 << 20;
+    const int64_t pitch = in_whole_vectors<Real>(pass_.channels);
+    const int64_t image_stride = in_whole_vectors<Real>(pass_.pixels()) * pitch;
+    const int64_t image_bytes = image_stride * sizeof(Real);
+    const int64_t at_once =
+        std::clamp<int64_t>(at::get_num_threads() * kBytesPerThread / image_bytes, 1, pass_.batch);
+    const c10::DataPtr memory = allocate_scratch(at_once * image_bytes);
+    Real* reals = static_cast<Real*>(memory.get());
+    Images copy{reals, kDtype, image_stride, dense_layout(pass_.input.layout, pitch)};
+    copy.layout.channel_stride = 1;
+    const ImageReader<Real> reader(pass_.input);
+    for (int64_t first = 0; first < pass_.batch; first += at_once) {
+      const Range images{first, std::min(at_once, pass_.batch - first)};
+      share_tiles(images, pass_.pixels(), pitch, [&](auto next) {
+        int64_t image;
+        for (Range tile; next(image, tile);) {
+          Real* destination = reals + (image - first) * image_stride + tile.first * pitch;
+          reader.read_interleaved(image, {0, pass_.channels}, tile, destination, pitch);
+        }
+      });
+      run_on(images, copy, true);
+    }
+  }
+
+  // `input` starts with the first of `images`.
+  void run_on(Range images, const Images& input, bool is_interleaved) {
+    pass_.rule.filter == Filter::kLinear ? run_on<2>(images, input, is_interleaved)
+                                         : run_on<4>(images, input, is_interleaved);
+  }
+
+  template <int kTaps>
+  void run_on(Range images, const Images& input, bool is_interleaved) {
+    share_tiles(images, pass_.points(), pass_.channels * pass_.corners(), [&](auto next) {
+      const PositionReader<Real> reader(pass_.locations);
+      TileGradient<Real, kTaps> tile_gradient(pass_, input, is_interleaved);
+      alignas(kVectorBytes) Row<Real> gradient[kMaxAxes];
+      int64_t image;
+      for (Range tile; next(image, tile);) {
+        tile_gradient.compute(image, image - images.first, tile, gradient);
+        if (results_.matrix.data) matrix_.add_tile(image, tile, gradient);
+        if (results_.points.data) write_points(pass_, reader, results_, image, tile, gradient);
+      }
+    });
+  }
+
+  const Pass& pass_;
+  PointsResults results_;
+  MatrixGradient<Real> matrix_;
+};
+
+}  // namespace
+
+template <typename Real>
+void points_gradient(const Pass& pass, const PointsResults& results) {
+  PointsGradient<Real>(pass, results).run();
+}
+
+template void points_gradient<float>(const Pass&, const PointsResults&);
+template void points_gradient<double>(const Pass&, const PointsResults&);
+
+}  // namespace torch_ascend_ops::cpu::sampling::backward

@@ -1,0 +1,213 @@
+"""The CPU backward pass's own paths: tails, channel groups, bands, seams and addressing."""
+
+from functools import partial
+
+import pytest
+import torch
+import torch.nn.functional as F
+
+from tests.contract.sampling import (
+    MODES,
+    both_ranks,
+    coarse,
+    dense_remap,
+    every_mode,
+    own_positions,
+    random_matrix,
+    scattered_positions,
+    smooth_flow,
+)
+from tests.contract.support import (
+    FLOATS,
+    INF,
+    NAN,
+    assert_equal,
+    assert_rounded_once,
+    assert_same_bits,
+    name,
+)
+from torch_ascend_ops import grid_sample, remap, warp
+
+every_dtype = pytest.mark.parametrize("dtype", FLOATS, ids=name)
+# With many channels, and no fewer corners than pixels, the channels are interleaved.
+both_layouts = pytest.mark.parametrize("channels", [1, 9])
+
+
+def gradients(function, upstream, *tensors):
+    """The kernel reads the very memory that it is given."""
+    leaves = [tensor.detach().requires_grad_() for tensor in tensors]
+    return torch.autograd.grad(function(*leaves), leaves, upstream)
+
+
+def check(upstream, input, positions, **how):
+    wide = (tensor.double() for tensor in (upstream, input, positions))
+    expected = gradients(partial(dense_remap, **how), *wide)
+    actual = gradients(partial(remap, **how), upstream, input, positions)
+    for ours, exact, tensor in zip(actual, expected, (input, positions), strict=True):
+        assert_rounded_once(ours, exact, tensor.dtype, 4e-6 * max(exact.abs().max().item(), 1))
+
+
+def problem(shape, size, dtype=torch.float32, reach=0.3):
+    """An upstream gradient, an input and positions."""
+    input = torch.randn(shape)
+    positions = scattered_positions(shape[0], size, input, reach=reach)
+    return [x.to(dtype) for x in (torch.randn(*shape[:2], *size), input, positions)]
+
+
+def channels_last(tensor, place=lambda dense: dense):
+    return place(tensor.movedim(1, -1).contiguous()).movedim(-1, 1)
+
+
+@every_dtype
+@both_layouts
+def test_every_tail_of_a_vector_and_tile(channels, dtype, fenced):
+    for points in (*range(1, 10), 63, 65, 255, 256, 257):
+        check(*map(fenced, problem((2, channels, 3, 5), (1, points), dtype)))
+
+
+@every_dtype
+def test_every_tail_of_the_channels_in_both_memory_formats(dtype, fenced):
+    for channels in (*range(2, 10), 16, 31, 33, 40):
+        upstream, input, positions = problem((2, channels, 3, 5), (3, 7), dtype)
+        sample = partial(remap, fill=tuple(range(channels)))
+        check(fenced(upstream), fenced(input), positions, **sample.keywords)
+        interleaved = channels_last(upstream, fenced), channels_last(input, fenced)
+        planar = gradients(sample, upstream, input, positions)
+        for pair in zip(gradients(sample, *interleaved, positions), planar, strict=True):
+            assert_same_bits(*pair)
+
+
+@every_dtype
+def test_few_points_over_many_channels(dtype, fenced):
+    check(*map(fenced, problem((2, 11, 17, 19), (1, 9), dtype)), fill=2)
+
+
+@every_mode
+@pytest.mark.parametrize("padding", ["constant", "reflection", "wrap"])
+@pytest.mark.parametrize("size", [(1, 1), (3, 1), (2, 3), (5, 4), (1, 2, 1), (5, 3, 6)], ids=name)
+def test_images_about_as_small_as_a_cell(size, padding, mode, fenced):
+    """Wrapped, most of these cells lie across a seam, and many across several."""
+    for channels, dtype in [(1, torch.float32), (2, torch.float16), (8, torch.float32)]:
+        tensors = problem((1, channels, *size), (*[1] * (len(size) - 1), 45), dtype, reach=1.5)
+        check(*map(fenced, tensors), mode=mode, padding_mode=padding)
+
+
+@both_layouts
+@pytest.mark.parametrize(
+    "view",
+    [
+        pytest.param(lambda x: x[:1, :1, :1, :1, :1].expand(x.shape), id="of a sum"),
+        pytest.param(lambda x: x[..., :1].expand(x.shape), id="of a sum along x"),
+        pytest.param(lambda x: x[:, :1].expand(x.shape), id="of a sum of channels"),
+        pytest.param(lambda x: F.pad(x, (1, 0, 1, 0))[..., 1:, 1:], id="cropped"),
+        pytest.param(lambda x: x.transpose(2, 4).contiguous().transpose(2, 4), id="transposed"),
+    ],
+)
+def test_tiles_that_span_the_rows_of_a_strided_upstream_gradient(view, channels):
+    upstream, input, positions = problem((2, channels, 2, 4, 5), (3, 7, 19))
+    check(view(upstream), input, positions)
+
+
+@both_layouts
+@every_mode
+def test_an_unused_corner_neither_takes_nor_gives_an_infinity(mode, channels):
+    """Only the tap on the first pixel is inside, but the cell is moved over the next ones."""
+    row = torch.tensor([4, INF, INF, INF]).repeat(1, channels, 1, 1)
+    x = {"nearest": -0.25, "bilinear": -0.5, "bicubic": -1.5}[mode]
+    positions = torch.tensor([[x, 0.25], [-9, 0]]).repeat(1, 1, 4, 1)
+    upstream = torch.ones(1, channels, 1, 8)
+    assert gradients(partial(remap, mode=mode), upstream, row, positions)[1].isfinite().all()
+    of_row = gradients(partial(remap, mode=mode), upstream * INF, row, positions)[0]
+    assert of_row[..., 0].isinf().all() and not of_row[..., 1:].any()
+
+
+@both_layouts
+def test_a_fill_of_nan_reaches_only_the_points_on_the_edge(channels):
+    upstream, input, positions = problem((1, channels, 5, 6), (1, 64))
+    x, y = positions.unbind(-1)
+    inside = (x >= 0) & (x < 5) & (y >= 0) & (y < 4)
+    outside = (x < -1) | (x >= 6) | (y < -1) | (y >= 5)
+    expected = gradients(remap, upstream, input, positions)[1]
+    expected[~inside & ~outside] = NAN
+    assert_equal(gradients(partial(remap, fill=NAN), upstream, input, positions)[1], expected)
+
+
+FLOWS = {
+    "smooth": lambda size: smooth_flow(1, size),
+    "scattered": lambda size: coarse(40 * torch.randn(1, len(size), *size)),
+    "onto one pixel": lambda size: (9.25 - own_positions(size).float()).movedim(-1, 1),
+    "some NaN": lambda size: smooth_flow(1, size).masked_fill(torch.rand(size) < 0.01, NAN),
+    "all outside": lambda size: smooth_flow(1, size) + 1000,
+}
+
+
+@both_ranks
+@pytest.mark.parametrize("flow", FLOWS)
+@pytest.mark.parametrize(
+    ("channels", "mode", "padding", "dtype"),
+    [
+        (1, "bilinear", "constant", torch.float32),
+        (1, "nearest", "constant", torch.float32),
+        (3, "bilinear", "wrap", torch.float16),
+        (2, "bicubic", "border", torch.float64),
+        (19, "bilinear", "reflection", torch.float32),
+    ],
+    ids=name,
+)
+def test_the_thread_count_changes_no_bit(channels, mode, padding, dtype, flow, rank, thread_count):
+    """With one thread no plane is cut into bands."""
+    size = {2: (201, 211), 3: (23, 29, 61)}[rank]
+    upstream, input = torch.randn(2, 1, channels, *size).to(dtype)
+    wide = torch.promote_types(dtype, torch.float32)
+    tensors = input, FLOWS[flow](size).to(wide), torch.eye(rank + 1, dtype=torch.float64)
+    sample = partial(warp, mode=mode, padding_mode=padding)
+    threaded = gradients(sample, upstream, *tensors)
+    torch.set_num_threads(1)
+    for pair in zip(threaded, gradients(sample, upstream, *tensors), strict=True):
+        assert_same_bits(*pair)
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 1, 70_000), (3, 2, 99, 101), (3, 40, 90, 90)], ids=name)
+def test_bands_and_rounds_of_images_against_torch(shape, thread_count):
+    """The last shape is interleaved a few images at a time."""
+    upstream, input = torch.randn(2, *shape, dtype=torch.float64)
+    matrix = random_matrix(2, shape[0]).double() * torch.tensor([1, 1, 0.1])
+    grid = F.affine_grid(matrix, shape, align_corners=False)
+    ours, theirs = (partial(f, align_corners=False) for f in (grid_sample, F.grid_sample))
+    actual, expected = (gradients(f, upstream, input, grid) for f in (ours, theirs))
+    torch.testing.assert_close(actual, expected)
+
+
+@pytest.mark.parametrize("points", [2, 21])
+@pytest.mark.parametrize("far_dim", [0, 1, 2, 3])
+@pytest.mark.parametrize("which", [0, 1], ids=["upstream", "input"])
+def test_elements_beyond_2_to_the_31(which, far_dim, points, far_apart):
+    near = problem((2, 8, 5, 6), (2, points), torch.float16)
+    far = list(near)
+    far[which] = far_apart(near[which].movedim(far_dim, 0).contiguous()).movedim(0, far_dim)
+    for pair in zip(gradients(remap, *far), gradients(remap, *near), strict=True):
+        assert_same_bits(*pair)
+
+
+@pytest.mark.parametrize("mode", MODES[:2])
+def test_an_axis_longer_than_float32_can_count(mode):
+    width = 2**24 + 4
+    row = torch.zeros(1, 1, 1, width, dtype=torch.bfloat16)
+    row[..., -2:] = torch.tensor([1, 5])
+    matrix = torch.tensor([[1, 0, width - 1.75], [0, 1, 0]], dtype=torch.float64)
+    upstream = torch.full((1, 1, 1, 1), 4, dtype=row.dtype)
+    sample = partial(warp, size=(1, 1), mode=mode, padding_mode="border")
+    of_row, of_matrix = gradients(lambda x, m: sample(x, matrix=m), upstream, row, matrix)
+    last_pixels, slope = {"nearest": ([0, 4, 0], 0), "bilinear": ([0, 3, 1], 16)}[mode]
+    assert of_row[0, 0, 0, -3:].tolist() == last_pixels and of_row.sum() == 4
+    assert of_matrix.tolist() == [[0, 0, slope], [0, 0, 0]]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("shape", [(1, 1, 46_341, 46_351), (1, 129, 4096, 4096)], ids=name)
+def test_a_gradient_of_more_than_2_to_the_31_elements(shape):
+    input = torch.ones((), dtype=torch.float16).expand(shape)
+    upstream = torch.full((*shape[:2], 1, 1), 7, dtype=input.dtype)
+    sample = partial(grid_sample, align_corners=True)
+    of_input = gradients(sample, upstream, input, torch.ones(1, 1, 1, 2))[0]
+    assert of_input[0, -1, -1, -2:].tolist() == [0, 7] and of_input.count_nonzero() == shape[1]
