@@ -15,7 +15,7 @@ from torch_ascend_ops import grid_sample
 
 # No channel of these fits UB, so a grid that covers one at random is sampled by patches.
 LARGE = {2: (301, 323), 3: (43, 45, 51)}
-SLABS = [
+CHANNEL_GROUPS = [
     (4, torch.float32),
     (9, torch.float32),
     (17, torch.float16),
@@ -152,14 +152,14 @@ def test_patches_of_an_image_one_pixel_thick(shape, mode):
 
 @both_ranks
 @every_mode
-@pytest.mark.parametrize(("channels", "dtype"), SLABS, ids=name)
-def test_slabs_of_any_width_from_channels_last(rank, mode, channels, dtype):
+@pytest.mark.parametrize(("channels", "dtype"), CHANNEL_GROUPS, ids=name)
+def test_channel_groups_of_any_width_from_channels_last(rank, mode, channels, dtype):
     input = torch.rand(2, *{2: (19, 29), 3: (5, 7, 17)}[rank], channels).to(dtype)
     check("npu", input.movedim(-1, 1), scattered(2, (3, 7, 13)[-rank:]), mode)
 
 
-@pytest.mark.parametrize(("channels", "dtype"), SLABS, ids=name)
-def test_slabs_of_any_width_from_planes(channels, dtype):
+@pytest.mark.parametrize(("channels", "dtype"), CHANNEL_GROUPS, ids=name)
+def test_channel_groups_of_any_width_from_planes(channels, dtype):
     input = torch.rand(2 if channels < 20 else 1, channels, 19, 43, 47).to(dtype)
     with sim.profile() as report:
         check("npu", input, scattered(len(input), (3, 23, 29)))

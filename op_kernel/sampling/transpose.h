@@ -4,9 +4,9 @@
 #include "kernel_operator.h"
 
 #include "../common/transpose.h"
-#include "points.h"
+#include "tile.h"
 
-namespace tao::grid_sample {
+namespace tao::sampling {
 
 // Rows, columns and pitches are multiples of 8, and either the rows or the columns of 16. It is
 // fastest if the pitch of `src` is an odd number of blocks, which spreads its rows over the banks.
@@ -38,4 +38,4 @@ __aicore__ inline void TransposeMatrix(const Floats& dst, int32_t dst_pitch, con
   AscendC::PipeBarrier<PIPE_V>();
 }
 
-}  // namespace tao::grid_sample
+}  // namespace tao::sampling

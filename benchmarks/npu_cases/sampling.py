@@ -1,0 +1,140 @@
+"""grid_sample and warp: smooth deformations, and the points that take the kernel's other paths."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+import torch
+import torch.nn.functional as F
+
+import torch_ascend_ops
+from benchmarks.inputs import frames, random_grid, smooth_flow, smooth_grid
+from benchmarks.npu_cases import FULL_HD, ODD_HD, Case, describe
+
+VOLUME = (1, 1, 160, 192, 224)
+SMALL_VOLUME = (1, 1, 64, 96, 112)
+FEATURE_VOLUMES = (2, 32, 16, 64, 64)
+
+MakeGrid = Callable[[int, Sequence[int]], torch.Tensor]
+
+
+def _turn(rank: int, degrees: float) -> torch.Tensor:
+    """A matrix that turns about z."""
+    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    matrix = torch.eye(rank, rank + 1)
+    matrix[:2, :2] = torch.tensor([[cos, -sin], [sin, cos]])
+    return matrix
+
+
+def _turned_grid(batch: int, size: Sequence[int]) -> torch.Tensor:
+    """Turned by 30 degrees, so that the corners are outside the image."""
+    matrices = _turn(len(size), 30).expand(batch, -1, -1)
+    return F.affine_grid(matrices, [batch, 1, *size], align_corners=False)
+
+
+def _shrinking_grid(batch: int, size: Sequence[int]) -> torch.Tensor:
+    return smooth_grid(batch, [extent // 4 for extent in size])
+
+
+def _grid_with_holes(batch: int, size: Sequence[int], share: float) -> torch.Tensor:
+    """Some points are NaN, as where a depth map has no value."""
+    invalid = frames((batch, *size, 1), torch.float32) < share
+    return smooth_grid(batch, size).masked_fill(invalid, math.nan)
+
+
+def _grid_with_strays(batch: int, size: Sequence[int], share: float) -> torch.Tensor:
+    """Some points lie anywhere in the image."""
+    stray = frames((batch, *size, 1), torch.float32, seed=1) < share
+    return random_grid(batch, size).where(stray, smooth_grid(batch, size))
+
+
+def _point_list(batch: int, _size: Sequence[int]) -> torch.Tensor:
+    """Four points for each of 10,000 queries, as in deformable attention."""
+    return random_grid(batch, (10_000, 4))
+
+
+GRIDS: dict[str, MakeGrid] = {
+    "smooth": smooth_grid,
+    "random": random_grid,
+    "turned": _turned_grid,
+    "shrunk 4x": _shrinking_grid,
+    "with holes": partial(_grid_with_holes, share=0.02),
+    "1% NaN": partial(_grid_with_holes, share=0.01),
+    "1 in 10,000 far": partial(_grid_with_strays, share=1e-4),
+    "1 in 100 far": partial(_grid_with_strays, share=1e-2),
+    "point list": _point_list,
+}
+
+
+def _case(
+    grid: str,
+    shape: tuple[int, ...],
+    dtype: torch.dtype = torch.float32,
+    mode: str = "bilinear",
+    padding: str = "zeros",
+    target: float | None = None,
+) -> Case:
+    how = mode if padding == "zeros" else f"{mode} {padding}"
+    return Case(
+        f"grid_sample {how}, {grid}, {describe(shape, dtype)}",
+        partial(torch_ascend_ops.grid_sample, mode=mode, padding_mode=padding, align_corners=False),
+        lambda: (frames(shape, dtype), GRIDS[grid](shape[0], shape[2:])),
+        target,
+    )
+
+
+def _turn_about_centre(size: Sequence[int]) -> torch.Tensor:
+    """By 7 degrees, in pixels."""
+    matrix = _turn(len(size), 7)
+    centre = (torch.tensor(size[::-1]) - 1) / 2
+    matrix[:, -1] = centre - matrix[:, :-1] @ centre
+    return matrix
+
+
+def _warp_case(
+    by: str,
+    shape: tuple[int, ...],
+    dtype: torch.dtype = torch.float32,
+    mode: str = "bilinear",
+    padding: str = "constant",
+    target: float | None = None,
+) -> Case:
+    def make_inputs() -> tuple[torch.Tensor, ...]:
+        size = shape[2:]
+        where = smooth_flow(shape[0], size) if by == "flow" else _turn_about_centre(size)
+        return frames(shape, dtype), where
+
+    def call(input: torch.Tensor, where: torch.Tensor) -> torch.Tensor:
+        flow, matrix = (where, None) if by == "flow" else (None, where)
+        return torch_ascend_ops.warp(input, flow, matrix, mode=mode, padding_mode=padding)
+
+    how = mode if padding == "constant" else f"{mode} {padding}"
+    return Case(f"warp {how}, by a {by}, {describe(shape, dtype)}", call, make_inputs, target)
+
+
+def cases(_sweep: Path | None) -> Iterator[Case]:
+    yield _case("smooth", VOLUME, target=12)
+    yield _case("smooth", (1, 1, 161, 191, 223))
+    yield _case("smooth", VOLUME, mode="nearest")
+    yield _case("turned", VOLUME)
+    yield _case("random", SMALL_VOLUME)
+    yield _case("smooth", FEATURE_VOLUMES)
+    yield _case("random", FEATURE_VOLUMES)
+    yield _case("smooth", (1, 3, *FULL_HD))
+    yield _case("smooth", (1, 3, *ODD_HD))
+    yield _case("smooth", (1, 3, *FULL_HD), torch.half)
+    yield _case("turned", (1, 3, *FULL_HD))
+    yield _case("shrunk 4x", (1, 3, *FULL_HD))
+    yield _case("with holes", (1, 3, *FULL_HD))
+    yield _case("1% NaN", (1, 3, *FULL_HD), padding="border", target=6)
+    yield _case("1 in 10,000 far", (1, 3, *FULL_HD), target=6)
+    yield _case("1 in 100 far", (1, 3, *FULL_HD))
+    yield _case("smooth", (1, 3, *FULL_HD), mode="bicubic", target=12)
+    yield _case("random", (1, 3, 540, 960))
+    yield _case("smooth", (8, 64, 128, 128))
+    yield _case("point list", (8, 32, 100, 150))
+    yield _warp_case("flow", VOLUME, target=6)
+    yield _warp_case("matrix", VOLUME, target=14)
+    yield _warp_case("matrix", (1, 3, *FULL_HD), torch.uint8)
+    yield _warp_case("flow", (1, 3, *FULL_HD), padding="wrap")

@@ -1,0 +1,22 @@
+// Puts a sampling call into the form that the NPU's kernels take, forward and backward.
+#pragma once
+
+#include "csrc/sampling.h"
+#include "op_host/sampling_problem.h"
+
+namespace torch_ascend_ops::npu {
+
+// op_host/sampling.cpp describes the tensors. Those that the problem lacks are undefined.
+struct SamplingArguments {
+  tao::sampling::Problem problem;
+  at::Tensor input;
+  at::Tensor points;
+  at::Tensor matrix;
+  at::Tensor fills;
+};
+
+// `size` is that of the output's spatial dims.
+SamplingArguments sampling_arguments(const at::Tensor& input, const Sampling& sampling,
+                                     at::IntArrayRef size);
+
+}  // namespace torch_ascend_ops::npu

@@ -1,0 +1,69 @@
+// The least and greatest cells among some lanes, which the vector pipe finds for the scalar unit.
+#pragma once
+
+#include "kernel_operator.h"
+
+#include "tile.h"
+
+namespace tao::sampling {
+
+// It can bound two sets of lanes at once.
+template <int32_t kRank>
+class Bounds {
+ public:
+  __aicore__ inline explicit Bounds(const Floats& buffer)
+      : least_(buffer),
+        greatest_(buffer[kSets * kRank * kRepeatLanes]),
+        results_(greatest_[kSets * kRank * kRepeatLanes]) {}
+
+  __aicore__ inline void Begin(int32_t sets) {
+    repeats_ = sets * kRank;
+    AscendC::Duplicate(least_, kInfinity, repeats_ * kRepeatLanes);
+    AscendC::Duplicate(greatest_, -kInfinity, repeats_ * kRepeatLanes);
+  }
+
+  // A running minimum in one repeat starts much sooner than a reduction does.
+  __aicore__ inline void Add(int32_t set, int32_t axis, const Floats& cells, int32_t count) const {
+    const AscendC::BinaryRepeatParams running(1, 1, 1, 0, kBlocksPerRepeat, 0);
+    const int32_t at = (set * kRank + axis) * kRepeatLanes;
+    const uint64_t mask = kRepeatLanes;
+    const uint8_t repeats = static_cast<uint32_t>(count) / kRepeatLanes;
+    AscendC::Min(least_[at], cells, least_[at], mask, repeats, running);
+    AscendC::Max(greatest_[at], cells, greatest_[at], mask, repeats, running);
+  }
+
+  // Vector work that is issued between this and Wait runs while the scalar unit uses the result.
+  __aicore__ inline void End() {
+    constexpr AscendC::ReduceOrder kValue = AscendC::ReduceOrder::ORDER_ONLY_VALUE;
+    AscendC::WholeReduceMin(results_, least_, kRepeatLanes, repeats_, 1, 1, kBlocksPerRepeat,
+                            kValue);
+    AscendC::WholeReduceMax(results_[kBlock], greatest_, kRepeatLanes, repeats_, 1, 1,
+                            kBlocksPerRepeat, kValue);
+    event_ = static_cast<event_t>(GetTPipePtr()->AllocEventID<AscendC::HardEvent::V_S>());
+    AscendC::SetFlag<AscendC::HardEvent::V_S>(event_);
+  }
+
+  __aicore__ inline void Wait() const {
+    AscendC::WaitFlag<AscendC::HardEvent::V_S>(event_);
+    GetTPipePtr()->ReleaseEventID<AscendC::HardEvent::V_S>(event_);
+  }
+
+  __aicore__ inline float Least(int32_t set, int32_t axis) const {
+    return results_.GetValue(set * kRank + axis);
+  }
+  __aicore__ inline float Greatest(int32_t set, int32_t axis) const {
+    return results_.GetValue(kBlock + set * kRank + axis);
+  }
+
+ private:
+  static constexpr int32_t kSets = 2;
+  static constexpr int32_t kBlock = kPerBlock<float>;
+
+  const Floats least_;
+  const Floats greatest_;
+  const Floats results_;
+  int32_t repeats_ = 0;
+  event_t event_ = {};
+};
+
+}  // namespace tao::sampling

@@ -1,0 +1,90 @@
+// The fill of constant padding. Taps outside the image read 0, so that copies and packing need not
+// know of it, and it is added to the result by the share of the weights that those taps have.
+#pragma once
+
+#include "kernel_operator.h"
+
+#include "filter.h"
+#include "points.h"
+
+namespace tao::sampling {
+
+template <int32_t kRank>
+class Filler {
+ public:
+  __aicore__ inline Filler(AscendC::TPipe& pipe, const Geometry& geometry, const Fill& fill,
+                           const Tiles& tiles, const Points<kRank>& points, GM_ADDR fills)
+      : geometry_(geometry), fill_(fill), points_(points) {
+    const FillBuffers buffers(fill, tiles);
+    shares_ = Reserve<float>(pipe, buffers.shares);
+    misses_ = Reserve<float>(pipe, buffers.misses);
+    inside_ = Reserve<uint8_t>(pipe, buffers.inside);
+    if (fill.is_per_channel) fills_ = GlobalOf<float>(fills);
+  }
+
+  __aicore__ inline float ValueOf(int64_t channel) const {
+    return fill_.is_per_channel ? fills_.GetValue(channel) : fill_.value;
+  }
+
+  // Finds the fill's share in each of these lanes.
+  __aicore__ inline void Weigh(const Weights<kRank>& weights, Lanes lanes) const {
+    const int32_t count = lanes.count;
+    const Floats misses = misses_[lanes.first];
+    points_.CountMisses(misses, lanes);
+    if (geometry_.taps == 1) return;
+
+    const Floats share = shares_[lanes.first];
+    const Floats along = points_.scratch(0);
+    for (int32_t axis = 0; axis < kRank; ++axis) {
+      SumInside(axis == 0 ? share : along, weights, axis, lanes);
+      if (axis > 0) AscendC::Mul(share, share, along, count);
+    }
+    SubtractFrom(share, 1.0f, share, count);
+  }
+
+  // Chooses the lanes that Add works on, among those that have been weighed.
+  __aicore__ inline void Choose(Lanes lanes) {
+    lanes_ = lanes;
+    AscendC::CompareScalar(inside_, misses_[lanes.first], 0.0f, AscendC::CMPMODE::EQ,
+                           RoundUp(lanes.count, kRepeatLanes));
+  }
+
+  // Points inside keep their bits, even beside a fill of NaN.
+  __aicore__ inline void Add(const Floats& sums, int64_t channel) const {
+    const int32_t count = lanes_.count;
+    if (geometry_.taps == 1) return KeepOr(sums, inside_, sums, ValueOf(channel), count);
+    const Floats filled = points_.scratch(0);
+    AscendC::Muls(filled, shares_[lanes_.first], ValueOf(channel), count);
+    AscendC::Add(filled, filled, sums, count);
+    KeepOr(sums, inside_, sums, filled, count);
+  }
+
+ private:
+  // The weights of the taps that are in the image along one axis: exactly 0 if there is none.
+  __aicore__ inline void SumInside(const Floats& sum, const Weights<kRank>& weights, int32_t axis,
+                                   Lanes lanes) const {
+    const int32_t count = lanes.count;
+    const Floats cells = points_.cells(axis)[lanes.first];
+    const Bits bits = points_.bits();
+    for (int32_t tap = 0; tap < geometry_.taps; ++tap) {
+      const Floats weight = tap == 0 ? sum : points_.scratch(1);
+      const float end = FloatOf(geometry_.axes[axis].size - tap);
+      AscendC::CompareScalar(bits, cells, static_cast<float>(-tap), AscendC::CMPMODE::GE, count);
+      KeepOr(weight, bits, weights.Of(axis, tap)[lanes.first], 0.0f, count);
+      AscendC::CompareScalar(bits, cells, end, AscendC::CMPMODE::LT, count);
+      KeepOr(weight, bits, weight, 0.0f, count);
+      if (tap > 0) AscendC::Add(sum, sum, weight, count);
+    }
+  }
+
+  const Geometry& geometry_;
+  const Fill& fill_;
+  const Points<kRank>& points_;
+  AscendC::GlobalTensor<float> fills_;
+  Floats shares_;
+  Floats misses_;
+  Bits inside_;
+  Lanes lanes_ = {};
+};
+
+}  // namespace tao::sampling

@@ -1,0 +1,256 @@
+// Divides a tile into parts whose taps lie in a box that is worth loading.
+//
+// A few points far from the others would stretch that box: NaN and other markers, the far side of a
+// seam, or plain outliers. So they are set apart. They get a second box if they are close to each
+// other, and otherwise a patch each. Either lies behind the first box and has its strides, so that
+// one Gather serves all the lanes.
+#pragma once
+
+#include "kernel_operator.h"
+
+#include "bounds.h"
+#include "image.h"
+
+namespace tao::sampling {
+
+constexpr int32_t kMostStrays = 96;
+
+// A point with a patch of its own.
+struct Stray {
+  int32_t lane;  // Counted from the part's first.
+  int32_t at;    // Of the patch in a slot, in bytes.
+};
+
+template <int32_t kRank>
+struct Part {
+  Lanes lanes;
+  int32_t box_count;  // With 0, every lane needs a patch.
+  Box<kRank> boxes[2];
+  int32_t stray_count;
+  Stray strays[kMostStrays + 1];
+  Strides<kRank> strides;
+  int32_t bytes;   // Of a slot for all these.
+  int32_t cycles;  // Roughly what fetching one channel takes.
+};
+
+template <int32_t kRank>
+class Parts {
+ public:
+  __aicore__ inline Parts(AscendC::TPipe& pipe, const Geometry& geometry, const Planar& planar,
+                          const PlanarBuffers& buffers, const Image<kRank>& image,
+                          const Points<kRank>& points)
+      : geometry_(geometry),
+        image_(image),
+        points_(points),
+        lanes_(planar.tiles.lanes),
+        most_bytes_(planar.arena_bytes / SlotsOfRoom(geometry.pixel, 1)),
+        patch_cycles_((kRank == 3 ? geometry.taps : 1) * kPatchCopyCycles),
+        reach_(ReachOf(planar.tiles)),
+        bounds_(Reserve<float>(pipe, buffers.bounds)),
+        near_(Reserve<uint8_t>(pipe, buffers.near)),
+        far_(Reserve<uint8_t>(pipe, buffers.far)) {}
+
+  // Starts on the tile whose points have just been located.
+  __aicore__ inline void Begin() {
+    part_.lanes = {0, 0};
+    part_lanes_ = lanes_;
+    failed_before_ = false;
+    Bound({0, lanes_});
+  }
+
+  __aicore__ inline bool done() const { return part_.lanes.first + part_.lanes.count == lanes_; }
+
+  __aicore__ inline const Part<kRank>& Next() {
+    Lanes& lanes = part_.lanes;
+    lanes.first += lanes.count;
+    while (true) {
+      lanes.count = Smaller(part_lanes_, lanes_ - lanes.first);
+      if (lanes.count < lanes_) Bound(lanes);
+      bounds_.Wait();
+      part_.stray_count = 0;
+      if (FitBoxes(1) || SetStraysApart()) {
+        failed_before_ = false;
+        return part_;
+      }
+      if (lanes.count <= kSmallestPart) break;
+      part_lanes_ = RoundUp(lanes.count / 2, kRepeatLanes);
+    }
+    // Twice in a row means that the points are scattered, and trying again would be wasted.
+    if (failed_before_) lanes.count = lanes_ - lanes.first;
+    failed_before_ = true;
+    part_.box_count = 0;
+    part_.cycles = lanes.count * patch_cycles_;
+    return part_;
+  }
+
+  // With two boxes, the lanes of the part that read the first.
+  __aicore__ inline const Bits& near() const { return near_; }
+
+ private:
+  // Below this, the fixed cost of a part's instructions is more than patches would take.
+  static constexpr int32_t kSmallestPart = 2 * kRepeatLanes;
+  // No wider box is worth loading, and the sizes of narrower ones cannot overflow.
+  static constexpr float kLongestSpan = 16384;
+  // So few strays take less time as patches than a second box takes to find.
+  static constexpr int32_t kFewStrays = 4;
+
+  // How far from a part's middle point another may be, and still share its box.
+  __aicore__ static inline float ReachOf(const Tiles& tiles) {
+    constexpr int32_t kLongestSide = 64;
+    constexpr int32_t kMargin = 12;
+    const int32_t side = Larger(tiles.size[0], Larger(tiles.size[1], tiles.size[2]));
+    return static_cast<float>(Smaller(side, kLongestSide) + kMargin);
+  }
+
+  __aicore__ inline void Bound(Lanes lanes) {
+    bounds_.Begin(1);
+    for (int32_t axis = 0; axis < kRank; ++axis) {
+      bounds_.Add(0, axis, points_.cells(axis)[lanes.first], lanes.count);
+    }
+    bounds_.End();
+  }
+
+  // Makes boxes of the sets just bounded. Says whether they fit UB and are quicker than patches.
+  __aicore__ inline bool FitBoxes(int32_t count) {
+    int32_t widest[kRank] = {};
+    int32_t layers = 0;  // Along the last axis, where the second box follows the first.
+    int32_t rows = 0;
+    for (int32_t set = 0; set < count; ++set) {
+      Box<kRank>& box = part_.boxes[set];
+      for (int32_t axis = 0; axis < kRank; ++axis) {
+        const float least = bounds_.Least(set, axis);
+        const float span = bounds_.Greatest(set, axis) - least;
+        if (span > kLongestSpan) return false;
+        box.least_cell[axis] = least;
+        box.low[axis] = IntegerOf(least);
+        box.extent[axis] = static_cast<int32_t>(span) + geometry_.taps;
+      }
+      image_.Finish(box);
+      for (int32_t axis = 0; axis < kRank - 1; ++axis) {
+        widest[axis] = Larger(widest[axis], box.extent[axis]);
+      }
+      layers += box.extent[kRank - 1];
+      rows += kRank == 3 ? box.extent[1] * box.extent[kRank - 1] : box.extent[1];
+    }
+
+    const int32_t row_bytes =
+        Larger(RoundUp(widest[0] * image_.pixel_bytes(), kBlockBytes), PatchRowBytes());
+    const int64_t layer_bytes = kRank == 3 ? int64_t{row_bytes} * widest[1] : row_bytes;
+    if (layers * layer_bytes > most_bytes_ || rows > kMaxBursts) return false;
+    part_.box_count = count;
+    part_.strides.along[0] = image_.pixel_bytes();
+    part_.strides.along[1] = row_bytes;
+    part_.strides.along[kRank - 1] = layer_bytes;
+    part_.boxes[0].at = 0;
+    part_.boxes[1].at = part_.boxes[0].extent[kRank - 1] * layer_bytes;
+    part_.bytes = layers * layer_bytes;
+    part_.cycles = kLatencyCycles + Larger(rows * kBurstCycles, part_.bytes / kL2BytesPerCycle);
+    return part_.cycles <= part_.lanes.count * patch_cycles_;
+  }
+
+  __aicore__ inline int32_t PatchRowBytes() const { return image_.patch_strides().along[1]; }
+
+  // The middle point stands for the majority. Should it be a stray itself, the second box may still
+  // take the others, or else the halves of the part have other middles.
+  __aicore__ inline bool SetStraysApart() {
+    const Lanes lanes = part_.lanes;
+    const int32_t middle = lanes.count / 2 + kRowLanes;
+    MarkFarFrom(middle);
+    bounds_.Begin(2);
+    BoundSet(0, near_, middle);
+    Await<AscendC::HardEvent::V_S>();
+    ListStrays(kFewStrays);
+    const bool many = part_.stray_count > kFewStrays;
+    if (many) BoundSet(1, far_, part_.strays[0].lane);
+    bounds_.End();
+    bounds_.Wait();
+    if (many && FitBoxes(2)) {
+      part_.stray_count = 0;
+      return true;
+    }
+    if (!FitBoxes(1)) return false;
+    if (many) ListStrays(kMostStrays);
+    return part_.stray_count <= Smaller(kMostStrays, lanes.count / 4) && PlaceStrays();
+  }
+
+  __aicore__ inline float CellAt(int32_t lane, int32_t axis) const {
+    return points_.cells(axis).GetValue(part_.lanes.first + lane);
+  }
+
+  __aicore__ inline void MarkFarFrom(int32_t lane) {
+    const Lanes lanes = part_.lanes;
+    const Floats distance = points_.scratch(0);
+    for (int32_t axis = 0; axis < kRank; ++axis) {
+      const Floats along = axis == 0 ? distance : points_.scratch(1);
+      AscendC::Adds(along, points_.cells(axis)[lanes.first], -CellAt(lane, axis), lanes.count);
+      AscendC::Abs(along, along, lanes.count);
+      if (axis > 0) AscendC::Max(distance, distance, along, lanes.count);
+    }
+    AscendC::CompareScalar(far_, distance, reach_, AscendC::CMPMODE::GT, lanes.count);
+    AscendC::CompareScalar(near_, distance, reach_, AscendC::CMPMODE::LE, lanes.count);
+  }
+
+  // The lanes that are not in the set take the cell of one that is.
+  __aicore__ inline void BoundSet(int32_t set, const Bits& members, int32_t member) {
+    const Lanes lanes = part_.lanes;
+    const Floats cells = points_.scratch(0);
+    for (int32_t axis = 0; axis < kRank; ++axis) {
+      KeepOr(cells, members, points_.cells(axis)[lanes.first], CellAt(member, axis), lanes.count);
+      bounds_.Add(set, axis, cells, lanes.count);
+    }
+  }
+
+  // Stops at one more than `most`.
+  __aicore__ inline void ListStrays(int32_t most) {
+    const AscendC::LocalTensor<uint64_t> words = As<uint64_t>(far_);
+    const int32_t word_count = part_.lanes.count / kRepeatLanes;
+    int32_t count = 0;
+    for (int32_t index = 0; index < word_count && count <= most; ++index) {
+      for (uint64_t word = words.GetValue(index); word != 0 && count <= most; word &= word - 1) {
+        part_.strays[count++].lane = index * kRepeatLanes + AscendC::ScalarGetSFFValue<1>(word);
+      }
+    }
+    part_.stray_count = count;
+  }
+
+  // Side by side in further layers of the box.
+  __aicore__ inline bool PlaceStrays() {
+    const Strides<kRank>& strides = part_.strides;
+    const int32_t width = PatchRowBytes();
+    const int32_t taps = geometry_.taps;
+    const int32_t band = taps * strides.along[1];
+    const int32_t last_x = strides.along[1] - width;
+    const int32_t last_y = kRank == 3 ? strides.along[kRank - 1] - band : 0;
+    int32_t layer = part_.bytes;
+    for (int32_t index = 0, x = 0, y = 0; index < part_.stray_count; ++index, x += width) {
+      if (x > last_x) {
+        x = 0;
+        y += band;
+        if (y > last_y) {
+          y = 0;
+          layer += taps * strides.along[kRank - 1];
+        }
+      }
+      part_.strays[index].at = layer + y + x;
+    }
+    part_.bytes = layer + taps * strides.along[kRank - 1];
+    part_.cycles += part_.stray_count * patch_cycles_;
+    return part_.bytes <= most_bytes_;
+  }
+
+  const Geometry& geometry_;
+  const Image<kRank>& image_;
+  const Points<kRank>& points_;
+  const int32_t lanes_;
+  const int32_t most_bytes_;
+  const int32_t patch_cycles_;
+  const float reach_;
+  Bounds<kRank> bounds_;
+  const Bits near_;
+  const Bits far_;
+  Part<kRank> part_;
+  int32_t part_lanes_;
+  bool failed_before_;
+};
+
+}  // namespace tao::sampling

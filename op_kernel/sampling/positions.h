@@ -1,0 +1,213 @@
+// Where to read: gives each lane of a tile its position in the input, in pixels and not yet padded.
+#pragma once
+
+#include "kernel_operator.h"
+
+#include "pixel.h"
+
+namespace tao::sampling {
+
+// The kernel's arguments that say where to read. One that the problem lacks is never touched.
+struct Locations {
+  GM_ADDR points;
+  GM_ADDR matrix;
+};
+
+template <int32_t kRank>
+class PositionReader {
+ public:
+  // `spare` has kRank arrays and `scratch` two, which this overwrites here and in Read.
+  __aicore__ inline PositionReader(AscendC::TPipe& pipe, const Geometry& geometry,
+                                   const Tiles& tiles, const PointBuffers& buffers,
+                                   const Locations& locations, const Arrays& spare,
+                                   const Arrays& scratch)
+      : geometry_(geometry),
+        tiles_(tiles),
+        spare_(spare),
+        scratch_(scratch),
+        element_bytes_(BytesOf(geometry.coordinate)),
+        gathers_(GathersPoints(geometry, tiles)),
+        offsets_(Reserve<int32_t>(pipe, buffers.offsets)),
+        steps_(ReserveArrays(pipe, buffers.steps, tiles)) {
+    Reserve(pipe, loaded_, buffers.loaded);
+    if (geometry.has_points) points_ = GlobalOf<uint8_t>(locations.points);
+    if (geometry.matrix_rows > 0) matrix_ = GlobalOf<float>(locations.matrix);
+    if (gathers_) FillOffsets();
+    if (geometry.source == Source::kTransform && geometry.matrix_rows == 0) {
+      FillLaneCoordinates<kRank>(steps_, scratch_[0], tiles);
+    }
+  }
+
+  __aicore__ inline void Read(const Task& task, const Arrays& positions) {
+    const int32_t count = tiles_.lanes;
+    const bool transforms = geometry_.source == Source::kTransform;
+    if (geometry_.has_points) Request(task);
+    if (transforms) Transform(task, positions);
+    if (!geometry_.has_points) return;
+
+    Bytes loaded = loaded_.template DeQue<uint8_t>();
+    for (int32_t axis = 0; axis < kRank; ++axis) {
+      const Axis& along = geometry_.axes[axis];
+      const Floats x = positions[axis];
+      const Floats values = Component(loaded, along.component, transforms ? scratch_[0] : x);
+      if (transforms) {
+        AscendC::Add(x, x, values, count);
+      } else if (geometry_.source == Source::kGrid) {
+        AscendC::Adds(x, x, 1.0f, count);
+        AscendC::Muls(x, x, along.scale, count);
+        if (along.shift != 0.0f) AscendC::Adds(x, x, along.shift, count);
+      }
+    }
+    loaded_.FreeTensor(loaded);
+  }
+
+ private:
+  // A row of the matrix, or a share of one: a factor for each axis, and then the constant.
+  struct Row {
+    float terms[kRank + 1];
+  };
+
+  __aicore__ inline int32_t ElementsPerLane() const { return geometry_.planar_points ? 1 : kRank; }
+
+  __aicore__ inline void FillOffsets() {
+    const int32_t count = tiles_.lanes;
+    FillLaneCoordinates<kRank>(spare_, scratch_[0], tiles_);
+    AscendC::Axpy(spare_[0], spare_[1], static_cast<float>(tiles_.row_lanes), count);
+    if constexpr (kRank == 3) {
+      AscendC::Axpy(spare_[0], spare_[2], static_cast<float>(tiles_.row_lanes * tiles_.size[1]),
+                    count);
+    }
+    AscendC::Cast(offsets_, spare_[0], AscendC::RoundMode::CAST_RINT, count);
+    AscendC::Muls(offsets_, offsets_, ElementsPerLane() * element_bytes_, count);
+  }
+
+  __aicore__ inline void Request(const Task& task) {
+    const Bytes loaded = loaded_.template AllocTensor<uint8_t>();
+    const int32_t lane_bytes = ElementsPerLane() * element_bytes_;
+    const Rows rows{tiles_.size[1], tiles_.size[0] * lane_bytes, tiles_.grid_size[0] * lane_bytes,
+                    tiles_.row_lanes * lane_bytes};
+    const int64_t image = geometry_.shares_points ? 0 : task.image;
+    const int64_t component_bytes = geometry_.points * element_bytes_;
+    int64_t from = image * kRank * component_bytes + task.first_point * lane_bytes;
+    for (int32_t component = 0; component < kRank; component += ElementsPerLane()) {
+      CopyPlanesIn(loaded[component * tiles_.array_lanes * element_bytes_], points_[from], rows,
+                   tiles_.size[2], tiles_.grid_size[1] * rows.gm_pitch, rows.count * rows.ub_pitch);
+      from += component_bytes;
+    }
+    loaded_.EnQue(loaded);
+  }
+
+  __aicore__ static inline void CopyPlanesIn(const Bytes& dst,
+                                             const AscendC::GlobalTensor<uint8_t>& src,
+                                             const Rows& rows, int32_t planes, int64_t gm_pitch,
+                                             int32_t ub_pitch) {
+    for (int32_t z = 0; z < planes; ++z) CopyIn(dst[z * ub_pitch], src[z * gm_pitch], rows);
+  }
+
+  // Returns `room` with the component in it, or else the floats where they lie.
+  __aicore__ inline Floats Component(const Bytes& loaded, int32_t component,
+                                     const Floats& room) const {
+    const int32_t start =
+        component * element_bytes_ * (geometry_.planar_points ? tiles_.array_lanes : 1);
+    if (gathers_) {
+      GatherFloats(room, As<uint8_t>(scratch_[1]), loaded, geometry_.coordinate, offsets_, start,
+                   tiles_.lanes);
+    } else if (geometry_.coordinate == Element::kFloat) {
+      return As<float>(loaded[start]);
+    } else {
+      PairsToFloats(room, loaded[start], geometry_.coordinate, tiles_.lanes);
+    }
+    return room;
+  }
+
+  // A position is that of the tile's first point plus the lane's step from there.
+  __aicore__ inline void Transform(const Task& task, const Arrays& positions) {
+    const int32_t count = tiles_.lanes;
+    if (geometry_.matrix_rows == 0) {
+      for (int32_t axis = 0; axis < kRank; ++axis) {
+        AscendC::Adds(positions[axis], steps_[axis], FloatOf(task.start[axis]), count);
+      }
+      return;
+    }
+    const int64_t image = geometry_.shares_matrix ? 0 : task.image;
+    if (image != matrix_image_) LoadMatrix(image);
+    float start[kRank];
+    for (int32_t axis = 0; axis < kRank; ++axis) start[axis] = FloatOf(task.start[axis]);
+    for (int32_t row = 0; row < geometry_.matrix_rows; ++row) {
+      const Floats x = row < kRank ? positions[row] : scratch_[1];
+      AscendC::Adds(x, steps_[2 * row], ValueAt(shares_[2 * row], start), count);
+      AscendC::Adds(scratch_[0], steps_[2 * row + 1], ValueAt(shares_[2 * row + 1], start), count);
+      AscendC::Add(x, x, scratch_[0], count);
+    }
+    if (geometry_.matrix_rows == kRank) return;
+    for (int32_t axis = 0; axis < kRank; ++axis) {
+      AscendC::Div(positions[axis], positions[axis], scratch_[1], count);
+    }
+  }
+
+  __aicore__ static inline float ValueAt(const Row& row, const float (&point)[kRank]) {
+    float value = row.terms[kRank];
+    for (int32_t axis = 0; axis < kRank; ++axis) {
+      value += row.terms[axis] * point[axis];
+    }
+    return value;
+  }
+
+  // Each row is split into a coarse and a fine share, with so few digits that either one is
+  // evaluated without rounding. So only their sum is rounded, and the tiling changes no bit.
+  __aicore__ inline void LoadMatrix(int64_t image) {
+    matrix_image_ = image;
+    FillLaneCoordinates<kRank>(spare_, scratch_[0], tiles_);
+    for (int32_t row = 0; row < geometry_.matrix_rows; ++row) {
+      const int64_t first = (image * geometry_.matrix_rows + IndexOf(row)) * (kRank + 1);
+      Row rest;
+      for (int32_t term = 0; term <= kRank; ++term) {
+        rest.terms[term] = matrix_.GetValue(first + IndexOf(term));
+      }
+      for (int32_t share = 2 * row; share < 2 * row + 2; ++share) {
+        const Row& factors = shares_[share] = TakeLeadingDigits(rest);
+        AscendC::Muls(steps_[share], spare_[0], factors.terms[0], tiles_.lanes);
+        for (int32_t axis = 1; axis < kRank; ++axis) {
+          AscendC::Axpy(steps_[share], spare_[axis], factors.terms[axis], tiles_.lanes);
+        }
+      }
+    }
+  }
+
+  __aicore__ inline int32_t IndexOf(int32_t axis) const {
+    return axis < kRank ? geometry_.axes[axis].component : kRank;
+  }
+
+  // Rounds the terms to multiples of one small power of two, in which float32 can count up to any
+  // value that the row takes on the output. What is lost stays in `rest`.
+  __aicore__ inline Row TakeLeadingDigits(Row& rest) const {
+    float reach = abs(rest.terms[kRank]);
+    for (int32_t axis = 0; axis < kRank; ++axis) {
+      reach += abs(rest.terms[axis]) * FloatOf(tiles_.grid_size[axis]);
+    }
+    const float large = 3 * reach;  // Adding it drops the lower digits of a term.
+    const bool is_finite = 2 * large < kInfinity;
+    Row taken;
+    for (int32_t term = 0; term <= kRank; ++term) {
+      taken.terms[term] = is_finite ? (rest.terms[term] + large) - large : rest.terms[term];
+      rest.terms[term] = is_finite ? rest.terms[term] - taken.terms[term] : 0.0f;
+    }
+    return taken;
+  }
+
+  const Geometry& geometry_;
+  const Tiles& tiles_;
+  const Arrays spare_;
+  const Arrays scratch_;
+  const int32_t element_bytes_;
+  const bool gathers_;
+  const Ints offsets_;  // Of each lane's point in `loaded_`.
+  const Arrays steps_;  // For each axis; with a matrix, for each of `shares_`.
+  AscendC::TQue<AscendC::TPosition::VECIN, 1> loaded_;
+  AscendC::GlobalTensor<uint8_t> points_;
+  AscendC::GlobalTensor<float> matrix_;
+  int64_t matrix_image_ = -1;
+  Row shares_[2 * (kRank + 1)];
+};
+
+}  // namespace tao::sampling

@@ -1,0 +1,149 @@
+#include "op_host/sampling_plan.h"
+#include "tests/tiling/expect.h"
+
+using namespace tao;
+using namespace tao::sampling;
+
+namespace {
+
+Problem Bilinear(int64_t batch, int64_t channels, const Extents& input, const Extents& output) {
+  return {input[2] > 1 || output[2] > 1 ? 3 : 2, batch, channels, input, output};
+}
+
+void CheckTiles(const Problem& problem, const Tiles& tiles) {
+  int64_t points = 1;
+  int64_t tasks = problem.batch * tiles.tasks_per_tile;
+  for (int32_t axis = 0; axis < kMaxRank; ++axis) {
+    EXPECT(tiles.size[axis] >= 1 && tiles.size[axis] <= tiles.grid_size[axis]);
+    EXPECT(tiles.count[axis] == CeilDiv(tiles.grid_size[axis], tiles.size[axis]));
+    EXPECT(problem.source != Source::kTransform ||
+           tiles.grid_size[axis] == problem.output_size[axis]);
+    points *= tiles.grid_size[axis];
+    tasks *= tiles.count[axis];
+  }
+  EXPECT(points == Product(problem.output_size) && tasks == tiles.task_count);
+  EXPECT(tiles.tasks_per_tile == CeilDiv(problem.channels, tiles.channels_per_task));
+  EXPECT(tiles.row_lanes % kRowLanes == 0 && tiles.row_lanes >= tiles.size[0]);
+  EXPECT(tiles.row_lanes * BytesOf(problem.pixel) % kBlockBytes == 0);
+  EXPECT(tiles.lanes % kRepeatLanes == 0 && tiles.lanes <= tiles.array_lanes);
+  EXPECT(tiles.array_lanes % kArrayLaneUnit == 0 && tiles.array_lanes <= kMostLanes);
+  EXPECT(tiles.lanes >= tiles.row_lanes * tiles.size[1] * tiles.size[2]);
+}
+
+void CheckPlan(const Problem& problem, const Platform& platform) {
+  const auto [tiling, blocks, workspace_bytes] = MakePlan(problem, platform);
+  const Geometry& geometry = tiling.geometry;
+  EXPECT(blocks >= 1 && blocks <= platform.core_count);
+  EXPECT(geometry.points < 1 << 20 || blocks == platform.core_count);
+
+  const Planar& planar = tiling.fetching.planar;
+  CheckTiles(problem, planar.tiles);
+  const int32_t patches = planar.patch_lanes * PatchRows(geometry) * PlanarPatchRowBytes(geometry);
+  EXPECT(planar.patch_lanes >= kRowLanes);
+  EXPECT(planar.arena_bytes >=
+         SlotsOfRoom(geometry.pixel, 2) * patches + planar.tiles.array_lanes * kFloatBytes);
+
+  const Packed& packed = tiling.fetching.packed;
+  CheckTiles(problem, packed.tiles);
+  EXPECT(packed.group_channels % kPerBlock<float> == 0);
+  EXPECT(packed.group_channels <= kPerRepeat<float>);
+  EXPECT(CornersOf(geometry) * packed.group_channels / kPerBlock<float> <= UINT8_MAX);
+  EXPECT(packed.group_count == CeilDiv(problem.channels, packed.group_channels));
+  EXPECT(packed.tiles.channels_per_task % packed.group_channels == 0);
+  EXPECT(packed.patch_lanes >= kRowLanes && packed.patch_lanes % RowLaneUnit(geometry) == 0);
+  EXPECT(packed.offset >= 4 * blocks);
+  EXPECT(PackerBuffers(problem.pixel, packed).bytes() <= platform.ub_bytes);
+
+  const int64_t elements = problem.batch * problem.channels * geometry.pixels;
+  EXPECT(tiling.fetching.packing == kNever ? workspace_bytes == 0
+                                           : workspace_bytes >= packed.offset + 4 * elements);
+  EXPECT(workspace_bytes <= packed.offset + 2 * 4 * elements);
+}
+
+void CheckSizes(const Platform& platform) {
+  const Extents sizes[] = {{1, 1, 1},         {1, 70001, 1},      {3, 5, 7},
+                           {33, 2, 1},        {1917, 1083, 1},    {223, 191, 161},
+                           {65537, 65539, 1}, {1301, 1303, 1307}, {5L << 31, 1, 1}};
+  for (const int64_t channels : {1, 4, 65, 4099}) {
+    for (const Extents& input : sizes) {
+      for (const Extents& output : sizes) {
+        Problem problem = Bilinear(3, channels, input, output);
+        if (input == output) problem.filter = Filter::kNearest;
+        if (channels == 4) problem.source = Source::kTransform;
+        CheckPlan(problem, platform);
+      }
+    }
+  }
+}
+
+// A flow with a projective matrix takes the most UB, so every variant must fit beside those.
+void CheckVariants(const Platform& platform) {
+  for (const Extents& size : {Extents{1917, 1083, 1}, Extents{223, 191, 161}}) {
+    for (const Filter filter : {Filter::kNearest, Filter::kLinear, Filter::kCubic}) {
+      for (const Padding padding : {Padding::kConstant, Padding::kSymmetric, Padding::kWrap}) {
+        for (const Element pixel : {Element::kFloat, Element::kHalf, Element::kUint8}) {
+          Problem problem = Bilinear(1, 64, size, size);
+          problem.source = Source::kTransform;
+          problem.matrix_rows = problem.rank + 1;
+          problem.filter = filter;
+          problem.padding = padding;
+          problem.pixel = pixel;
+          problem.channels_last = pixel == Element::kHalf;
+          problem.fill_count = padding == Padding::kConstant ? 1 : 0;
+          CheckPlan(problem, platform);
+        }
+      }
+    }
+  }
+}
+
+void CheckLongAxes() {
+  for (const int64_t size : {1L, 2L, (1L << 24) - 1, (1L << 24) + 1, (1L << 24) + 4, 3L << 31}) {
+    Problem problem = Bilinear(1, 1, {size, 1, 1}, {1, 1, 1});
+    EXPECT(static_cast<int64_t>(PlanAxis(problem, 0).highest) >= size);
+    problem.padding = Padding::kBorder;
+    const float last = PlanAxis(problem, 0).highest;
+    EXPECT(static_cast<int64_t>(last) < size);
+    EXPECT(static_cast<double>(std::nextafter(last, INFINITY)) > size - 1.0);
+    EXPECT(Has32BitAddresses(problem.input_size) == (size < 1 << 24));
+  }
+  EXPECT(Has32BitAddresses({1 << 15, (1 << 16) - 1, 1}));
+  EXPECT(!Has32BitAddresses({1 << 15, 1 << 16, 1}));
+}
+
+void CheckChoices() {
+  const auto plan = [](const Problem& problem) {
+    return MakePlan(problem, PlatformOf(kAtlasA2)).tiling.fetching;
+  };
+  EXPECT(plan(Bilinear(1, 3, {1920, 1080, 1}, {1920, 1080, 1})).packing == kNever);
+  EXPECT(plan(Bilinear(1, 256, {1000, 1000, 1}, {10, 10, 1})).packing == kNever);
+  EXPECT(plan(Bilinear(2, 16, {256, 256, 1}, {256, 256, 1})).packing == kIfPointsAreScattered);
+  EXPECT(plan(Bilinear(64, 256, {14, 14, 1}, {14, 14, 1})).packing == kAlways);
+
+  // A list of points fills its lanes, whichever dim it runs along.
+  for (const Extents& grid : {Extents{1, 1000000, 1}, Extents{1, 1, 1000000}, {4, 250000, 1}}) {
+    const Tiles tiles = plan(Bilinear(1, 1, {50, 50, 50}, grid)).planar.tiles;
+    EXPECT(tiles.task_count * tiles.lanes < 1100000);
+  }
+}
+
+void CheckLists() {
+  Problem problem = Bilinear(2, 3, {4, 5, 6}, {7, 8, 9});
+  problem.fill_bits = 0xffc00001;
+  const std::vector<int64_t> list = ToList(problem);
+  const Problem same = FromList(list.data(), list.size()).value();
+  EXPECT(same.output_size == problem.output_size && same.fill_bits == problem.fill_bits);
+  EXPECT(!FromList(list.data(), list.size() - 1));
+}
+
+}  // namespace
+
+int main() {
+  for (const Platform& platform : kPlatforms) {
+    CheckSizes(platform);
+    CheckVariants(platform);
+  }
+  CheckLongAxes();
+  CheckChoices();
+  CheckLists();
+}
