@@ -54,8 +54,6 @@ uint32_t fill_bits(double value, at::ScalarType dtype, Filter filter) {
                       : static_cast<uint32_t>(integer);
 }
 
-at::Tensor flat_bytes(const at::Tensor& tensor) { return bytes_of(as_contiguous(tensor)).view(-1); }
-
 bool is_shared(const at::Tensor& tensor) { return tensor.size(0) == 1 || tensor.stride(0) == 0; }
 
 at::Tensor without_repeats(const at::Tensor& tensor) {
@@ -115,6 +113,8 @@ void sample(const at::Tensor& input, const Sampling& sampling, const at::Tensor&
 const SlotFiller filler(sampling_slot, at::kPrivateUse1, sample, supports);
 
 }  // namespace
+
+at::Tensor flat_bytes(const at::Tensor& tensor) { return bytes_of(as_contiguous(tensor)).view(-1); }
 
 SamplingArguments sampling_arguments(const at::Tensor& input, const Sampling& sampling,
                                      at::IntArrayRef size) {

@@ -15,6 +15,9 @@ struct SamplingArguments {
   at::Tensor fills;
 };
 
+// In the order of the tensor's dims; a copy unless it is contiguous.
+at::Tensor flat_bytes(const at::Tensor& tensor);
+
 // `size` is that of the output's spatial dims.
 SamplingArguments sampling_arguments(const at::Tensor& input, const Sampling& sampling,
                                      at::IntArrayRef size);

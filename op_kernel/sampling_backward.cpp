@@ -1,0 +1,73 @@
+// The backward pass of grid_sample, remap and warp, in 2-D and 3-D. It reads and pads positions
+// with the parts in sampling/, as the forward pass does, and has up to three steps:
+//
+//   of_points.h   The gradient of the points is a gather: another pass over the forward's taps.
+//   of_matrix.h   That of the matrix sums it up tile by tile, so no grid is ever stored.
+//   of_input.h    That of the input is a scatter, for which A2 has no instruction. So DMA adds each
+//                 point's share to float32 sums in the workspace, which are rounded at the end.
+#include "common/ascendc.h"
+
+#include "sampling/pass.h"
+#include "sampling_backward/of_input.h"
+#include "sampling_backward/of_points.h"
+#include "sampling_backward_tiling.h"
+
+namespace tao::sampling {
+
+// The nearest filter is flat.
+__aicore__ inline void ClearLocationGradients(AscendC::TPipe& pipe,
+                                              const BackwardArguments& arguments) {
+  const Geometry& geometry = arguments.tiling.geometry;
+  if (arguments.tiling.wanted.points) {
+    Clear(pipe, arguments.of_points,
+          geometry.batch * geometry.points * geometry.rank * BytesOf(geometry.coordinate));
+  }
+  if (arguments.tiling.wanted.matrix) {
+    Clear(pipe, arguments.of_matrix,
+          geometry.batch * geometry.matrix_rows * (geometry.rank + 1) * kFloatBytes);
+  }
+}
+
+template <int32_t kRank>
+__aicore__ inline void WriteLocationGradients(AscendC::TPipe& pipe,
+                                              const BackwardArguments& arguments) {
+  const SamplingBackwardTiling& tiling = arguments.tiling;
+  if (tiling.geometry.taps == 1) return ClearLocationGradients(pipe, arguments);
+  RunPass<kRank, PlanarPointsGradient<kRank>, PackedPointsGradient<kRank>>(
+      pipe, tiling.geometry, tiling.fetching, arguments.input, arguments.locations,
+      arguments.workspace, arguments);
+  if (!tiling.wanted.matrix) return;
+  NextStep(pipe);
+  AddMatrixShares(pipe, arguments);
+}
+
+template <int32_t kRank>
+__aicore__ inline void RunBackward(const BackwardArguments& arguments) {
+  const Wanted& wanted = arguments.tiling.wanted;
+  AscendC::TPipe pipe;
+  if (wanted.points || wanted.matrix) {
+    WriteLocationGradients<kRank>(pipe, arguments);
+    if (wanted.input) NextStep(pipe);
+  }
+  if (wanted.input) WriteInputGradient<kRank>(pipe, arguments);
+}
+
+}  // namespace tao::sampling
+
+// The tiling key is the number of spatial dims.
+extern "C" __global__ __aicore__ void tao_sampling_backward(
+    GM_ADDR x, GM_ADDR points, GM_ADDR matrix, GM_ADDR fills, GM_ADDR upstream, GM_ADDR of_x,
+    GM_ADDR of_points, GM_ADDR of_matrix, GM_ADDR workspace, GM_ADDR tiling_data) {
+  KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIV_1_0);
+  REGISTER_TILING_DEFAULT(SamplingBackwardTiling);
+  GET_TILING_DATA(tiling, tiling_data);
+  const tao::sampling::BackwardArguments arguments{
+      tiling,           upstream,  x,
+      {points, matrix}, fills,     of_x,
+      of_points,        of_matrix, AscendC::GetUserWorkspace(workspace)};
+  if (TILING_KEY_IS(2)) {
+    tao::sampling::RunBackward<2>(arguments);
+  } else if (TILING_KEY_IS(3)) {
+    tao::sampling::RunBackward<3>(arguments);
+  }
+}

@@ -1,0 +1,153 @@
+// The gradient of the matrix. Each tile writes its share to the workspace, and the shares are then
+// added in order. The plan cuts the same tiles for any core count, so the bits never vary.
+#pragma once
+
+#include "kernel_operator.h"
+
+#include "lanes.h"
+
+namespace tao::sampling {
+
+template <int32_t kRank>
+class MatrixShares {
+ public:
+  __aicore__ inline MatrixShares(AscendC::TPipe& pipe, const PointsGradientBuffers& buffers,
+                                 const BackwardArguments& arguments, const Tiles& tiles,
+                                 const Points<kRank>& points)
+      : geometry_(arguments.tiling.geometry),
+        lanes_(tiles.lanes),
+        points_(points),
+        places_(ReserveArrays(pipe, buffers.places, tiles)),
+        sums_(Reserve<float>(pipe, buffers.matrix_sums)),
+        next_tile_(CoreShare(tiles.task_count).begin) {
+    if (!arguments.tiling.wanted.matrix) return;
+    Reserve(pipe, results_, buffers.matrix_shares);
+    matrices_ = GlobalOf<float>(arguments.locations.matrix);
+    shares_ = GlobalOf<float>(arguments.workspace + arguments.tiling.matrix_shares_offset);
+    FillPlaces<kRank>(places_, points.scratch(0), tiles);
+  }
+
+  // Takes the core's tiles in order. It uses up the positions' `gradients` and kRank + 1 arrays of
+  // `spare`.
+  __aicore__ inline void Write(const Task& task, const Arrays& gradients, const Arrays& spare,
+                               const LaneSet<kRank>& lane_set) {
+    const Arrays& own_positions = spare;
+    const Floats of_divisor = spare[kRank];
+    for (int32_t axis = 0; axis < kRank; ++axis) {
+      AscendC::Adds(own_positions[axis], places_[axis], FloatOf(task.start[axis]), lanes_);
+    }
+    if (geometry_.matrix_rows > kRank) UndoDivision(task, own_positions, gradients, of_divisor);
+
+    lane_set.ChooseAll();
+    lane_set.RequireOwned(places_, task);
+    AscendC::Duplicate(sums_, 0.0f, kMatrixFloats * kRepeatLanes);
+    for (int32_t row = 0; row < geometry_.matrix_rows; ++row) {
+      const Floats of_row = row < kRank ? gradients[row] : of_divisor;
+      lane_set.Keep(of_row, 0.0f);
+      AddUp(IndexOf(row, kRank), of_row);
+      for (int32_t axis = 0; axis < kRank; ++axis) {
+        AscendC::Mul(points_.scratch(0), of_row, own_positions[axis], lanes_);
+        AddUp(IndexOf(row, axis), points_.scratch(0));
+      }
+    }
+
+    Floats result = results_.template AllocTensor<float>();
+    AscendC::WholeReduceSum(result, sums_, kRepeatLanes, kMatrixFloats, 1, 1, kBlocksPerRepeat);
+    results_.EnQue(result);
+    result = results_.template DeQue<float>();
+    CopyOut(shares_[next_tile_++ * kMatrixFloats], result, kMatrixFloats);
+    results_.FreeTensor(result);
+  }
+
+ private:
+  // In a matrix, from a row and a column that are numbered as the axes are.
+  __aicore__ inline int32_t IndexOf(int32_t row, int32_t column) const {
+    return (row < kRank ? geometry_.axes[row].component : kRank) * (kRank + 1) +
+           (column < kRank ? geometry_.axes[column].component : kRank);
+  }
+
+  // Into one repeat, so that a single reduction finishes all the sums.
+  __aicore__ inline void AddUp(int32_t index, const Floats& terms) const {
+    const Floats sum = sums_[index * kRepeatLanes];
+    AscendC::Add(sum, terms, sum, uint64_t{kRepeatLanes}, lanes_ / kRepeatLanes,
+                 AscendC::BinaryRepeatParams(1, 1, 1, 0, kBlocksPerRepeat, 0));
+  }
+
+  __aicore__ inline void EvaluateRow(const Floats& values, int32_t row, const Task& task,
+                                     const Arrays& own_positions) const {
+    const int64_t first =
+        geometry_.shares_matrix ? 0 : task.image * geometry_.matrix_rows * (kRank + 1);
+    AscendC::Duplicate(values, matrices_.GetValue(first + IndexOf(row, kRank)), lanes_);
+    for (int32_t axis = 0; axis < kRank; ++axis) {
+      AscendC::Axpy(values, own_positions[axis], matrices_.GetValue(first + IndexOf(row, axis)),
+                    lanes_);
+    }
+  }
+
+  // From the gradients of the quotients to those of their dividends and their divisor. A quotient
+  // that is not finite adds nothing.
+  __aicore__ inline void UndoDivision(const Task& task, const Arrays& own_positions,
+                                      const Arrays& gradients, const Floats& of_divisor) const {
+    const Floats quotient = points_.scratch(0);
+    const Floats divisor = points_.scratch(1);
+    const Floats magnitude = points_.cells(0);  // The cells have served their purpose.
+    const Bits is_finite = points_.bits();
+    EvaluateRow(divisor, kRank, task, own_positions);
+    AscendC::Duplicate(of_divisor, 0.0f, lanes_);
+    for (int32_t axis = 0; axis < kRank; ++axis) {
+      EvaluateRow(quotient, axis, task, own_positions);
+      AscendC::Div(quotient, quotient, divisor, lanes_);
+      AscendC::Div(gradients[axis], gradients[axis], divisor, lanes_);
+      AscendC::Abs(magnitude, quotient, lanes_);
+      AscendC::CompareScalar(is_finite, magnitude, kInfinity, AscendC::CMPMODE::LT, lanes_);
+      KeepOr(quotient, is_finite, quotient, 0.0f, lanes_);
+      KeepOr(gradients[axis], is_finite, gradients[axis], 0.0f, lanes_);
+      AscendC::MulAddDst(of_divisor, gradients[axis], quotient, lanes_);
+    }
+    AscendC::Muls(of_divisor, of_divisor, -1.0f, lanes_);
+  }
+
+  const Geometry& geometry_;
+  const int32_t lanes_;
+  const Points<kRank>& points_;
+  const Arrays places_;
+  const Floats sums_;  // A repeat for each entry of the matrix.
+  AscendC::TQue<AscendC::TPosition::VECOUT, 1> results_;
+  AscendC::GlobalTensor<float> matrices_;
+  AscendC::GlobalTensor<float> shares_;
+  int64_t next_tile_;
+};
+
+// Once all cores have written theirs.
+__aicore__ inline void AddMatrixShares(AscendC::TPipe& pipe, const BackwardArguments& arguments) {
+  constexpr int32_t kMostShares = Smaller(kPieceBytes / (kMatrixFloats * kFloatBytes), kMaxRepeats);
+  const SamplingBackwardTiling& tiling = arguments.tiling;
+  const Geometry& geometry = tiling.geometry;
+  const int64_t share_count = MatrixTiles(tiling.fetching).task_count / geometry.batch;
+  const int32_t entries = geometry.matrix_rows * (geometry.rank + 1);
+  const AscendC::GlobalTensor<float> shares =
+      GlobalOf<float>(arguments.workspace + tiling.matrix_shares_offset);
+  const Floats loaded = Reserve<float>(pipe, kPieceBytes / kFloatBytes);
+  const Floats total = Reserve<float>(pipe, 2 * kMatrixFloats);
+  const Floats subtotal = total[kMatrixFloats];  // Keeps the rounding errors of a long sum small.
+
+  const Range images = CoreShare(geometry.batch);
+  for (int64_t image = images.begin; image < images.end; ++image) {
+    AscendC::Duplicate(total, 0.0f, kMatrixFloats);
+    for (int64_t done = 0; done < share_count; done += kMostShares) {
+      const int32_t count = Smaller(share_count - done, kMostShares);
+      CopyIn(loaded, shares[(image * share_count + done) * kMatrixFloats], count * kMatrixFloats);
+      AscendC::Duplicate(subtotal, 0.0f, kMatrixFloats);
+      Await<AscendC::HardEvent::MTE2_V>();
+      AscendC::Add(subtotal, loaded, subtotal, uint64_t{kMatrixFloats}, count,
+                   AscendC::BinaryRepeatParams(1, 1, 1, 0, kMatrixFloats / kPerBlock<float>, 0));
+      Await<AscendC::HardEvent::V_MTE2>();
+      AscendC::Add(total, total, subtotal, kMatrixFloats);
+    }
+    Await<AscendC::HardEvent::V_MTE3>();
+    CopyOut(GlobalOf<float>(arguments.of_matrix)[image * entries], total, entries);
+    Await<AscendC::HardEvent::MTE3_V>();
+  }
+}
+
+}  // namespace tao::sampling
