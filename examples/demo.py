@@ -35,7 +35,7 @@ class Scene(NamedTuple):
 
 
 def scenes() -> Iterator[Scene]:
-    volume = samples.load_volume(samples.MRI)
+    volume = samples.mri_volume()
     grid = samples.wavy_grid(volume.shape[2:])
 
     def middle_slice(volume: Tensor) -> Tensor:

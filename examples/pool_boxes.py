@@ -10,9 +10,9 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-import numpy as np
 import torch
 from matplotlib import colormaps
+from readers import read_boxes, read_points
 from samples import point_cloud, save_panels, scatter_view, voxel_view
 
 from torch_ascend_ops import RoIAwarePool3d
@@ -20,16 +20,25 @@ from torch_ascend_ops import RoIAwarePool3d
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("points", nargs="?", type=Path, help=".npy of (P, 3 or more): x, y, z, ...")
-    parser.add_argument("boxes", nargs="?", type=Path, help=".npy of (N, 7): x y z dx dy dz yaw")
+    parser.add_argument(
+        "points",
+        nargs="?",
+        type=Path,
+        help=".npy of (..., 3 or more) that starts with x, y, z; .csv with those columns; "
+        "KITTI's .bin; or nuScenes' .pcd.bin",
+    )
+    parser.add_argument(
+        "boxes",
+        nargs="?",
+        type=Path,
+        help=".npy of (N, 7), or .csv with the columns x, y, z, dx, dy, dz, yaw",
+    )
     parser.add_argument("--origin", choices=["bottom", "center"], default="bottom")
     parser.add_argument("--output", type=Path, default=Path("output/pool_boxes.png"))
     arguments = parser.parse_args()
 
     if arguments.boxes:
-        boxes = torch.tensor(np.load(arguments.boxes), dtype=torch.float32)
-        points = torch.tensor(np.load(arguments.points)[:, :3], dtype=torch.float32)
-        points = points[points.isfinite().all(1)]
+        points, boxes = read_points(arguments.points), read_boxes(arguments.boxes)
         height_rank = points[:, 2].argsort().argsort() / len(points)
         colours = torch.tensor(colormaps["viridis"](height_rank.numpy())[:, :3]).float()
     elif arguments.points:
@@ -43,12 +52,11 @@ def main() -> None:
     )
     filled = averaged.ne(0).any(-1).flatten(1).sum(1)
     print(f"{len(points):,} points fill {filled.sum():,} voxels of {len(boxes)} boxes")
-    fullest = int(filled.argmax())
-    panels = [
-        ("points", scatter_view(points, colours)),
-        (f"box {fullest}, avg", voxel_view(averaged[fullest])),
-        (f"box {fullest}, max", voxel_view(highest[fullest])),
-    ]
+    panels = [("points", scatter_view(points, colours))]
+    if len(boxes):
+        fullest = int(filled.argmax())
+        panels.append((f"box {fullest}, avg", voxel_view(averaged[fullest])))
+        panels.append((f"box {fullest}, max", voxel_view(highest[fullest])))
     save_panels(panels, arguments.output)
 
 

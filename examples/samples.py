@@ -16,22 +16,17 @@ from torch import Tensor
 MRI = Path(nibabel.__file__).parent / "tests" / "data" / "example4d.nii.gz"
 
 
-def load_volume(path: Path) -> Tensor:
-    """The first volume of a NIfTI file as (1, 1, D, H, W), scaled to run from 0 to 1."""
-    image: Any = nibabel.load(path)
-    voxels = torch.tensor(image.get_fdata(dtype=np.float32)).nan_to_num()
-    volume = voxels.reshape(*voxels.shape[:3], -1)[..., 0].permute(2, 1, 0).contiguous()
-    return ((volume - volume.min()) / (volume.max() - volume.min()))[None, None]
-
-
-def identity_grid(size: torch.Size) -> Tensor:
-    """The grid that leaves a volume as it is, with `align_corners=True`."""
-    axes = torch.meshgrid([torch.linspace(-1, 1, n) for n in size], indexing="ij")
-    return torch.stack(axes[::-1], -1)[None]
+def mri_volume() -> Tensor:
+    """A head as (1, 1, D, H, W), from 0 to 1."""
+    image: Any = nibabel.load(MRI)
+    volume = torch.tensor(image.get_fdata(dtype=np.float32)[..., 0].T).contiguous()
+    return (volume / volume.max())[None, None]
 
 
 def wavy_grid(size: torch.Size) -> Tensor:
-    identity = identity_grid(size)
+    """A smooth deformation of a volume, for `align_corners=True`."""
+    axes = torch.meshgrid([torch.linspace(-1, 1, n) for n in size], indexing="ij")
+    identity = torch.stack(axes[::-1], -1)[None]
     return identity + 0.07 * torch.sin(4 * identity[..., [1, 0, 0]])
 
 
@@ -77,6 +72,8 @@ def save_panels(panels: list[tuple[str, Any]], path: Path, rows: int = 1) -> Non
 
 def scatter_view(points: Tensor, colours: Tensor, pixels: int = 300) -> Tensor:
     """A picture of points, looking along y. `colours` is (P, 3), from 0 to 1."""
+    if len(points) == 0:
+        return torch.ones(pixels, pixels, 3)
     plane = torch.stack([-points[:, 2], points[:, 0]], 1)
     low, high = plane.amin(0), plane.amax(0)
     at = ((plane - low) / (high - low).max().clamp(min=1e-6) * (pixels - 1)).long()

@@ -1,20 +1,16 @@
-"""The README's code, the docstrings' examples, the command line and the examples all run."""
+"""The README's code, the docstrings' examples, and the command line all run."""
 
 import doctest
 import importlib
 import pkgutil
 import re
-import runpy
 import shlex
 import subprocess
 import sys
 from pathlib import Path
 
-import nibabel
-import numpy as np
 import pytest
 import torch
-from PIL import Image
 
 import torch_ascend_ops
 from torch_ascend_ops import _selftest
@@ -28,8 +24,8 @@ def test_readme(language, code):
     if language == "python":
         exec(code, {})
         return
-    # These commands are too slow to repeat here: this run is `make test`, the demo has its test
-    # below, and test_install.py installs the package.
+    # These commands are too slow to repeat here: this run is `make test`, test_examples.py runs the
+    # demo, and test_install.py installs the package.
     assert language == "sh"
     for command in (shlex.split(line, comments=True) for line in code.splitlines()):
         if command != ["pip", "install", "."]:
@@ -77,53 +73,3 @@ def test_selftest_passes_and_can_fail(command, monkeypatch):
     )
     status, output = command("selftest", "--device", "cpu")
     assert status == 1 and output.endswith(" 8 failed\n")
-
-
-@pytest.fixture
-def example(monkeypatch, capsys, tmp_path):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.syspath_prepend(ROOT / "examples")
-
-    def run(name, *arguments):
-        monkeypatch.setattr(sys, "argv", [name, *arguments])
-        runpy.run_path(str(ROOT / "examples" / f"{name}.py"), run_name="__main__")
-        assert np.array(Image.open(f"output/{name}.png")).std() > 0
-        return capsys.readouterr().out
-
-    return run
-
-
-def test_demo(example):
-    differences = dict(
-        re.findall(r"^(\w+).*? (\S+) +\S+\.\d{3} +\S+\.\d{3}  ", example("demo"), re.M)
-    )
-    assert len(differences) == 5
-    assert float(differences["grid_sample"]) < 1e-4 and float(differences["rotate"]) == 0
-
-
-def test_register_mri(example):
-    before, after = re.search(
-        r"(\S+) before, (\S+) after", example("register_mri", "--steps=15")
-    ).groups()
-    assert float(after) < float(before) / 2
-    for name, shape in [("a.nii", (9, 8, 7)), ("b.nii.gz", (8, 10, 6))]:
-        nibabel.save(nibabel.Nifti1Image(torch.rand(shape).numpy(), np.eye(4)), name)
-    assert "Time per step" in example("register_mri", "a.nii", "b.nii.gz", "--steps=2")
-
-
-def test_clean_page(example):
-    example("clean_page")
-    assert np.array(Image.open("output/clean_page_full_size.png")).shape == (191, 384)
-    scan = np.full((40, 60, 3), 200, np.uint8)
-    scan[1, 2] = 30
-    Image.fromarray(scan).save("scan.png")
-    example("clean_page", "scan.png", "--turn=180")
-    page = np.array(Image.open("output/clean_page_full_size.png"))
-    assert np.argwhere(page == 0).tolist() == [[38, 57]]
-
-
-def test_pool_boxes(example):
-    assert "of 3 boxes" in example("pool_boxes")
-    np.save("points.npy", [[0, 0, 1, 7], [1, 0, 1.5, 7], [9, 9, 9, 7]])
-    np.save("boxes.npy", [[0, 0, 0, 4, 2, 2, 0]])
-    assert "3 points fill 2 voxels" in example("pool_boxes", "points.npy", "boxes.npy")
