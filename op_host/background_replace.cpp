@@ -66,14 +66,13 @@ class TaoBackgroundReplace : public OpDef {
  public:
   explicit TaoBackgroundReplace(const char* name) : OpDef(name) {
     const std::vector<ge::DataType> dtypes{ge::DT_UINT8, ge::DT_FLOAT16, ge::DT_BF16, ge::DT_FLOAT};
-    tao::DeclareTensor(Input("background"), dtypes);
-    tao::DeclareTensor(Input("source"), dtypes);
-    tao::DeclareTensor(Input("mask"), std::vector<ge::DataType>(dtypes.size(), ge::DT_UINT8));
-    tao::DeclareTensor(Output("result"), dtypes);
+    const std::vector<ge::DataType> bytes(dtypes.size(), ge::DT_UINT8);
+    tao::DeclareKernelForEveryChip(*this, Tile,
+                                   {{"background", dtypes}, {"source", dtypes}, {"mask", bytes}},
+                                   {{"result", dtypes}});
     Attr("mask_element").Int();
     Attr("mask_scale").Float();
     SetInferShape(tao::ShapeOfInput<kSource>).SetInferDataType(tao::DtypeOfInput<kSource>);
-    tao::DeclareKernel(*this, Tile);
   }
 };
 

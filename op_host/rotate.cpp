@@ -1,5 +1,5 @@
-// TaoRotate: turns dims 1 and 3 of x, which is (outer, height, mid, width, bytes of a pixel),
-// clockwise by 1, 2 or 3 quarter turns. Only bits are moved, so uint8 serves every dtype.
+// TaoRotate: gives dims 1 and 3 of x a quarter turn. x is (outer, height, mid, width, bytes of a
+// pixel), with 1, 2 or 4 such bytes. Only bits are moved, so uint8 serves every dtype.
 #include "op_host/common/inference.h"
 #include "op_host/common/op_def.h"
 #include "op_host/rotate_plan.h"
@@ -8,34 +8,27 @@ namespace {
 
 enum Dim { kOuter, kHeight, kMid, kWidth, kPixelBytes, kRank };
 
-template <typename Context>
-int64_t QuarterTurns(const Context* context) {
-  return *context->GetAttrs()->template GetAttrPointer<int64_t>(0);
-}
-
 ge::graphStatus InferShape(gert::InferShapeContext* context) {
   const gert::Shape& x = *context->GetInputShape(0);
   if (x.GetDimNum() != kRank) return ge::GRAPH_FAILED;
   gert::Shape& y = *context->GetOutputShape(0);
   y = x;
-  if (QuarterTurns(context) != 2) {
-    y.SetDim(kHeight, x.GetDim(kWidth));
-    y.SetDim(kWidth, x.GetDim(kHeight));
-  }
+  y.SetDim(kHeight, x.GetDim(kWidth));
+  y.SetDim(kWidth, x.GetDim(kHeight));
   return ge::GRAPH_SUCCESS;
 }
 
 ge::graphStatus Tile(gert::TilingContext* context) {
   const gert::Shape& x = context->GetInputShape(0)->GetStorageShape();
-  const int64_t turns = QuarterTurns(context);
-  if (x.GetDimNum() != kRank || x.GetShapeSize() <= 0 || turns < 1 || turns > 3) {
-    return ge::GRAPH_FAILED;
-  }
+  if (x.GetDimNum() != kRank || x.GetShapeSize() <= 0) return ge::GRAPH_FAILED;
+  const int64_t pixel_bytes = x.GetDim(kPixelBytes);
+  if (pixel_bytes != 1 && pixel_bytes != 2 && pixel_bytes != 4) return ge::GRAPH_FAILED;
+  const bool clockwise = *context->GetAttrs()->GetAttrPointer<bool>(0);
   const tao::RotatePlan plan =
       tao::PlanRotate({x.GetDim(kOuter), x.GetDim(kHeight), x.GetDim(kMid), x.GetDim(kWidth),
-                       x.GetDim(kPixelBytes), static_cast<int32_t>(turns)},
+                       static_cast<int32_t>(pixel_bytes), clockwise},
                       tao::PlatformOf(context));
-  return tao::SetPlan(context, plan.tiling, plan.block_count, plan.tiling.lane_bytes);
+  return tao::SetPlan(context, plan.tiling, plan.block_count, pixel_bytes);
 }
 
 }  // namespace
@@ -47,7 +40,7 @@ class TaoRotate : public OpDef {
   explicit TaoRotate(const char* name) : OpDef(name) {
     tao::DeclareTensor(Input("x"), {ge::DT_UINT8});
     tao::DeclareTensor(Output("y"), {ge::DT_UINT8});
-    Attr("quarter_turns").Int();
+    Attr("clockwise").Bool();
     SetInferShape(InferShape).SetInferDataType(tao::DtypeOfInput<0>);
     tao::DeclareKernel(*this, Tile);
   }

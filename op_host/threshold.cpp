@@ -17,7 +17,7 @@ ge::graphStatus Tile(gert::TilingContext* context) {
       static_cast<uint32_t>(*attributes.GetAttrPointer<int64_t>(kValueBits)),
       *attributes.GetAttrPointer<bool>(kGreater), *attributes.GetAttrPointer<bool>(kFirstIsInput),
       *attributes.GetAttrPointer<bool>(kSecondIsInput)};
-  const tao::ThresholdPlan plan =
+  const auto plan =
       tao::PlanThreshold(context->GetInputShape(0)->GetStorageShape().GetShapeSize(),
                          ge::GetSizeByDataType(context->GetInputDesc(0)->GetDataType()), rule,
                          tao::PlatformOf(context));
@@ -33,15 +33,13 @@ class TaoThreshold : public OpDef {
   explicit TaoThreshold(const char* name) : OpDef(name) {
     const std::vector<ge::DataType> dtypes{ge::DT_UINT8, ge::DT_INT8,  ge::DT_UINT16,  ge::DT_INT16,
                                            ge::DT_INT32, ge::DT_FLOAT, ge::DT_FLOAT16, ge::DT_BF16};
-    tao::DeclareTensor(Input("x"), dtypes);
-    tao::DeclareTensor(Output("y"), dtypes);
+    tao::DeclareKernelForEveryChip(*this, Tile, {{"x", dtypes}}, {{"y", dtypes}});
     Attr("greater").Bool();
     Attr("first_is_input").Bool();
     Attr("second_is_input").Bool();
     Attr("threshold_bits").Int();
     Attr("value_bits").Int();
     SetInferShape(tao::ShapeOfInput<0>).SetInferDataType(tao::DtypeOfInput<0>);
-    tao::DeclareKernel(*this, Tile);
   }
 };
 

@@ -16,15 +16,13 @@ using namespace AscendC;
 // bank group, and a destination delays the sources near it unless it does start in theirs. So each
 // instruction's second source is half a period out of step with the first, and far from its result.
 struct BlendFloats {
-  __aicore__ inline BlendFloats(TPipe& pipe, int32_t tile_length) {
-    constexpr int32_t kPeriod = kBankPeriodBytes / sizeof(float);
-    const int32_t length = RoundUp(tile_length, kPeriod);
-    source = Reserve<float>(pipe, length);
-    background = Reserve<float>(pipe, length);
-    ones = Reserve<float>(pipe, kPeriod / 2);
-    complement = Reserve<float>(pipe, length);
-    mask = Reserve<float>(pipe, length);
-    scratch = Reserve<float>(pipe, length);
+  __aicore__ inline BlendFloats(TPipe& pipe, const BackgroundReplaceBuffers& buffers) {
+    source = Reserve<float>(pipe, buffers.source_floats);
+    background = Reserve<float>(pipe, buffers.background_floats);
+    ones = Reserve<float>(pipe, buffers.ones);
+    complement = Reserve<float>(pipe, buffers.complement);
+    mask = Reserve<float>(pipe, buffers.mask_floats);
+    scratch = Reserve<float>(pipe, buffers.scratch);
     Duplicate(ones, 1.0f, kPerRepeat<float>);
   }
 
@@ -41,22 +39,24 @@ class BackgroundReplace {
  public:
   __aicore__ inline BackgroundReplace(TPipe& pipe, const BackgroundReplaceTiling& tiling,
                                       GM_ADDR background, GM_ADDR source, GM_ADDR mask)
-      : tiling_(tiling),
-        floats_(pipe, tiling.tile_pixels * tiling.channels),
-        background_(pipe, background, tiling.background, tiling, floats_.background,
-                    floats_.scratch),
-        source_(pipe, source, tiling.source, tiling, floats_.source, floats_.scratch),
-        mask_(pipe, mask, tiling.mask, tiling, floats_.mask, floats_.scratch) {
-    pipe.InitBuffer(outputs_, kDoubleBuffered, tiling.tile_pixels * tiling.channels * sizeof(T));
+      : tiles_(tiling.tiles),
+        buffers_(tiling),
+        floats_(pipe, buffers_),
+        background_(pipe, background, tiling.background, tiles_, buffers_.background,
+                    floats_.background, floats_.scratch),
+        source_(pipe, source, tiling.source, tiles_, buffers_.source, floats_.source,
+                floats_.scratch),
+        mask_(pipe, mask, tiling.mask, tiles_, buffers_.mask, floats_.mask, floats_.scratch) {
+    Reserve(pipe, outputs_, buffers_.outputs);
   }
 
   __aicore__ inline void Run(const GlobalTensor<T>& result) {
-    const Range share = CoreShare(tiling_.tiles_per_plane * tiling_.planes);
+    const Range share = CoreShare(tiles_.tiles_per_plane * tiles_.planes);
     for (int64_t item = share.begin; item < share.end; ++item) {
-      const int64_t plane = item % tiling_.planes;
-      const BlendTile tile = TileOf(plane, item / tiling_.planes);
+      const int64_t plane = item % tiles_.planes;
+      const BlendTile tile = TileOf(plane, item / tiles_.planes);
       if (tile.pixels <= 0) continue;
-      const int32_t length = tile.pixels * tiling_.channels;
+      const int32_t length = tile.pixels * tiles_.channels;
       mask_.Fetch(tile);
       background_.Fetch(tile);
       source_.Fetch(tile);
@@ -69,8 +69,7 @@ class BackgroundReplace {
       outputs_.EnQue(output);
 
       output = outputs_.template DeQue<T>();
-      CopyOut(result[(plane * tiling_.pixels + tile.first_pixel) * tiling_.channels], output,
-              length);
+      CopyOut(result[(plane * tiles_.pixels + tile.first_pixel) * tiles_.channels], output, length);
       outputs_.FreeTensor(output);
     }
   }
@@ -78,13 +77,10 @@ class BackgroundReplace {
  private:
   // Alignment shifts a plane's tiles, which can leave its last one empty.
   __aicore__ inline BlendTile TileOf(int64_t plane, int64_t position) const {
-    const int64_t shift = (plane * tiling_.pixels) & (tiling_.pixel_alignment - 1);
-    const int64_t start = position * tiling_.tile_pixels - shift;
     BlendTile tile;
-    tile.first_pixel = Larger(start, 0);
-    tile.pixels = Smaller(start + tiling_.tile_pixels, tiling_.pixels) - tile.first_pixel;
-    for (int32_t dim = 0; dim < tiling_.plane_rank; ++dim) {
-      tile.plane_index[dim] = TakeDigit(plane, tiling_.plane_shape[dim]);
+    tile.SetPixels(tiles_, position, (plane * tiles_.pixels) & (tiles_.pixel_alignment - 1));
+    for (int32_t dim = 0; dim < tiles_.plane_rank; ++dim) {
+      tile.plane_index[dim] = TakeDigit(plane, tiles_.plane_shape[dim]);
     }
     return tile;
   }
@@ -92,7 +88,7 @@ class BackgroundReplace {
   // Over a whole tile, since a periodic mask also serves the longer tiles that may follow.
   __aicore__ inline void Complement() {
     constexpr uint64_t kLanes = kPerRepeat<float>;
-    const uint8_t repeats = CeilDiv(tiling_.tile_pixels * tiling_.channels, kLanes);
+    const uint8_t repeats = CeilDiv(tiles_.tile_pixels * tiles_.channels, kLanes);
     Sub(floats_.complement, floats_.ones, floats_.mask, kLanes, repeats,
         BinaryRepeatParams(1, 1, 1, kBlocksPerRepeat, 0, kBlocksPerRepeat));
   }
@@ -104,17 +100,23 @@ class BackgroundReplace {
     MulAddDst(sum, floats_.background, floats_.complement, length);
     if constexpr (kIsSame<T, uint8_t>) {
       // Only half casts to bytes. Rounding to an integer first avoids rounding twice.
-      const LocalTensor<int16_t> integers = As<int16_t>(floats_.scratch);
       const LocalTensor<half> halves = As<half>(floats_.scratch);
-      Cast(integers, sum, RoundMode::CAST_RINT, length);
-      Cast(halves, integers, RoundMode::CAST_NONE, length);
+      if constexpr (kChip.has_every_cast) {
+        Cast(As<int16_t>(halves), sum, RoundMode::CAST_RINT, length);
+        Cast(halves, As<int16_t>(halves), RoundMode::CAST_NONE, length);
+      } else {
+        Cast(As<int32_t>(sum), sum, RoundMode::CAST_RINT, length);
+        SetDeqScale(static_cast<half>(1.0f));
+        Cast(halves, As<int32_t>(sum), RoundMode::CAST_NONE, length);
+      }
       Cast(output, halves, RoundMode::CAST_NONE, length);
     } else {
       Narrow(output, sum, length);
     }
   }
 
-  const BackgroundReplaceTiling& tiling_;
+  const BlendTiles& tiles_;
+  const BackgroundReplaceBuffers buffers_;
   BlendFloats floats_;
   Operand background_;
   Operand source_;
@@ -127,7 +129,7 @@ class BackgroundReplace {
 extern "C" __global__ __aicore__ void tao_background_replace(GM_ADDR background, GM_ADDR source,
                                                              GM_ADDR mask, GM_ADDR result,
                                                              GM_ADDR workspace, GM_ADDR tiling) {
-  KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
+  TAO_VECTOR_KERNEL();
   REGISTER_TILING_DEFAULT(BackgroundReplaceTiling);
   GET_TILING_DATA(plan, tiling);
   AscendC::TPipe pipe;

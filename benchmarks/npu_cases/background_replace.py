@@ -1,6 +1,7 @@
 """Frames with a half mask of one channel, before each kind of background."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -13,9 +14,16 @@ CHANNELS = 3
 
 
 def _case(
-    planar: bool, size: tuple[int, int], background: str, target: float | None = None
+    planar: bool,
+    size: tuple[int, int],
+    background: str,
+    target: float | None = None,
+    floats: bool = False,
 ) -> Case:
     batch, dtype, channel_dim = (4, torch.half, 1) if planar else (8, torch.uint8, 3)
+    mask_dtype = torch.half
+    if floats:
+        batch, dtype, mask_dtype = 4, torch.float32, torch.float32
     frame = (CHANNELS, *size) if planar else (*size, CHANNELS)
     shape = (batch, *frame)
     colour = (CHANNELS, 1, 1) if planar else (CHANNELS,)
@@ -26,10 +34,16 @@ def _case(
         lambda: (
             frames(background_shape, dtype, seed=1),
             frames(shape, dtype),
-            matte(batch, *size, torch.half).unsqueeze(channel_dim),
+            matte(batch, *size, mask_dtype).unsqueeze(channel_dim),
         ),
         target,
     )
+
+
+def _backward_case(planar: bool, background: str, target: float | None = None) -> Case:
+    forward = _case(planar, FULL_HD, background, target, floats=True)
+    name = forward.name.replace(",", " backward,", 1)
+    return replace(forward, name=name, gradients_of=(0, 1, 2))
 
 
 def cases(_sweep: Path | None) -> Iterator[Case]:
@@ -38,3 +52,6 @@ def cases(_sweep: Path | None) -> Iterator[Case]:
         yield _case(planar, FULL_HD, "a still", target)
         yield _case(planar, FULL_HD, "a colour", target)
         yield _case(planar, ODD_HD, "a frame each")
+        yield _backward_case(planar, "a frame each", target=1.5)
+    yield _backward_case(True, "a still")
+    yield _backward_case(False, "a colour")

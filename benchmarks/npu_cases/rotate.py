@@ -11,6 +11,8 @@ from benchmarks.npu_cases import FULL_HD, ODD_HD, Case, describe
 
 NCHW = (2, 3)
 NHWC = (1, 2)
+HW = (0, 1)
+STRIP = 4_000_000
 
 
 def _case(
@@ -38,3 +40,7 @@ def cases(_sweep: Path | None) -> Iterator[Case]:
     yield _case(90, (8, *ODD_HD, 3), torch.uint8, NHWC)
     yield _case(90, (8, 224, 224, 64), torch.half, NHWC)
     yield _case(90, (4096, 3, 32, 32), torch.half, NCHW)
+    yield _case(90, (1, STRIP), torch.uint8, HW, target=10)
+    yield _case(90, (STRIP, 3), torch.uint8, HW, target=10)
+    yield _case(270, (2, STRIP), torch.float32, HW, target=10)
+    yield _case(90, (15, STRIP // 4), torch.half, HW)

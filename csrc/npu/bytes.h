@@ -4,13 +4,18 @@
 
 namespace torch_ascend_ops::npu {
 
-// A contiguous tensor's memory as uint8, with one more dim for the bytes of an element. Each dtype
-// that an op declares costs a build of its kernel, so types that it can tell apart itself go so.
+// A contiguous tensor's memory as uint8. Each dtype that an op declares costs a build of its
+// kernel, so types that it can tell apart itself go so.
+inline at::Tensor flat_bytes_of(const at::Tensor& tensor) {
+  // Flattening through as_strided also sets the stride of a lone element to 1, as the view needs.
+  return tensor.as_strided({tensor.numel()}, {1}).view(at::kByte);
+}
+
+// The same in the tensor's shape, with one more dim for the bytes of an element.
 inline at::Tensor bytes_of(const at::Tensor& tensor) {
   at::DimVector sizes(tensor.sizes());
   sizes.push_back(tensor.element_size());
-  // Flattening through as_strided also sets the stride of a lone element to 1, as the view needs.
-  return tensor.as_strided({tensor.numel()}, {1}).view(at::kByte).view(sizes);
+  return flat_bytes_of(tensor).view(sizes);
 }
 
 }  // namespace torch_ascend_ops::npu

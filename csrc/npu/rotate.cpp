@@ -2,6 +2,7 @@
 
 #include "csrc/npu/bytes.h"
 #include "csrc/npu/launch.h"
+#include "csrc/npu/rearrange.h"
 #include "csrc/npu/supports.h"
 #include "csrc/rotate.h"
 
@@ -18,13 +19,30 @@ at::Tensor as_planes(const at::Tensor& tensor, const Rotation& rotation) {
                                 sizes[columns], -1});
 }
 
+// Transposing is faster than Gather, but takes only pixels that are one lane each, and has short
+// rows to move in a small image or a strip.
+bool is_best_transposed(const at::Tensor& input, const Rotation& rotation) {
+  constexpr int64_t kMinSide = 128;
+  const int64_t pixel_bytes =
+      input.element_size() * c10::multiply_integers(input.sizes().slice(rotation.column_dim + 1));
+  return chip_runs_every_kernel() && rotation.quarter_turns != 2 && input.is_contiguous() &&
+         (pixel_bytes == 1 || pixel_bytes == 2 || pixel_bytes == 4) &&
+         std::min(input.size(rotation.row_dim), input.size(rotation.column_dim)) >= kMinSide;
+}
+
 void rotate(const at::Tensor& input, const Rotation& rotation, const at::Tensor& output) {
-  launch("aclnnTaoRotate", as_planes(input.contiguous(), rotation), rotation.quarter_turns,
-         as_planes(output, rotation));
+  const auto [turns, rows, columns] = rotation;
+  if (is_best_transposed(input, rotation)) {
+    launch("aclnnTaoRotate", as_planes(input, rotation), turns == 1, as_planes(output, rotation));
+  } else if (turns == 2) {
+    rearrange(input, {rows, columns}, output);
+  } else {
+    rearrange(input.transpose(rows, columns), turns == 1 ? columns : rows, output);
+  }
 }
 
 bool supports(const Problem& problem) {
-  return chip_runs_every_kernel() && has_at_most_8_bytes(problem);
+  return served_chip() != nullptr && has_at_most_8_bytes(problem);
 }
 
 const SlotFiller filler(rotate_slot, at::kPrivateUse1, rotate, supports);

@@ -11,7 +11,8 @@ void threshold(const at::Tensor& input, const ThresholdRule& rule, const at::Ten
          rule.threshold_bits, rule.value_bits, output);
 }
 
-const SlotFiller filler(threshold_slot, at::kPrivateUse1, threshold, has_arithmetic_for);
+const SlotFiller filler(threshold_slot, at::kPrivateUse1, threshold,
+                        has_arithmetic_on_any_chip_for);
 
 }  // namespace
 }  // namespace torch_ascend_ops::npu

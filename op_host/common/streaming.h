@@ -11,6 +11,7 @@ namespace tao {
 
 // DMA reaches its full rate at about this many bytes per instruction.
 constexpr int32_t kFullRateBytes = 16 * 1024;
+constexpr int32_t kSectorBytes = 128;  // A burst that ends inside one moves all of it.
 
 // The cores worth starting to produce `bytes`. Starting one more takes about as long as moving a
 // few KiB, so a small tensor is done sooner on few.

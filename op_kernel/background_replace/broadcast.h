@@ -13,20 +13,21 @@ namespace tao {
 class Broadcaster {
  public:
   // `tile` receives the result. `scratch` is as long, and holds the operand's values at its start.
-  __aicore__ inline void Init(AscendC::TPipe& pipe, const BlendOperand& operand, int32_t channels,
-                              int32_t tile_pixels, const AscendC::LocalTensor<float>& tile,
+  __aicore__ inline void Init(AscendC::TPipe& pipe, const BlendOperand& operand,
+                              const BlendTiles& tiles, const UbBuffer& offsets,
+                              const AscendC::LocalTensor<float>& tile,
                               const AscendC::LocalTensor<float>& scratch) {
     per_pixel_ = operand.form == BlendForm::kPerPixel;
-    channels_ = channels;
-    tile_length_ = RoundUp(tile_pixels * channels, kPerBlock<float>);
+    channels_ = tiles.channels;
+    tile_length_ = RoundUp(tiles.tile_pixels * channels_, kPerBlock<float>);
     gather_length_ = operand.gather_length;
     tile_ = tile;
     values_ = scratch;
     if (gather_length_ > 0) {
-      offsets_ = Reserve<uint32_t>(pipe, gather_length_);
+      offsets_ = Reserve<uint32_t>(pipe, offsets);
       FillOffsets(operand.period);
     } else {
-      ListBlocks(AddressOf(scratch[tile_pixels]));
+      ListBlocks(AddressOf(scratch[tiles.tile_pixels]));
     }
   }
 

@@ -10,7 +10,30 @@
 
 namespace tao {
 
+// A chip without the type is never given it, and cannot even name it.
+#if __CCE_AICORE__ == 200
+using Bfloat16IfAny = half;
+#else
+using Bfloat16IfAny = bfloat16_t;
+#endif
+
 struct BlendTile {
+  // Takes the tile at `position` of a plane whose tiles all begin `shift` pixels early.
+  __aicore__ inline void SetPixels(const BlendTiles& tiles, int64_t position, int64_t shift) {
+    const int64_t start = position * tiles.tile_pixels - shift;
+    first_pixel = Larger(CutBefore(start, tiles.pixels, tiles.least_pixels), 0);
+    pixels = CutBefore(start + tiles.tile_pixels, tiles.pixels, tiles.least_pixels) - first_pixel;
+  }
+
+  // Of the tile's first value in the operand, in elements.
+  __aicore__ inline int64_t OffsetIn(const BlendOperand& operand, int32_t plane_rank) const {
+    int64_t offset = operand.form == BlendForm::kPeriodic ? 0 : first_pixel * operand.period;
+    for (int32_t dim = 0; dim < plane_rank; ++dim) {
+      offset += plane_index[dim] * operand.plane_strides[dim];
+    }
+    return offset;
+  }
+
   int64_t plane_index[kBlendPlaneDims];
   int64_t first_pixel;
   int32_t pixels;
@@ -20,36 +43,32 @@ class Operand {
  public:
   // `floats` is the operand's own, and `scratch` shared. Both have room for a tile.
   __aicore__ inline Operand(AscendC::TPipe& pipe, GM_ADDR address, const BlendOperand& layout,
-                            const BackgroundReplaceTiling& tiling,
+                            const BlendTiles& tiles, const BlendOperandBuffers& buffers,
                             const AscendC::LocalTensor<float>& floats,
                             const AscendC::LocalTensor<float>& scratch)
       : layout_(layout),
-        plane_rank_(tiling.plane_rank),
+        plane_rank_(tiles.plane_rank),
         bytes_(GlobalOf<uint8_t>(address)),
         floats_(floats),
         scratch_(scratch) {
-    per_pixel_ = layout.form == BlendForm::kDense      ? tiling.channels
-                 : layout.form == BlendForm::kPerPixel ? 1
-                                                       : 0;
-    pipe.InitBuffer(queue_, kDoubleBuffered, CountFor(tiling.tile_pixels) * layout.element_bytes);
-    if (layout.form != BlendForm::kDense) {
-      broadcaster_.Init(pipe, layout, tiling.channels, tiling.tile_pixels, floats, scratch);
+    Reserve(pipe, queue_, buffers.loaded);
+    if (layout.form == BlendForm::kPerPixel || layout.form == BlendForm::kPeriodic) {
+      broadcaster_.Init(pipe, layout, tiles, buffers.offsets, floats, scratch);
     }
   }
 
   // Starts to load the tile's values, unless the previous tile had the same ones.
   __aicore__ inline void Fetch(const BlendTile& tile) {
-    int64_t offset = tile.first_pixel * per_pixel_;
-    for (int32_t dim = 0; dim < plane_rank_; ++dim) {
-      offset += tile.plane_index[dim] * layout_.plane_strides[dim];
-    }
-    const int32_t count = CountFor(tile.pixels);
+    if (layout_.form == BlendForm::kAbsent) return;
+    const int64_t offset = tile.OffsetIn(layout_, plane_rank_);
+    const int32_t count = ValueCount(layout_, tile.pixels);
     fetched_ = offset != offset_ || count != count_;
     if (!fetched_) return;
     offset_ = offset;
     count_ = count;
+    const int64_t start = offset * layout_.element_bytes;
     const AscendC::LocalTensor<uint8_t> raw = queue_.AllocTensor<uint8_t>();
-    CopyIn(raw, bytes_[offset * layout_.element_bytes], count * layout_.element_bytes);
+    CopyIn(raw, bytes_[start], count * layout_.element_bytes, layout_.bytes - start);
     queue_.EnQue(raw);
   }
 
@@ -67,10 +86,6 @@ class Operand {
   }
 
  private:
-  __aicore__ inline int32_t CountFor(int32_t pixels) const {
-    return layout_.form == BlendForm::kPeriodic ? layout_.period : pixels * per_pixel_;
-  }
-
   __aicore__ inline void ToFloats(const AscendC::LocalTensor<float>& values,
                                   const AscendC::LocalTensor<uint8_t>& raw,
                                   const AscendC::LocalTensor<half>& spare) {
@@ -83,7 +98,7 @@ class Operand {
         Widen(values, As<half>(raw), count_);
         break;
       case BlendElement::kBfloat16:
-        Widen(values, As<bfloat16_t>(raw), count_);
+        Widen(values, As<Bfloat16IfAny>(raw), count_);
         break;
       case BlendElement::kFloat:
         AscendC::DataCopy(values, As<float>(raw), RoundUp(count_, kPerBlock<float>));
@@ -96,7 +111,6 @@ class Operand {
   const AscendC::GlobalTensor<uint8_t> bytes_;
   const AscendC::LocalTensor<float> floats_;
   const AscendC::LocalTensor<float> scratch_;
-  int32_t per_pixel_;  // Values that it holds for each pixel.
   AscendC::TQue<AscendC::TPosition::VECIN, 1> queue_;
   Broadcaster broadcaster_;
   int64_t offset_ = 0;

@@ -9,3 +9,10 @@
 #if defined(__CCE__) && !defined(inline)
 #define inline __inline__ __attribute__((always_inline))
 #endif
+
+// Opens a kernel that needs vector cores alone. The 310P's cores are all of one kind.
+#if __CCE_AICORE__ == 200
+#define TAO_VECTOR_KERNEL()
+#else
+#define TAO_VECTOR_KERNEL() KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY)
+#endif

@@ -4,6 +4,8 @@
 
 #include <cstdint>
 
+#include "integers.h"
+
 namespace tao {
 
 struct Chip {
@@ -17,22 +19,28 @@ struct Chip {
   bool has_bfloat16;
   bool has_padded_copy;  // DataCopyPad, without which DMA moves only whole blocks.
   bool has_sync_all;
+  bool has_every_cast;  // The 310P has none between float and int16, and fewer rounding modes.
 };
 
 // clang-format off
-//                          soc             model prefix    SoC cores UB          bf16   pad    sync
-constexpr Chip kAtlasA2    {"ascend910b",   "Ascend910B",   1,  48,   184 * 1024, true,  true,  true};
-constexpr Chip kAtlasA3    {"ascend910_93", "Ascend910_93", 1,  48,   184 * 1024, true,  true,  true};
-constexpr Chip kAscend310P {"ascend310p",   "Ascend310P",   2,  8,    248 * 1024, false, false, false};
-constexpr Chip kAscend950  {"ascend950",    "Ascend950",    4,  64,   248 * 1024, true,  true,  true};
+//                          soc             model prefix    SoC cores UB          bf16   pad    sync   casts
+constexpr Chip kAtlasA2    {"ascend910b",   "Ascend910B",   1,  48,   184 * 1024, true,  true,  true,  true};
+constexpr Chip kAtlasA3    {"ascend910_93", "Ascend910_93", 1,  48,   184 * 1024, true,  true,  true,  true};
+constexpr Chip kAscend310P {"ascend310p",   "Ascend310P",   2,  8,    248 * 1024, false, false, false, false};
+constexpr Chip kAscend950  {"ascend950",    "Ascend950",    4,  64,   248 * 1024, true,  true,  true,  true};
 // clang-format on
+
+// The fewest items of this size that a core can write to GM beside another core's.
+TAO_HOST_DEVICE constexpr int32_t LeastCopied(const Chip& chip, int64_t item_bytes) {
+  return chip.has_padded_copy ? 1 : CeilDiv(int64_t{kBlockBytes}, item_bytes);
+}
 
 #ifndef __CCE_AICORE__
 constexpr Chip kChips[] = {kAtlasA2, kAtlasA3, kAscend310P, kAscend950};
 
 // A kernel may rely on all of these, unless its op is declared for every chip.
 constexpr bool RunsEveryKernel(const Chip& chip) {
-  return chip.has_bfloat16 && chip.has_padded_copy && chip.has_sync_all;
+  return chip.has_bfloat16 && chip.has_padded_copy && chip.has_sync_all && chip.has_every_cast;
 }
 #elif __CCE_AICORE__ == 200
 constexpr Chip kChip = kAscend310P;  // The one that this kernel is being built for.

@@ -46,7 +46,10 @@ template <typename T>
 __aicore__ inline void Narrow(const AscendC::LocalTensor<T>& result,
                               const AscendC::LocalTensor<float>& floats, uint32_t count) {
   if constexpr (!kIsSame<T, float>) {
-    AscendC::Cast(result, floats, AscendC::RoundMode::CAST_RINT, count);
+    // CAST_NONE rounds the same way, and is the 310P's only name for it. bfloat16 lacks that name.
+    using AscendC::RoundMode;
+    AscendC::Cast(result, floats, kIsSame<T, half> ? RoundMode::CAST_NONE : RoundMode::CAST_RINT,
+                  count);
   }
 }
 

@@ -63,6 +63,11 @@ TAO_HOST_DEVICE constexpr int64_t TakeDigit(int64_t& index, int64_t radix) {
   return digit;
 }
 
+// Where to cut [0, total) near `position`, so that what remains is nothing or at least `least`.
+TAO_HOST_DEVICE constexpr int64_t CutBefore(int64_t position, int64_t total, int64_t least) {
+  return position >= total ? total : Smaller(position, total - least);
+}
+
 struct Range {
   int64_t begin;
   int64_t end;

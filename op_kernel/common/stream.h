@@ -4,6 +4,7 @@
 
 #include "kernel_operator.h"
 
+#include "buffers.h"
 #include "copy.h"
 
 namespace tao {
@@ -11,25 +12,27 @@ namespace tao {
 template <typename T>
 class TileStream {
  public:
-  __aicore__ inline TileStream(AscendC::TPipe& pipe, int32_t tile_length)
-      : tile_length_(tile_length) {
-    pipe.InitBuffer(inputs_, kDoubleBuffered, tile_length * sizeof(T));
-    pipe.InitBuffer(outputs_, kDoubleBuffered, tile_length * sizeof(T));
+  __aicore__ inline TileStream(AscendC::TPipe& pipe, const UbBuffer& inputs,
+                               const UbBuffer& outputs)
+      : tile_length_(inputs.bytes / sizeof(T)) {
+    Reserve(pipe, inputs_, inputs);
+    Reserve(pipe, outputs_, outputs);
   }
 
-  // Calls kernel.Apply(output, input, length) on the tiles of a range of elements. y may be x.
+  // Calls kernel.Apply(output, input, start, length) on the tiles of a range. y may be x.
   template <typename Kernel>
   __aicore__ inline void Run(Kernel& kernel, const AscendC::GlobalTensor<T>& x,
                              const AscendC::GlobalTensor<T>& y, const Range& range) {
-    for (int64_t start = range.begin; start < range.end; start += tile_length_) {
-      const int32_t length = Smaller(range.end - start, tile_length_);
+    for (int64_t start = range.begin, end = 0; start < range.end; start = end) {
+      end = CutBefore(start + tile_length_, range.end, LeastCopied(kChip, sizeof(T)));
+      const int32_t length = end - start;
       AscendC::LocalTensor<T> input = inputs_.template AllocTensor<T>();
       CopyIn(input, x[start], length);
       inputs_.EnQue(input);
 
       input = inputs_.template DeQue<T>();
       AscendC::LocalTensor<T> output = outputs_.template AllocTensor<T>();
-      kernel.Apply(output, input, length);
+      kernel.Apply(output, input, start, length);
       inputs_.FreeTensor(input);
       outputs_.EnQue(output);
 

@@ -19,5 +19,7 @@ namespace tao {
 
 constexpr int32_t kUbBytes = 184 * 1024;
 constexpr Platform kPlatforms[] = {{1, kUbBytes}, {40, kUbBytes}, {48, kUbBytes}};
+constexpr Platform kPlatformsOfEveryChip[] = {
+    {1, kUbBytes}, PlatformOf(kAtlasA2), PlatformOf(kAscend310P), PlatformOf(kAscend950)};
 
 }  // namespace tao

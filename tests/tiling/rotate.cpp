@@ -1,3 +1,4 @@
+#include "op_host/rearrange_plan.h"
 #include "op_host/rotate_plan.h"
 #include "tests/tiling/expect.h"
 
@@ -5,97 +6,105 @@ using namespace tao;
 
 namespace {
 
-void ExpectWholeImages(const RotatePlan& plan, const Platform& platform) {
-  const RotateTiling& tiling = plan.tiling;
-  const int32_t bytes = tiling.input_buffer_bytes;
-  const int32_t lanes = bytes / tiling.lane_bytes;
-  EXPECT(bytes > 0 && bytes % RotateTiles(tiling).image_bytes() == 0);
-  EXPECT(lanes <= 16383);
-  EXPECT(4 * RoundUp(bytes, 32) + 3 * RoundUp(4 * lanes, 32) <= platform.ub_bytes);
-}
-
-void ExpectPassesInLimits(const RotateTiling& tiling, const Platform& platform) {
-  EXPECT(2 * (tiling.input_buffer_bytes + tiling.output_buffer_bytes) + tiling.scratch_bytes <=
-         platform.ub_bytes);
-  EXPECT(tiling.tile_height <= kMaxBursts && tiling.tile_width <= kMaxBursts);
-  for (int32_t i = 0; i < tiling.pass_count; ++i) {
-    const RotatePass& pass = tiling.passes[i];
-    const int32_t rows = pass.groups * pass.group_rows;
-    EXPECT(rows % 16 == 0 && rows <= kRotateMaxPassRows);
-    EXPECT((pass.group_pitch | pass.row_pitch | pass.result_pitch) % kBlockBytes == 0);
-    EXPECT(pass.group_pitch / kBlockBytes <= kMaxRepeats);  // A repeat for each block of a row.
-  }
-}
+constexpr int64_t kHuge = (int64_t{1} << 31) + 5;
 
 // The tile is not empty, and its last byte is inside both tensors.
 void ExpectInside(const RotateTiles& tiles, const RotateShape& shape, const RotateTile& tile) {
-  const int64_t total = shape.outer * tiles.image_bytes();
+  const int64_t total = shape.outer * shape.height * tiles.input_pitch();
   const auto end = [&](int64_t offset, int64_t rows, int64_t pitch, int64_t columns) {
-    return offset + (rows - 1) * pitch + (columns - 1) * shape.pixel_bytes + tile.part_bytes;
+    return offset + (rows - 1) * pitch + columns * shape.pixel_bytes;
   };
-  const bool swaps = tiles.swaps_axes();
-  EXPECT(tile.height > 0 && tile.width > 0 && tile.part_bytes > 0);
+  EXPECT(tile.height > 0 && tile.width > 0);
   EXPECT(tile.input_offset >= 0 && tile.output_offset >= 0);
   EXPECT(end(tile.input_offset, tile.height, tiles.input_pitch(), tile.width) <= total);
-  EXPECT(end(tile.output_offset, swaps ? tile.width : tile.height, tiles.output_pitch(),
-             swaps ? tile.height : tile.width) <= total);
+  EXPECT(end(tile.output_offset, tile.width, tiles.output_pitch(), tile.height) <= total);
 }
 
-void ExpectValid(const RotateShape& shape, const Platform& platform) {
-  const RotatePlan plan = PlanRotate(shape, platform);
-  const RotateTiling& tiling = plan.tiling;
-  EXPECT(plan.block_count >= 1 && plan.block_count <= platform.core_count);
-  EXPECT(shape.pixel_bytes % tiling.lane_bytes == 0);
-  if (tiling.method == RotateMethod::kGathering) return ExpectWholeImages(plan, platform);
-  ExpectPassesInLimits(tiling, platform);
-
+void ExpectValidTransposition(const RotateShape& shape, const Platform& platform) {
+  const auto [tiling, blocks] = PlanRotate(shape, platform);
+  EXPECT(blocks >= 1 && blocks <= platform.core_count);
+  EXPECT(RotateBuffers(tiling).bytes() <= platform.ub_bytes);
+  for (const int32_t side : {tiling.tile_height, tiling.tile_width}) {
+    EXPECT(side % 16 == 0 && side * shape.pixel_bytes % kBlockBytes == 0);
+    EXPECT(side * shape.pixel_bytes / kBlockBytes <= kMaxRepeats && side <= kMaxBursts);
+  }
   const RotateTiles tiles(tiling);
   EXPECT(tiling.tiles_down * tiling.tile_height >= shape.height);
   EXPECT(tiling.tiles_across * tiling.tile_width >= shape.width);
-  EXPECT(tiling.pixel_parts * tiling.part_bytes >= shape.pixel_bytes);
   for (const int64_t index : {int64_t{0}, tiles.count() / 2, tiles.count() - 1}) {
     ExpectInside(tiles, shape, tiles[index]);
   }
 }
 
-// Turned clockwise, the first tile of a 3 * 2^32 byte image is its bottom left corner, and the last
+// Turned clockwise, the first tile of a 2^33 byte image is its bottom left corner, and the last
 // goes to the bottom right.
 void ExpectOffsetsOf64Bits() {
   constexpr int64_t kSide = 1 << 16;
-  const RotateTiling tiling = PlanRotate({1, kSide, 1, kSide, 3, 1}, kPlatforms[2]).tiling;
+  const RotateTiling tiling = PlanRotate({1, kSide, 1, kSide, 2, true}, kPlatforms[2]).tiling;
   const RotateTiles tiles(tiling);
   const RotateTile first = tiles[0];
   const RotateTile last = tiles[tiles.count() - 1];
-  EXPECT(first.input_offset == (kSide - first.height) * kSide * 3 && first.output_offset == 0);
-  EXPECT(last.input_offset == (kSide - last.width) * 3);
-  EXPECT(last.output_offset == ((kSide - last.width) * kSide + kSide - last.height) * 3);
+  EXPECT(first.input_offset == (kSide - first.height) * kSide * 2 && first.output_offset == 0);
+  EXPECT(last.input_offset == (kSide - last.width) * 2);
+  EXPECT(last.output_offset == ((kSide - last.width) * kSide + kSide - last.height) * 2);
 }
 
-RotateMethod MethodFor(int64_t side, int64_t pixel_bytes) {
-  return PlanRotate({4, side, 1, side, pixel_bytes, 1}, kPlatforms[2]).tiling.method;
+// The tiles cover the axis once, each loads a box inside it, and none writes too short a piece.
+void ExpectCovered(const RearrangeAxis& axis) {
+  EXPECT(TileStart(axis, 0) == 0);
+  for (const int64_t index : {int64_t{0}, axis.tiles - 3, axis.tiles - 2, axis.tiles - 1}) {
+    if (index < 0) continue;
+    const int64_t start = TileStart(axis, index), length = TileStart(axis, index + 1) - start;
+    EXPECT(start >= 0 && start + axis.extent <= axis.size);
+    EXPECT(length >= axis.least && length <= axis.extent);
+  }
+}
+
+RearrangePlan CheckedRearrangement(const std::vector<StridedDim>& dims, const Platform& platform) {
+  const RearrangePlan plan = PlanRearrange(dims, platform);
+  const RearrangeTiling& tiling = plan.tiling;
+  EXPECT(plan.block_count >= 1 && plan.block_count <= platform.core_count);
+  EXPECT(RearrangeBuffers(tiling).bytes() <= platform.ub_bytes);
+  EXPECT(tiling.stored.tile_bytes / tiling.lane_bytes <= 16383);
+  for (int32_t i = 0; i < tiling.rank; ++i) ExpectCovered(tiling.axes[i]);
+  for (const RearrangeRows& rows : {tiling.loaded, tiling.stored}) {
+    EXPECT(rows.rank == 0 || tiling.axes[rows.axes[0]].extent <= kMaxBursts);
+  }
+  const RearrangeAxis& last = tiling.axes[tiling.last_row_axis];
+  EXPECT(platform.chip.has_padded_copy || tiling.tiles == 1 ||
+         int64_t{last.least} * last.stored_step >= kBlockBytes);
+  return plan;
+}
+
+RearrangePlan CheckedTurn(int64_t images, int64_t height, int64_t width, int64_t pixel,
+                          const Platform& platform) {
+  return CheckedRearrangement(
+      {{images, height * width * pixel}, {width, pixel}, {height, -width * pixel}, {pixel, 1}},
+      platform);
 }
 
 }  // namespace
 
 int main() {
-  constexpr int64_t kHuge = (int64_t{1} << 31) + 5;
-  for (const Platform& platform : kPlatforms) {
-    for (const int32_t turns : {1, 2, 3}) {
-      for (const int64_t pixel : {1, 2, 3, 4, 8, 23, 25, 46, 60, 63, 64, 40001}) {
-        ExpectValid({1, 1, 1, 1, pixel, turns}, platform);
-        ExpectValid({3, 33, 2, 17, pixel, turns}, platform);
-        ExpectValid({8, 1083, 1, 1917, pixel, turns}, platform);
-        ExpectValid({kHuge, 3, 1, 2, pixel, turns}, platform);
-        ExpectValid({1, kHuge, 1, 3, pixel, turns}, platform);
-        ExpectValid({1, 3, kHuge, 2, pixel, turns}, platform);
-        ExpectValid({1, 2, 1, kHuge, pixel, turns}, platform);
+  for (const Platform& platform : kPlatformsOfEveryChip) {
+    for (const int32_t pixel : {1, 2, 4}) {
+      for (const bool clockwise : {false, true}) {
+        ExpectValidTransposition({3, 33, 2, 17, pixel, clockwise}, platform);
+        ExpectValidTransposition({8, 1083, 1, 1917, pixel, clockwise}, platform);
+        ExpectValidTransposition({1, kHuge, 3, 129, pixel, clockwise}, platform);
       }
-      ExpectValid({1, 2, 1, 3, kHuge, turns}, platform);
     }
-    EXPECT(PlanRotate({1, 1080, 1, 1920, 1, 1}, platform).block_count == platform.core_count);
+    for (const int64_t pixel : {1, 2, 3, 4, 25, 64, 40001}) {
+      CheckedTurn(1, 1, 1, pixel, platform);
+      CheckedTurn(3, 33, 17, pixel, platform);
+      CheckedTurn(kHuge, 3, 2, pixel, platform);
+      EXPECT(CheckedTurn(8, 1083, 1917, pixel, platform).block_count == platform.core_count);
+      // A strip's tiles are as full as an image's.
+      EXPECT(CheckedTurn(1, kHuge, 3, pixel, platform).tiling.stored.tile_bytes >= 8192);
+      EXPECT(CheckedTurn(1, 2, kHuge, pixel, platform).tiling.stored.tile_bytes >= 8192);
+      CheckedRearrangement({{kHuge, 0}, {pixel, 1}}, platform);
+      CheckedRearrangement({{49153, 1000 * pixel}, {pixel, 1}}, platform);
+    }
   }
   ExpectOffsetsOf64Bits();
-  EXPECT(MethodFor(32, 3) == RotateMethod::kGathering);
-  EXPECT(MethodFor(224, 3) == RotateMethod::kTransposing);
-  EXPECT(MethodFor(224, 128) == RotateMethod::kDma);
 }
