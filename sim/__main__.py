@@ -45,13 +45,13 @@ def main() -> None:
         installation.build()
     except (CompileError, subprocess.CalledProcessError) as error:
         sys.exit(f"python -m sim: the build failed: {error}")
+    chosen = {
+        "ASCEND_SIM_CHIP": options.chip,
+        "ASCEND_SIM_CORES": options.cores,
+        "ASCEND_SIM_KEEP_GOING": int(options.keep_going),
+    }
+    os.environ.update({name: str(value) for name, value in chosen.items() if value})
     environment = installation.environment(os.environ)
-    if options.cores is not None:
-        environment["ASCEND_SIM_CORES"] = str(options.cores)
-    if options.chip:
-        environment["ASCEND_SIM_CHIP"] = options.chip
-    if options.keep_going:
-        environment["ASCEND_SIM_KEEP_GOING"] = "1"
     os.execve(sys.executable, [sys.executable, *arguments[own_count:]], environment)
 
 

@@ -157,7 +157,8 @@ def environment(base: Mapping[str, str]) -> dict[str, str]:
         # Otherwise a new tensor often holds the last one's values, which may be the right answer.
         "PYTORCH_NO_NPU_MEMORY_CACHING": "1",
         **base,
-        "ACL_OP_INIT_MODE": "2",  # a missing built-in op is an error, not a call to a compiler
+        # Mode 0 reads CANN's defaults at the start. The 950 allows only mode 2, aclnn alone.
+        "ACL_OP_INIT_MODE": "2" if base.get("ASCEND_SIM_CHIP") == "950" else "0",
         "ASCEND_HOME_PATH": str(CANN_DIR),
         "ASCEND_OPP_PATH": str(CANN_DIR / "opp"),
         "ASCEND_SIM_PYTHON": sys.executable,

@@ -21,6 +21,17 @@ def pytest_configure():
         torch.set_num_threads(int(os.environ["OMP_NUM_THREADS"]))
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    """On the 310P and the 910A, not even a copy of a bfloat16 tensor can be made."""
+    try:
+        return (yield)
+    except RuntimeError as error:
+        if "CANN has no bfloat16 on" in str(error):
+            pytest.skip("this chip has no bfloat16")
+        raise
+
+
 @pytest.fixture(autouse=True)
 def seeded():
     torch.manual_seed(0)

@@ -19,13 +19,14 @@ struct Chip {
   uint32_t ub_bytes;
   uint32_t scratch_offset;  // Some calls overwrite UB from here on.
   uint32_t library_workspace_bytes;
+  bool has_bfloat16;
 };
 
 inline constexpr Chip kChips[] = {
-    {"910b", "Ascend910B1", "ascend910b", 2201, 48, 192 << 10, 184 << 10, 16 << 20},
-    {"310p", "Ascend310P3", "ascend310p", 2002, 8, 256 << 10, 248 << 10, 2 << 20},
-    {"950", "Ascend950PR_9599", "ascend950", 3510, 64, 248 << 10, 248 << 10, 16 << 20},
-    {"910a", "Ascend910A", "ascend910", 1001, 32, 256 << 10, 248 << 10, 2 << 20},
+    {"910b", "Ascend910B1", "ascend910b", 2201, 48, 192 << 10, 184 << 10, 16 << 20, true},
+    {"310p", "Ascend310P3", "ascend310p", 2002, 8, 256 << 10, 248 << 10, 2 << 20, false},
+    {"950", "Ascend950PR_9599", "ascend950", 3510, 64, 248 << 10, 248 << 10, 16 << 20, true},
+    {"910a", "Ascend910A", "ascend910", 1001, 32, 256 << 10, 248 << 10, 2 << 20, false},
 };
 
 // The chip of this process's NPU.

@@ -3,6 +3,7 @@
 #include "sim/runtime/device.h"
 
 #include <acl/acl.h>
+#include <acl/acl_op_compiler.h>
 
 #include <atomic>
 #include <cstdlib>
@@ -150,6 +151,33 @@ const char* aclGetRecentErrMsg() {
 }
 
 const char* aclrtGetSocName() { return sim::ChosenChip().model; }
+
+// On chips before Atlas A2, torch_npu calls aclnn functions only if CANN gives this default.
+size_t aclGetCompileoptSize(aclCompileOpt) { return sizeof("disable"); }
+
+aclError aclGetCompileopt(aclCompileOpt, char* value, size_t bytes) {
+  std::strncpy(value, "disable", bytes);
+  return ACL_SUCCESS;
+}
+
+// Where torch_npu turns when it finds no aclnn function for an op.
+aclError aclopCompileAndExecute(const char* type, int, const aclTensorDesc* const[],
+                                const aclDataBuffer* const[], int, const aclTensorDesc* const[],
+                                aclDataBuffer* const[], const aclopAttr*, aclopEngineType,
+                                aclopCompileType, const char*, aclrtStream) {
+  const std::string text = std::string("the simulator has no stand-in for the built-in op ") +
+                           type + "; add one to sim/runtime/builtin";
+  RememberFailureIfQueued(text);
+  return Fail(ACL_ERROR_OP_NOT_FOUND, text);
+}
+
+// The same, for a result whose shape depends on the data.
+aclError aclopCompileAndExecuteV2(const char* type, int, aclTensorDesc*[], aclDataBuffer*[], int,
+                                  aclTensorDesc*[], aclDataBuffer*[], aclopAttr*,
+                                  aclopEngineType engine, aclopCompileType compile, const char*,
+                                  aclrtStream) {
+  return aclopCompileAndExecute(type, 0, {}, {}, 0, {}, {}, {}, engine, compile, {}, {});
+}
 
 aclError aclsysGetCANNVersion(aclCANNPackageName, aclCANNPackageVersion* version) {
   *version = {"9.1.0", "9", "1", "0", "", ""};

@@ -21,7 +21,7 @@ DOES_NOTHING(aclrtResetEvent) DOES_NOTHING(aclrtSetDeviceSatMode)
 DOES_NOTHING(aclrtSetOpExecuteTimeOut) DOES_NOTHING(aclrtSetSysParamOpt)
 DOES_NOTHING(aclrtSetStreamOverflowSwitch) DOES_NOTHING(aclrtStreamWaitEvent) DOES_NOTHING(aclrtSynchronizeEvent)
 
-// Lacking a built-in op, torch_npu describes the call with these, and then raises an error.
+// Lacking a built-in op, torch_npu describes the call with these for aclopCompileAndExecute.
 DOES_NOTHING(aclCreateDataBuffer) DOES_NOTHING(aclCreateTensorDesc)
 DOES_NOTHING(aclDestroyDataBuffer) DOES_NOTHING(aclDestroyTensorDesc)
 DOES_NOTHING(aclSetTensorDescName) DOES_NOTHING(aclSetTensorFormat)
@@ -30,11 +30,12 @@ DOES_NOTHING(aclopDestroyAttr) DOES_NOTHING(aclopSetAttrBool) DOES_NOTHING(aclop
 DOES_NOTHING(aclopSetAttrFloat) DOES_NOTHING(aclopSetAttrInt) DOES_NOTHING(aclopSetAttrListBool)
 DOES_NOTHING(aclopSetAttrListFloat) DOES_NOTHING(aclopSetAttrListInt)
 DOES_NOTHING(aclopSetAttrListListInt) DOES_NOTHING(aclopSetAttrString)
+DOES_NOTHING(aclSetCompileopt) DOES_NOTHING(aclSetTensorConst) DOES_NOTHING(aclSetTensorStorageFormat)
 
 // These only have to exist for torch_npu to load.
 THROWS(aclGetTensorDescDimV2) THROWS(aclGetTensorDescFormat) THROWS(aclGetTensorDescNumDims)
 THROWS(aclGetTensorDescType) THROWS(aclmdlFinalizeDump) THROWS(aclmdlInitDump) THROWS(aclmdlSetDump)
-THROWS(aclopCompileAndExecute) THROWS(aclrtBinaryGetFunction) THROWS(aclrtBinaryLoadFromData)
+THROWS(aclrtBinaryGetFunction) THROWS(aclrtBinaryLoadFromData)
 THROWS(aclrtDeviceGetBareTgid) THROWS(aclrtFreePhysical) THROWS(aclrtGetFunctionAddr)
 THROWS(aclrtMallocPhysical) THROWS(aclrtMapMem) THROWS(aclrtMemExportToShareableHandle)
 THROWS(aclrtMemImportFromShareableHandle) THROWS(aclrtMemSetPidToShareableHandle)

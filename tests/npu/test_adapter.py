@@ -111,7 +111,7 @@ def test_reads_a_tensor_in_a_blocked_format():
 
 @pytest.mark.filterwarnings("ignore:Cannot create tensor with internal format")
 def test_a_missing_built_in_op_raises_and_the_next_call_works():
-    with pytest.raises(RuntimeError, match="Acl op is disabled"):
+    with pytest.raises(RuntimeError, match="no stand-in for the built-in op Atan"):
         torch.ones(3, device="npu").atan()
     check_threshold()
 

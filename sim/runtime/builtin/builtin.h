@@ -6,10 +6,15 @@
 #include <optional>
 #include <vector>
 
+#include "sim/runtime/builtin/dtypes.h"
 #include "sim/runtime/device.h"
 
 struct aclScalar {
   at::Scalar value;
+};
+
+struct aclScalarList {
+  std::vector<at::Scalar> values;
 };
 
 struct aclTensorList {
@@ -74,11 +79,27 @@ struct Parameter<std::vector<at::Tensor>> {
 // Runs `body` out of reach of the caller's autograd, autocast and Python modes.
 void RunPlainly(const std::function<void()>& body);
 
-template <auto body>
+// Throws, as the real op would, at a tensor whose dtype it lacks.
+class DtypeCheck {
+ public:
+  explicit DtypeCheck(dtypes::Set taken) : taken_(taken) {}
+
+  void operator()(const aclTensor* tensor);
+  void operator()(const aclTensorList* list) {
+    for (const aclTensor* tensor : list->tensors) (*this)(tensor);
+  }
+  template <typename T>
+  void operator()(const T&) {}
+
+ private:
+  dtypes::Set taken_;
+};
+
+template <auto body, dtypes::Set taken>
 struct Builtin;
 
-template <typename... Args, void (*body)(Args...)>
-struct Builtin<body> {
+template <typename... Args, void (*body)(Args...), dtypes::Set taken>
+struct Builtin<body, taken> {
   static int GetWorkspaceSize(typename Parameter<Args>::Passed... args, uint64_t* workspace_bytes,
                               aclOpExecutor** executor) {
     *workspace_bytes = 0;
@@ -86,24 +107,30 @@ struct Builtin<body> {
     const auto run = [=](void*, uint64_t) {
       RunPlainly([&] { body(Parameter<Args>::Convert(args)...); });
     };
-    return FirstPhase([&] { return aclOpExecutor{run}; }, executor);
+    const auto prepare = [&] {
+      DtypeCheck check(taken);
+      (check(args), ...);
+      return aclOpExecutor{run};
+    };
+    return FirstPhase(prepare, executor);
   }
 };
 
 }  // namespace sim
 
-// BUILTIN(Name, parameters...) { body } exports aclnnName and aclnnNameGetWorkspaceSize. Only a
-// template knows the second one's parameters, so it is an indirect function, resolved at load time.
-#define BUILTIN(Name, ...)                                                                  \
-  static void Run##Name(__VA_ARGS__);                                                       \
-  extern "C" {                                                                              \
-  static auto* Resolve##Name() __asm__("Resolve" #Name);                                    \
-  static auto* Resolve##Name() { return &sim::Builtin<Run##Name>::GetWorkspaceSize; }       \
-  [[gnu::ifunc("Resolve" #Name)]] decltype(sim::Builtin<Run##Name>::GetWorkspaceSize)       \
-      aclnn##Name##GetWorkspaceSize;                                                        \
-  int aclnn##Name(void* workspace, uint64_t bytes, aclOpExecutor* executor, void* stream) { \
-    sim::RecordBuiltin("aclnn" #Name);                                                      \
-    return sim::SecondPhase(workspace, bytes, executor, stream);                            \
-  }                                                                                         \
-  }                                                                                         \
+// BUILTIN(Name, dtypes, parameters...) { body } exports aclnnName and aclnnNameGetWorkspaceSize.
+// Only a template knows the second one's parameters, so it is an indirect function, resolved at
+// load time.
+#define BUILTIN(Name, taken, ...)                                                            \
+  static void Run##Name(__VA_ARGS__);                                                        \
+  extern "C" {                                                                               \
+  static auto* Resolve##Name() __asm__("Resolve" #Name);                                     \
+  static auto* Resolve##Name() { return &sim::Builtin<Run##Name, taken>::GetWorkspaceSize; } \
+  [[gnu::ifunc("Resolve" #Name)]] decltype(sim::Builtin<Run##Name, taken>::GetWorkspaceSize) \
+      aclnn##Name##GetWorkspaceSize;                                                         \
+  int aclnn##Name(void* workspace, uint64_t bytes, aclOpExecutor* executor, void* stream) {  \
+    sim::RecordBuiltin("aclnn" #Name);                                                       \
+    return sim::SecondPhase(workspace, bytes, executor, stream);                             \
+  }                                                                                          \
+  }                                                                                          \
   static void Run##Name(__VA_ARGS__)

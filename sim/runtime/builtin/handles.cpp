@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <map>
 
+#include "sim/ascendc/chips.h"
 #include "sim/runtime/builtin/builtin.h"
 
 namespace sim {
@@ -39,6 +40,15 @@ at::Tensor ViewOf(const aclTensor* tensor) {
   const at::ScalarType dtype = ScalarTypeOf(tensor->dtype);
   char* data = static_cast<char*>(tensor->storage) + tensor->offset * c10::elementSize(dtype);
   return at::from_blob(data, tensor->sizes, tensor->strides, at::dtype(dtype).device(at::kCPU));
+}
+
+void DtypeCheck::operator()(const aclTensor* tensor) {
+  if (tensor == nullptr) return;
+  const at::ScalarType dtype = ScalarTypeOf(tensor->dtype);
+  TORCH_CHECK(dtype != at::kBFloat16 || ChosenChip().has_bfloat16, "CANN has no bfloat16 on ",
+              ChosenChip().model);
+  TORCH_CHECK(taken_ & dtypes::Of(dtype), "CANN's built-in op does not take ", dtype);
+  taken_ |= dtypes::kBool | dtypes::kIndices;  // A later tensor may be a mask or hold indices.
 }
 
 void RunPlainly(const std::function<void()>& body) {
@@ -79,6 +89,16 @@ aclScalar* aclCreateScalar(void* value, aclDataType dtype) {
   return new aclScalar{*static_cast<c10::complex<double>*>(value)};
 }
 
+// A list owns its scalars.
+aclScalarList* aclCreateScalarList(const aclScalar* const* scalars, uint64_t count) {
+  auto* list = new aclScalarList;
+  for (uint64_t i = 0; i < count; ++i) {
+    list->values.push_back(scalars[i]->value);
+    Destroy(scalars[i]);
+  }
+  return list;
+}
+
 aclIntArray* aclCreateIntArray(const int64_t* values, uint64_t count) {
   return new aclIntArray{{values, values + count}};
 }
@@ -101,6 +121,7 @@ int aclGetViewShape(const aclTensor* tensor, int64_t** sizes, uint64_t* rank) {
 
 int aclDestroyTensor(const aclTensor* tensor) { return Destroy(tensor); }
 int aclDestroyScalar(const aclScalar* scalar) { return Destroy(scalar); }
+int aclDestroyScalarList(const aclScalarList* list) { return Destroy(list); }
 int aclDestroyIntArray(const aclIntArray* list) { return Destroy(list); }
 int aclDestroyBoolArray(const aclIntArray* list) { return Destroy(list); }
 
