@@ -37,6 +37,13 @@ def seeded():
     torch.manual_seed(0)
 
 
+@pytest.fixture
+def npu_with_every_kernel(device):
+    """Skips a test that counts on our kernels, unless the device is an NPU that has them all."""
+    if device != "npu" or torch.npu.get_device_name() in ("Ascend310P3", "Ascend910A"):
+        pytest.skip("needs an NPU that runs every kernel")
+
+
 @pytest.fixture(params=["cpu"] + ["npu"] * (hasattr(torch, "npu") and torch.npu.is_available()))
 def device(request):
     return request.param
