@@ -4,6 +4,7 @@
 
 #include "csrc/checks.h"
 #include "csrc/library.h"
+#include "csrc/rearrange.h"
 
 namespace torch_ascend_ops {
 
@@ -49,7 +50,7 @@ at::Tensor points_in_boxes(const at::Tensor& points, const at::Tensor& boxes,
   const auto as_batch = [&](const at::Tensor& tensor) {
     return points.dim() == 3 ? tensor : tensor.unsqueeze(0);
   };
-  kernel(as_batch(points.to(dtype).contiguous()), as_batch(boxes.to(dtype).contiguous()),
+  kernel(as_batch(as_contiguous(points.to(dtype))), as_batch(as_contiguous(boxes.to(dtype))),
          box_origin, as_batch(result));
   return result;
 }

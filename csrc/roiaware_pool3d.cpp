@@ -5,6 +5,7 @@
 
 #include "csrc/checks.h"
 #include "csrc/library.h"
+#include "csrc/rearrange.h"
 
 namespace torch_ascend_ops {
 
@@ -46,7 +47,7 @@ struct Call {
 
   RoiawareInputs kernel_inputs() const {
     const auto dense = [](const at::Tensor& tensor, at::ScalarType dtype) {
-      return tensor.to(dtype).contiguous();
+      return as_contiguous(tensor.to(dtype));
     };
     return {dense(rois, geometry()), dense(pts, geometry()),
             dense(pts_feature, pts_feature.scalar_type()),
@@ -150,8 +151,7 @@ RoiawareOutputs pool(const Call& call, bool with_indices) {
       outputs.argmax.fill_(options.pooling == Pooling::kMax ? -1 : 0);
       outputs.pts_idx_of_voxels.zero_();
     }
-  } else if (const auto kernel = roiaware_pool3d_slot.find(call.problem());
-             kernel && !(call.rois_batch && features.is_privateuseone())) {
+  } else if (const auto kernel = roiaware_pool3d_slot.find(call.problem())) {
     kernel(call.kernel_inputs(), options, outputs);
   } else {
     auto results = call_fallback(with_indices ? "roiaware_pool3d_with_indices" : kOp, call.boxed());

@@ -1,4 +1,4 @@
-// Sizes the steps of the roiaware_pool3d kernel and lays out their workspace.
+// Sizes the steps of the roiaware_pool3d kernels and lays out their workspace.
 #pragma once
 
 #include <algorithm>
@@ -7,8 +7,7 @@
 #include <limits>
 
 #include "op_host/common/platform.h"
-#include "op_kernel/common/integers.h"
-#include "op_kernel/roiaware_pool3d_tiling.h"
+#include "op_kernel/roiaware_pool3d/buffers.h"
 
 namespace tao {
 
@@ -17,12 +16,19 @@ struct RoiawarePool3dProblem {
   int64_t boxes;
   int64_t points;
   int64_t channels;
-  int32_t feature_bytes;
+  roiaware::FeatureType feature_type;
   std::array<int64_t, roiaware::kAxes> out_size;
   int64_t max_pts_per_voxel;
   bool average;
   bool origin_at_center;
-  bool with_indices;
+  bool with_scenes;
+  bool with_indices = false;
+
+  // RoiawarePool3dTiling explains these.
+  bool backward = false;
+  bool in_box_order = false;
+  int64_t rois_gradient_bytes = 0;
+  int64_t pts_gradient_bytes = 0;
 };
 
 struct RoiawarePool3dPlan {
@@ -57,18 +63,10 @@ inline void PlanKeys(RoiawarePool3dTiling& tiling) {
 }
 
 inline void PlanSearch(RoiawarePool3dTiling& tiling, const Platform& platform) {
-  // The point itself, its x and y once more, its index, a place as a candidate, and four bits.
-  constexpr int32_t kBytesPerPoint = (kAxes + 4) * sizeof(float) + 1;
-  // The batch takes 2 vectors, its exact test 6 and the queue of pairs 4.
-  constexpr int32_t kBatchBytes = (2 + 6 + 4) * kTestLanes * sizeof(float);
-  constexpr int32_t kSectionBytes = kFrameFields * sizeof(float) + 2 * sizeof(int64_t);
-  constexpr int32_t kSmallBufferBytes = 3 * 1024;
-  constexpr int32_t kFixedBytes =
-      kBatchBytes + kRoundSections * kSectionBytes + kFillBytes + kSmallBufferBytes;
-  // Tiles of whole bank periods keep the operands of an instruction out of each other's way.
-  constexpr int32_t kTileUnit = kBankPeriodBytes / sizeof(float);
   constexpr int32_t kPairsPerPoint = 4;
-  const int32_t longest = RoundDown((platform.ub_bytes - kFixedBytes) / kBytesPerPoint, kTileUnit);
+  const int32_t longest =
+      LargestThatFits(kTileUnit, kMostTilePoints, platform.ub_bytes,
+                      [&](int32_t points) { return SearchBuffers(points, tiling.with_scenes); });
 
   // A long tile spreads the fixed cost of each instruction, so tiles are shortened only a little to
   // give every core as many. With few tiles, the cores divide the boxes too.
@@ -77,38 +75,36 @@ inline void PlanSearch(RoiawarePool3dTiling& tiling, const Platform& platform) {
   if (2 * tiles > platform.core_count) tiles = RoundUp(tiles, platform.core_count);
   tiling.tile_points = RoundUp(CeilDiv(points, tiles), kTileUnit);
   tiling.tiles = CeilDiv(points, tiling.tile_points);
-  tiling.groups = std::clamp<int64_t>(platform.core_count / tiling.tiles, 1,
-                                      tiling.boxes * tiling.sections_per_box);
+  const int64_t sections =
+      std::min<int64_t>(tiling.boxes * tiling.sections_per_box, kRoundSections);
+  tiling.groups = std::clamp<int64_t>(platform.core_count / tiling.tiles, 1, sections);
+  tiling.group_sections = CeilDiv(sections, tiling.groups);
   tiling.list_capacity = kPairsPerPoint * longest;
 }
 
-inline void PlanPooling(RoiawarePool3dTiling& tiling, int32_t feature_bytes,
-                        const Platform& platform) {
+inline void PlanVoxels(RoiawarePool3dTiling& tiling, const Platform& platform) {
   constexpr int32_t kMostRowLanes = 256;
-  constexpr int32_t kBatchLanes = 2048;
-  constexpr int32_t kReaderBytes = 4 * kReadPairs * sizeof(int32_t) + kDirectoryTiles * kBlockBytes;
-  constexpr int32_t kSmallBufferBytes = 6 * 1024;
-  constexpr int32_t kFixedBytes = kReaderBytes + kTableKeys * sizeof(int64_t) + kSmallBufferBytes;
-  const int64_t passes = CeilDiv(tiling.channels, kMostRowLanes);
-  tiling.row_lanes = RoundUp(CeilDiv(tiling.channels, passes), kBlockBytes / feature_bytes);
+  const int64_t channel_groups = CeilDiv(tiling.channels, kMostRowLanes);
+  tiling.row_lanes =
+      RoundUp(CeilDiv(tiling.channels, channel_groups), kBlockBytes / tiling.feature_bytes);
   tiling.batch_rows = std::min(kMaxBatchRows, kBatchLanes / tiling.row_lanes);
-
-  // Two queues of two batches, and two batches of floats.
-  const int32_t batch_bytes =
-      tiling.batch_rows * tiling.row_lanes * (4 * feature_bytes + 2 * sizeof(float));
-  const bool with_argmax = tiling.with_indices && !tiling.average;
-  const int32_t slot_bytes = tiling.row_lanes * sizeof(float) * (with_argmax ? 2 : 1);
-  tiling.slots = std::min(kMaxSlots, (platform.ub_bytes - kFixedBytes - batch_bytes) / slot_bytes);
+  tiling.with_argmax = !tiling.average && (tiling.with_indices || tiling.backward);
+  tiling.with_compensation =
+      tiling.average && !tiling.backward && tiling.max_pts_per_voxel - 1 > kPlainTerms;
+  tiling.slots = LargestThatFits(1, kMaxSlots, platform.ub_bytes,
+                                 [&](int32_t slots) { return VoxelBuffers(tiling, slots); });
 }
 
 // Returns the size of the workspace. It grows with the points, and not with the boxes.
 inline int64_t PlanWorkspace(RoiawarePool3dTiling& tiling) {
-  constexpr int64_t kRowBytes = kRoundSections * sizeof(int64_t);
-  const int64_t list_bytes = 2 * tiling.list_capacity * sizeof(int32_t);
-  tiling.tallies_offset = kRoundSections * kFrameFields * sizeof(float);
-  tiling.directory_offset = tiling.tallies_offset + kRowBytes;
-  tiling.lists_offset = tiling.directory_offset + tiling.tiles * kRowBytes;
-  return tiling.lists_offset + list_bytes * tiling.tiles * tiling.groups;
+  const int64_t jobs = int64_t{tiling.tiles} * tiling.groups;
+  const int64_t directory_bytes = jobs * tiling.group_sections * kEntryBytes;
+  tiling.tallies_offset = kRoundSections * kSectionFields * kLaneBytes;
+  tiling.directory_offset = tiling.tallies_offset + kRoundSections * kEntryBytes;
+  tiling.lists_offset = tiling.directory_offset + RoundUp(directory_bytes, kGmLineBytes);
+  tiling.sums_offset = tiling.lists_offset + jobs * 2 * tiling.list_capacity * kLaneBytes;
+  const bool with_sums = tiling.backward && tiling.feature_type != kFloat32;
+  return tiling.sums_offset + (with_sums ? tiling.points * tiling.channels * kLaneBytes : 0);
 }
 
 }  // namespace roiaware
@@ -129,10 +125,17 @@ inline RoiawarePool3dPlan PlanRoiawarePool3d(const RoiawarePool3dProblem& proble
   tiling.max_pts_per_voxel = problem.max_pts_per_voxel;
   tiling.average = problem.average;
   tiling.origin_at_center = problem.origin_at_center;
+  tiling.feature_type = problem.feature_type;
+  tiling.feature_bytes = problem.feature_type == roiaware::kFloat32 ? 4 : 2;
+  tiling.with_scenes = problem.with_scenes;
   tiling.with_indices = problem.with_indices;
+  tiling.backward = problem.backward;
+  tiling.in_box_order = problem.in_box_order;
+  tiling.rois_gradient_bytes = problem.rois_gradient_bytes;
+  tiling.pts_gradient_bytes = problem.pts_gradient_bytes;
   roiaware::PlanKeys(tiling);
   roiaware::PlanSearch(tiling, platform);
-  roiaware::PlanPooling(tiling, problem.feature_bytes, platform);
+  roiaware::PlanVoxels(tiling, platform);
   const int64_t workspace_bytes = roiaware::PlanWorkspace(tiling);
   return {tiling, platform.core_count, workspace_bytes};
 }

@@ -25,6 +25,7 @@ def _case(
     dtype: torch.dtype = torch.float32,
     mode: str = "max",
     target: float | None = None,
+    backward: bool = False,
 ) -> Case:
     def make_inputs() -> tuple[torch.Tensor, ...]:
         boxes, points = make_sweep()
@@ -33,11 +34,13 @@ def _case(
     def pool(boxes: torch.Tensor, points: torch.Tensor, features: torch.Tensor) -> torch.Tensor:
         return torch_ascend_ops.roiaware_pool3d(boxes, points, features, OUT_SIZE, mode=mode)
 
+    op = "roiaware_pool3d backward," if backward else "roiaware_pool3d"
     return Case(
-        f"roiaware_pool3d {mode}, {name}, {channels} x {str(dtype).removeprefix('torch.')}",
+        f"{op} {mode}, {name}, {channels} x {str(dtype).removeprefix('torch.')}",
         pool,
         make_inputs,
         target,
+        gradients_of=(2,) if backward else (),
     )
 
 
@@ -48,3 +51,6 @@ def cases(sweep: Path | None) -> Iterator[Case]:
     yield _case(name, lambda: load_sweep(sweep), channels=128, dtype=torch.half)
     yield _case(f"{name} shuffled", lambda: _shuffled(load_sweep(sweep)))
     yield _case("1,000 points in 100 boxes", lambda: synthetic_sweep(1000, 100))
+    yield _case(name, lambda: load_sweep(sweep), target=9, backward=True)
+    yield _case(name, lambda: load_sweep(sweep), mode="avg", target=9, backward=True)
+    yield _case(name, lambda: load_sweep(sweep), channels=128, dtype=torch.half, backward=True)

@@ -1,36 +1,35 @@
 // Decides whether candidates are in their boxes, and in which voxel. The candidates of many boxes
-// are tested together, since most boxes have too few to pay for sixty instructions of their own.
+// are tested together, since most boxes have too few to pay for a hundred instructions of their
+// own.
 //
 // Every product and sum is rounded to float32 by itself, in the order of the reference.
 #pragma once
 
 #include "kernel_operator.h"
 
-#include "../roiaware_pool3d_tiling.h"
-#include "frames.h"
-#include "lanes.h"
+#include "../boxes/point_tile.h"
+#include "../common/divide.h"
+#include "buffers.h"
 
 namespace tao {
 namespace roiaware {
 
 class ExactTest {
  public:
-  // `points` is a tile as it is in GM. `ramp` counts up from 0.
-  __aicore__ inline void Init(const RoiawarePool3dTiling& tiling,
-                              const AscendC::LocalTensor<float>& frames,
-                              const AscendC::LocalTensor<float>& points,
-                              const AscendC::LocalTensor<int32_t>& ramp) {
-    tiling_ = &tiling;
-    frames_ = frames;
-    points_ = points;
-    ramp_ = ramp;
-    for (auto& vector : local_) vector = Reserve<float>(kTestLanes);
-    first_ = Reserve<float>(kTestLanes);
-    second_ = Reserve<float>(kTestLanes);
-    third_ = Reserve<float>(kTestLanes);
-    block_frames_ = Reserve<int32_t>(kTestLanes / kBlockLanes);
-    block_values_ = Reserve<float>(kTestLanes / kBlockLanes);
-    bits_ = Reserve<uint8_t>(kMostConditions * kRowBytes);
+  __aicore__ inline ExactTest(const RoiawarePool3dTiling& tiling, const SearchBuffers& buffers,
+                              const AscendC::LocalTensor<float>& frames, const PointTile& tile)
+      : tiling_(tiling),
+        frames_(frames),
+        points_(tile.points()),
+        ramp_(tile.ramp()),
+        first_(ReserveForStep<float>(buffers.test_vectors)),
+        second_(first_[kTestLanes]),
+        third_(second_[kTestLanes]),
+        fourth_(third_[kTestLanes]),
+        block_frames_(ReserveForStep<int32_t>(buffers.block_frames)),
+        block_values_(ReserveForStep<float>(buffers.block_values)),
+        bits_(ReserveForStep<uint8_t>(buffers.conditions)) {
+    for (int32_t axis = 0; axis < kAxes; ++axis) local_[axis] = fourth_[(1 + axis) * kTestLanes];
   }
 
   // `candidates` are points of the tile, and `frame_offsets` the byte offsets of their frames, the
@@ -49,12 +48,12 @@ class ExactTest {
     for (int32_t axis = 0; axis < kAxes; ++axis) ToCells(axis);
     const auto voxels = As<int32_t>(third_);
     Flatten(voxels, As<int32_t>(local_[kX]), As<int32_t>(local_[kY]), As<int32_t>(local_[kZ]));
-    if (tiling_->sections_per_box > 1) KeepOwnSection(voxels);
+    if (tiling_.sections_per_box > 1) KeepOwnSection(voxels);
     AndRows(bits_, conditions_, kRowBytes);
 
     // The shift drops all but the low bits of the product, and with them the section's number.
-    const uint32_t unused_bits = kIntBits - tiling_->key_bits;
-    AscendC::Muls(voxels, voxels, static_cast<int32_t>(tiling_->key_factor << unused_bits), count);
+    const uint32_t unused_bits = kIntBits - tiling_.key_bits;
+    AscendC::Muls(voxels, voxels, static_cast<int32_t>(tiling_.key_factor << unused_bits), count);
     AscendC::ShiftRight(As<uint32_t>(voxels), As<uint32_t>(voxels), unused_bits, count);
     return voxels;
   }
@@ -62,7 +61,6 @@ class ExactTest {
   __aicore__ inline const AscendC::LocalTensor<uint8_t>& hits() const { return bits_; }
 
  private:
-  static constexpr int32_t kMostConditions = 2 * kAxes + 2;
   static constexpr int32_t kRowBytes = kTestLanes / kByteBits;
 
   __aicore__ inline AscendC::LocalTensor<uint8_t> NextCondition() {
@@ -98,20 +96,23 @@ class ExactTest {
   // Tests one coordinate against both faces, which NaN fails, and replaces it with its cell.
   __aicore__ inline void ToCells(int32_t axis) {
     const auto& coordinate = local_[axis];
-    const auto& low = first_;
-    const auto& size = second_;
+    const auto& high = first_;
     const auto order = axis == kZ ? AscendC::CMPMODE::LE : AscendC::CMPMODE::LT;
-    Spread(low, kLow + axis);
-    Spread(size, kSize + axis);
-    AscendC::Add(third_, low, size, count_);
-    AscendC::Compare(NextCondition(), low, coordinate, order, whole_repeats_);
-    AscendC::Compare(NextCondition(), coordinate, third_, order, whole_repeats_);
+    Spread(high, kHigh + axis);
+    if (axis == kZ && !tiling_.origin_at_center) {
+      AscendC::CompareScalar(NextCondition(), coordinate, 0.0f, AscendC::CMPMODE::GE,
+                             whole_repeats_);
+      AscendC::Compare(NextCondition(), coordinate, high, order, whole_repeats_);
+    } else {
+      AscendC::Abs(second_, coordinate, count_);
+      AscendC::Compare(NextCondition(), second_, high, order, whole_repeats_);
+      AscendC::Add(coordinate, coordinate, high, count_);
+    }
 
-    const int32_t cells = tiling_->out_size[axis];
-    AscendC::Duplicate(third_, static_cast<float>(cells), count_);
-    AscendC::Div(size, size, third_, count_);
-    AscendC::Sub(coordinate, coordinate, low, count_);
-    AscendC::Div(third_, coordinate, size, count_);
+    const int32_t cells = tiling_.out_size[axis];
+    Spread(second_, kVoxelSize + axis);
+    const auto spare_bits = bits_[(kMostConditions - 1) * kRowBytes];
+    Divide(third_, coordinate, second_, {first_, fourth_, spare_bits}, count_);
     AscendC::Cast(As<int32_t>(coordinate), third_, AscendC::RoundMode::CAST_TRUNC, count_);
     AscendC::Mins(As<int32_t>(coordinate), As<int32_t>(coordinate), cells - 1, count_);
   }
@@ -121,9 +122,9 @@ class ExactTest {
   __aicore__ inline void Flatten(const AscendC::LocalTensor<T>& voxels,
                                  const AscendC::LocalTensor<T>& x, const AscendC::LocalTensor<T>& y,
                                  const AscendC::LocalTensor<T>& z) {
-    AscendC::Muls(voxels, x, static_cast<T>(tiling_->out_size[kY]), count_);
+    AscendC::Muls(voxels, x, static_cast<T>(tiling_.out_size[kY]), count_);
     AscendC::Add(voxels, voxels, y, count_);
-    AscendC::Muls(voxels, voxels, static_cast<T>(tiling_->out_size[kZ]), count_);
+    AscendC::Muls(voxels, voxels, static_cast<T>(tiling_.out_size[kZ]), count_);
     AscendC::Add(voxels, voxels, z, count_);
   }
 
@@ -132,7 +133,7 @@ class ExactTest {
   __aicore__ inline void KeepOwnSection(const AscendC::LocalTensor<int32_t>& voxels) {
     constexpr uint32_t kShift = kSectionBits;
     constexpr float kSectionVoxels = 1 << kSectionBits;
-    constexpr float kHalfPeriod = int64_t{1} << (kIntBits - 1);
+    constexpr float kHalfPeriod = 2147483648.0f;
     for (auto& cells : local_) {
       AscendC::Cast(cells, As<int32_t>(cells), AscendC::RoundMode::CAST_RINT, count_);
     }
@@ -151,20 +152,21 @@ class ExactTest {
     AscendC::CompareScalar(NextCondition(), section, 0, AscendC::CMPMODE::EQ, whole_repeats_);
   }
 
-  const RoiawarePool3dTiling* tiling_;
-  AscendC::LocalTensor<float> frames_;
-  AscendC::LocalTensor<float> points_;
-  AscendC::LocalTensor<int32_t> ramp_;
+  const RoiawarePool3dTiling& tiling_;
+  const AscendC::LocalTensor<float> frames_;
+  const AscendC::LocalTensor<float> points_;
+  const AscendC::LocalTensor<int32_t> ramp_;
+  const AscendC::LocalTensor<float> first_;  // Four vectors of scratch.
+  const AscendC::LocalTensor<float> second_;
+  const AscendC::LocalTensor<float> third_;
+  const AscendC::LocalTensor<float> fourth_;
   AscendC::LocalTensor<float> local_[kAxes];
-  AscendC::LocalTensor<float> first_;  // Three vectors of scratch.
-  AscendC::LocalTensor<float> second_;
-  AscendC::LocalTensor<float> third_;
-  AscendC::LocalTensor<int32_t> block_frames_;
-  AscendC::LocalTensor<float> block_values_;
-  AscendC::LocalTensor<uint8_t> bits_;  // One row for each condition.
-  int32_t conditions_;
-  int32_t count_;
-  int32_t whole_repeats_;  // The count, rounded up for Compare and Brcb.
+  const AscendC::LocalTensor<int32_t> block_frames_;
+  const AscendC::LocalTensor<float> block_values_;
+  const AscendC::LocalTensor<uint8_t> bits_;  // One row for each condition.
+  int32_t conditions_ = 0;
+  int32_t count_ = 0;
+  int32_t whole_repeats_ = 0;  // The count, rounded up for Compare and Brcb.
 };
 
 }  // namespace roiaware

@@ -3,10 +3,6 @@
 
 #include "kernel_operator.h"
 
-#include "../common/copy.h"
-#include "../common/cores.h"
-#include "../roiaware_pool3d_tiling.h"
-#include "lanes.h"
 #include "workspace.h"
 
 namespace tao {
@@ -14,18 +10,20 @@ namespace roiaware {
 
 class PairReader {
  public:
-  __aicore__ inline PairReader(const RoiawarePool3dTiling& tiling, const Workspace& workspace)
-      : tiling_(tiling), workspace_(workspace) {
-    loaded_ = Reserve<int32_t>(2 * kReadPairs);
-    keys_ = Reserve<int32_t>(kReadPairs);
-    points_ = Reserve<int32_t>(kReadPairs);
-    bits_ = Reserve<uint8_t>(2 * kRowBytes);
-    entries_ = Reserve<int64_t>(kDirectoryTiles * kEntryPitch);
-  }
+  __aicore__ inline PairReader(const RoiawarePool3dTiling& tiling, const VoxelBuffers& buffers,
+                               const Workspace& workspace)
+      : tiling_(tiling),
+        workspace_(workspace),
+        entries_(ReserveForStep<int64_t>(buffers.directory)),
+        loaded_(ReserveForStep<int32_t>(buffers.loaded)),
+        bits_(ReserveForStep<uint8_t>(buffers.wanted)),
+        keys_(ReserveForStep<int32_t>(buffers.keys)),
+        points_(ReserveForStep<int32_t>(buffers.points)) {}
 
+  // The pairs of the last call must have been read to the end.
   __aicore__ inline void Start(int32_t section, const Range& keys) {
     range_ = keys;
-    skipping_ = false;
+    filter_ = kNoFilter;
     // A section with many voxels or channels is read many times. If one load held all its pairs,
     // they are still there.
     if (section == section_ && fits_one_load_) {
@@ -34,18 +32,25 @@ class PairReader {
     }
     section_ = section;
     tile_ = 0;
-    unread_ = 0;
     Load();
     first_loaded_ = loaded_count_;
     fits_one_load_ = true;
   }
 
-  // Until the next Start, leaves out each key whose entry has this value in its low half at the
-  // time of the call to Next. The table has one entry for each key of the range.
+  // Each filter holds until the next Start. Its table has an entry for each key of the range, and
+  // is read at every call to Next.
+
+  // Leaves out each key whose entry has this value in its low half.
   __aicore__ inline void SkipKeys(const AscendC::LocalTensor<int64_t>& table, int32_t value) {
-    skipping_ = true;
-    skip_table_ = As<int32_t>(table);
-    skip_value_ = value;
+    filter_ = kByKey;
+    filter_table_ = As<int32_t>(table);
+    skipped_value_ = value;
+  }
+
+  // Leaves out each pair whose point is above its key's entry.
+  __aicore__ inline void SkipPointsAfter(const AscendC::LocalTensor<int32_t>& table) {
+    filter_ = kByPoint;
+    filter_table_ = table;
   }
 
   __aicore__ inline bool HasMore() const { return loaded_count_ > 0; }
@@ -59,33 +64,45 @@ class PairReader {
     AscendC::Mins(keys_, keys_, static_cast<int32_t>(range_.end - 1), loaded_count_);
     AscendC::Compare(bits_, keys_, loaded_, AscendC::CMPMODE::EQ,
                      RoundUp(loaded_count_, kRepeatLanes));
-    if (skipping_) UnmarkSkippedKeys();
-    Compact(keys_, loaded_, bits_, loaded_count_);
-    const int32_t count = Compact(points_, loaded_[kReadPairs], bits_, loaded_count_);
+    if (filter_ != kNoFilter) ApplyFilter();
+    const int32_t count = Compact(keys_, loaded_, bits_, loaded_count_);
+    if (count > 0) {
+      AscendC::Adds(keys_, keys_, static_cast<int32_t>(-range_.begin), count);
+      Compact(points_, loaded_[kReadPairs], bits_, loaded_count_);
+    }
     Await<AscendC::HardEvent::V_MTE2>();
     Load();
     if (HasMore()) fits_one_load_ = false;
     return count;
   }
 
-  __aicore__ inline int32_t key(int32_t pair) const { return keys_.GetValue(pair); }
-  __aicore__ inline int32_t point(int32_t pair) const { return points_.GetValue(pair); }
+  // Of the pairs that Next counted. Keys are measured from the start of the range.
+  __aicore__ inline const AscendC::LocalTensor<int32_t>& keys() const { return keys_; }
+  __aicore__ inline const AscendC::LocalTensor<int32_t>& points() const { return points_; }
 
  private:
+  enum Filter { kNoFilter, kByKey, kByPoint };
+
   static constexpr int32_t kEntryPitch = kPerBlock<int64_t>;
   static constexpr int32_t kNoKey = -1;
   static constexpr int32_t kRowBytes = kReadPairs / kByteBits;
 
   // Expects the clamped keys in `keys_`, which are all inside the table.
-  __aicore__ inline void UnmarkSkippedKeys() {
-    const auto offsets = points_;
-    const auto skipped = bits_[kRowBytes];
+  __aicore__ inline void ApplyFilter() {
+    const auto& offsets = points_;
+    const auto& entries = keys_;
+    const auto passed = bits_[kRowBytes];
+    const int32_t compared = RoundUp(loaded_count_, kRepeatLanes);
     AscendC::Adds(offsets, keys_, static_cast<int32_t>(-range_.begin), loaded_count_);
-    AscendC::Muls(offsets, offsets, static_cast<int32_t>(sizeof(int64_t)), loaded_count_);
-    AscendC::Gather(keys_, skip_table_, As<uint32_t>(offsets), 0, loaded_count_);
-    AscendC::CompareScalar(skipped, keys_, skip_value_, AscendC::CMPMODE::EQ,
-                           RoundUp(loaded_count_, kRepeatLanes));
-    AscendC::Not(As<uint16_t>(skipped), As<uint16_t>(skipped), kRowBytes / sizeof(uint16_t));
+    AscendC::Muls(offsets, offsets, filter_ == kByKey ? kEntryBytes : kLaneBytes, loaded_count_);
+    AscendC::Gather(entries, filter_table_, As<uint32_t>(offsets), 0, loaded_count_);
+    if (filter_ == kByKey) {
+      AscendC::CompareScalar(passed, entries, skipped_value_, AscendC::CMPMODE::EQ, compared);
+      AscendC::Not(As<uint16_t>(passed), As<uint16_t>(passed), kRowBytes / sizeof(uint16_t));
+    } else {
+      AscendC::Min(entries, entries, loaded_[kReadPairs], loaded_count_);
+      AscendC::Compare(passed, entries, loaded_[kReadPairs], AscendC::CMPMODE::EQ, compared);
+    }
     AndRows(bits_, 2, kRowBytes);
   }
 
@@ -108,15 +125,9 @@ class PairReader {
 
   // Moves to the next tile that has pairs in the section.
   __aicore__ inline bool FindRun() {
-    while (tile_ < tiling_.tiles) {
-      const int32_t row = tile_ % kDirectoryTiles;
-      if (row == 0) {
-        const int32_t rows = Smaller(tiling_.tiles - tile_, kDirectoryTiles);
-        CopyIn(entries_, workspace_.directory[int64_t{tile_} * kRoundSections + section_],
-               Rows{rows, 1, kRoundSections, kEntryPitch});
-      }
-      ++tile_;
-      const int64_t entry = entries_.GetValue(row * kEntryPitch);
+    while (next_entry_ < entries_end_ || LoadEntries()) {
+      const int64_t entry = entries_.GetValue(next_entry_);
+      next_entry_ += kEntryPitch;
       if (entry == 0) continue;
       position_ = entry >> kRunLengthBits;
       unread_ = entry - (position_ << kRunLengthBits);
@@ -125,24 +136,41 @@ class PairReader {
     return false;
   }
 
+  __aicore__ inline bool LoadEntries() {
+    const int32_t rows = Smaller(tiling_.tiles - tile_, kDirectoryTiles);
+    if (rows == 0) return false;
+    const int64_t job = int64_t{tile_} * tiling_.groups + section_ % tiling_.groups;
+    const int64_t first = job * tiling_.group_sections + section_ / tiling_.groups;
+    Await<AscendC::HardEvent::S_MTE2>();
+    CopyIn(entries_, workspace_.directory[first],
+           Rows{rows, 1, tiling_.groups * tiling_.group_sections, kEntryPitch});
+    Await<AscendC::HardEvent::MTE2_S>();
+    tile_ += rows;
+    next_entry_ = 0;
+    entries_end_ = rows * kEntryPitch;
+    return true;
+  }
+
   const RoiawarePool3dTiling& tiling_;
   const Workspace& workspace_;
-  AscendC::LocalTensor<int64_t> entries_;
-  AscendC::LocalTensor<int32_t> loaded_;  // Keys, then points.
-  AscendC::LocalTensor<uint8_t> bits_;
-  AscendC::LocalTensor<int32_t> keys_;
-  AscendC::LocalTensor<int32_t> points_;
-  Range range_;
+  const AscendC::LocalTensor<int64_t> entries_;  // Of the directory, one in each block.
+  const AscendC::LocalTensor<int32_t> loaded_;   // Keys, then points.
+  const AscendC::LocalTensor<uint8_t> bits_;
+  const AscendC::LocalTensor<int32_t> keys_;
+  const AscendC::LocalTensor<int32_t> points_;
+  Range range_{};
   int32_t section_ = -1;
-  int32_t tile_;      // The next one to look up.
-  int64_t position_;  // In the lists, of the rest of the current run.
-  int32_t unread_;
-  int32_t loaded_count_;
-  int32_t first_loaded_;
-  bool fits_one_load_;
-  bool skipping_;
-  AscendC::LocalTensor<int32_t> skip_table_;
-  int32_t skip_value_;
+  int32_t tile_ = 0;  // The first whose entry is not loaded yet.
+  int32_t next_entry_ = 0;
+  int32_t entries_end_ = 0;
+  int64_t position_ = 0;  // In the lists, of the rest of the current run.
+  int32_t unread_ = 0;
+  int32_t loaded_count_ = 0;
+  int32_t first_loaded_ = 0;
+  bool fits_one_load_ = false;
+  Filter filter_ = kNoFilter;
+  AscendC::LocalTensor<int32_t> filter_table_;
+  int32_t skipped_value_ = 0;
 };
 
 }  // namespace roiaware

@@ -6,12 +6,9 @@
 
 #include "kernel_operator.h"
 
-#include "../common/copy.h"
-#include "../common/cores.h"
-#include "../roiaware_pool3d_tiling.h"
+#include "../boxes/point_tile.h"
 #include "exact_test.h"
-#include "frames.h"
-#include "lanes.h"
+#include "tile_scenes.h"
 #include "workspace.h"
 
 namespace tao {
@@ -19,101 +16,92 @@ namespace roiaware {
 
 class PairSearch {
  public:
-  __aicore__ inline PairSearch(const RoiawarePool3dTiling& tiling,
-                               const AscendC::GlobalTensor<float>& pts, int32_t sections,
+  __aicore__ inline PairSearch(const RoiawarePool3dTiling& tiling, const SearchBuffers& buffers,
+                               const Geometry& geometry, int32_t sections,
                                const Workspace& workspace)
-      : tiling_(tiling), pts_(pts), sections_(sections), workspace_(workspace) {
-    const int32_t lanes = tiling.tile_points;
-    for (auto& plane : planes_) plane = Reserve<float>(lanes);
-    ramp_ = Reserve<int32_t>(lanes);
-    candidates_ = Reserve<int32_t>(lanes);
-    batch_ = Reserve<int32_t>(kTestLanes);
-    frame_offsets_ = Reserve<int32_t>(kTestLanes);
-    points_ = Reserve<float>(lanes * kAxes + kRepeatLanes);
-    frames_ = Reserve<float>(kRoundSections * kFrameFields);
-    exact_test_.Init(tiling, frames_, points_, ramp_);
-    bits_ = Reserve<uint8_t>(kBounds * BitBytes(lanes));
-    bounds_ = Reserve<float>(kBounds * kBlockLanes);
-    directory_ = Reserve<int64_t>(kRoundSections);
-    tallies_ = Reserve<int64_t>(kRoundSections);
-    GetTPipePtr()->InitBuffer(pairs_, 2, 2 * kTestLanes * sizeof(int32_t));
+      : tiling_(tiling),
+        geometry_(geometry),
+        sections_(sections),
+        workspace_(workspace),
+        tile_(buffers, tiling.tile_points, kPlaneAxes),
+        scenes_(buffers, tiling.tile_points),
+        frames_(ReserveForStep<float>(buffers.frames)),
+        tallies_(ReserveForStep<int64_t>(buffers.tallies)),
+        sieves_(ReserveForStep<uint8_t>(buffers.sieves)),
+        candidates_(ReserveForStep<int32_t>(buffers.candidates)),
+        exact_test_(tiling, buffers, frames_, tile_),
+        batch_(ReserveForStep<int32_t>(buffers.batch)),
+        frame_offsets_(ReserveForStep<int32_t>(buffers.frame_offsets)),
+        directory_(ReserveForStep<int64_t>(buffers.directory)) {
+    Reserve(*GetTPipePtr(), pairs_, buffers.pairs);
   }
 
   __aicore__ inline void Run() {
     const int64_t jobs = int64_t{tiling_.tiles} * tiling_.groups;
     if (AscendC::GetBlockIdx() >= jobs) return;
-    CopyIn(frames_, workspace_.frames, sections_ * kFrameFields);
+    CopyIn(frames_, workspace_.frames, sections_ * kSectionFields);
     AscendC::Duplicate(As<int32_t>(tallies_), 0, sections_ * kTallyInts);
+    Await<AscendC::HardEvent::MTE2_S>();
     for (int64_t job = AscendC::GetBlockIdx(); job < jobs; job += AscendC::GetBlockNum()) {
-      const Range group = EvenShare(sections_, tiling_.groups, job % tiling_.groups);
-      if (group.begin == group.end) continue;
-      const int64_t tile = job / tiling_.groups;
-      LoadTile(tile);
-      list_start_ = job * 2 * tiling_.list_capacity;
       // The directory of the job before must have left. The first job must not wait for the fill.
-      if (job != AscendC::GetBlockIdx()) Await<AscendC::HardEvent::MTE3_V>();
-      Search(group);
+      if (job != AscendC::GetBlockIdx()) {
+        Await<AscendC::HardEvent::MTE3_V>();
+        Await<AscendC::HardEvent::MTE3_S>();
+      }
+      AscendC::Duplicate(As<int32_t>(directory_), 0, 2 * tiling_.group_sections);
+      list_start_ = job * 2 * tiling_.list_capacity;
+      listed_ = 0;
+      Search(job / tiling_.groups, job % tiling_.groups);
       Await<AscendC::HardEvent::V_MTE3>();
-      CopyOut(workspace_.directory[tile * kRoundSections + group.begin], directory_,
-              group.end - group.begin);
+      Await<AscendC::HardEvent::S_MTE3>();
+      CopyOut(workspace_.directory[job * tiling_.group_sections], directory_,
+              tiling_.group_sections);
     }
-    Await<AscendC::HardEvent::V_MTE3>();
     AscendC::SetAtomicAdd<int32_t>();
     CopyOut(workspace_.tallies, As<int32_t>(tallies_), sections_ * kTallyInts);
     AscendC::SetAtomicNone();
   }
 
  private:
-  static constexpr int32_t kBounds = 2 * kPlaneAxes;
-
-  struct Bounds {
-    float least[kPlaneAxes];
-    float most[kPlaneAxes];
-  };
-
   // The candidates of one section. They start where those of the one before end.
   struct CandidateRun {
     int32_t section;
     int32_t end;
   };
 
-  __aicore__ inline void LoadTile(int64_t tile) {
-    first_point_ = tile * tiling_.tile_points;
-    point_count_ = Smaller(tiling_.points - first_point_, tiling_.tile_points);
-    Await<AscendC::HardEvent::V_MTE2>();
-    CopyIn(points_, pts_[int64_t{first_point_} * kAxes], point_count_ * kAxes);
-    if (!has_ramp_) AscendC::CreateVecIndex(ramp_, 0, tiling_.tile_points);
-    has_ramp_ = true;
-    AscendC::Muls(candidates_, ramp_, static_cast<int32_t>(kAxes * sizeof(float)), point_count_);
-    Await<AscendC::HardEvent::MTE2_V>();
-    for (int32_t axis = 0; axis < kPlaneAxes; ++axis) {
-      const auto scratch = As<float>(frame_offsets_);
-      AscendC::Gather(planes_[axis], points_, As<uint32_t>(candidates_), axis * sizeof(float),
-                      point_count_);
-      AscendC::ReduceMin(bounds_[axis * kBlockLanes], planes_[axis], scratch, point_count_);
-      AscendC::ReduceMax(bounds_[(kPlaneAxes + axis) * kBlockLanes], planes_[axis], scratch,
-                         point_count_);
-    }
-    for (int32_t axis = 0; axis < kPlaneAxes; ++axis) {
-      tile_bounds_.least[axis] = bounds_.GetValue(axis * kBlockLanes);
-      tile_bounds_.most[axis] = bounds_.GetValue((kPlaneAxes + axis) * kBlockLanes);
-    }
-    points_.SetValue(point_count_ * kAxes, kInfinity);  // One more point, which is in no box.
+  __aicore__ inline AscendC::LocalTensor<float> FrameOf(int32_t section) const {
+    return frames_[section * kSectionFields];
   }
 
-  __aicore__ inline void Search(const Range& group) {
-    group_begin_ = group.begin;
-    listed_ = 0;
-    AscendC::Duplicate(As<int32_t>(directory_), 0, 2 * (group.end - group.begin));
+  // Returns the group's first section that the tile may have points of. If none, it loads none.
+  __aicore__ inline int32_t LoadTile(int64_t tile, int32_t group) {
+    first_point_ = tile * tiling_.tile_points;
+    const int32_t count = Smaller(tiling_.points - first_point_, tiling_.tile_points);
+    int32_t section = group;
+    Await<AscendC::HardEvent::S_MTE2>();
+    if (tiling_.with_scenes) {
+      scenes_.Load(geometry_.pts_batch[int64_t{first_point_} * kSceneWords], count, tile_);
+      while (section < sections_ && !scenes_.MayInclude(FrameOf(section))) {
+        section += tiling_.groups;
+      }
+    }
+    if (section >= sections_) return section;
+    tile_.Load(geometry_.pts[int64_t{first_point_} * kAxes], count, candidates_);
+    Await<AscendC::HardEvent::MTE2_S>();
+    tile_.points().SetValue(count * kAxes, kInfinity);  // One more point, which is in no box.
+    return section;
+  }
+
+  __aicore__ inline void Search(int64_t tile, int32_t group) {
     // Compact stalls the scalar unit, so a section's candidates are appended only after the next
     // section's comparisons have been issued: the two units then work at the same time.
     Bounds bounds;
-    int32_t section = NextNearTile(group.begin, group.end, bounds);
-    if (section < group.end) MarkCandidates(bounds);
-    while (section < group.end) {
-      const int32_t next = NextNearTile(section + 1, group.end, bounds);
-      const int32_t count = Compact(candidates_, ramp_, bits_, point_count_);
-      if (next < group.end) MarkCandidates(bounds);
+    int32_t section = NextNearTile(LoadTile(tile, group), bounds);
+    if (section < sections_) MarkCandidates(section, bounds);
+    while (section < sections_) {
+      const int32_t next = NextNearTile(section + tiling_.groups, bounds);
+      const int32_t count = Compact(candidates_, tile_.ramp(), sieves_, tile_.count());
+      if (next < sections_) MarkCandidates(next, bounds);
       if (listed_ + batched_ + count > tiling_.list_capacity) {
         tallies_.SetValue(section, tallies_.GetValue(section) | kNoRoom);
         break;
@@ -124,38 +112,33 @@ class PairSearch {
     TestBatch();
   }
 
-  __aicore__ inline int32_t NextNearTile(int32_t section, int32_t end, Bounds& bounds) const {
-    while (section < end && !MeetsTile(section, bounds)) ++section;
+  // A NaN among the points makes the tile's bounds NaN, and then they rule out nothing.
+  __aicore__ inline int32_t NextNearTile(int32_t section, Bounds& bounds) const {
+    for (; section < sections_; section += tiling_.groups) {
+      if (!tile_.bounds().Meets(frames_, section * kSectionFields + kLeast, bounds)) continue;
+      if (!tiling_.with_scenes || scenes_.MayInclude(FrameOf(section))) break;
+    }
     return section;
   }
 
-  // A NaN among the points makes the tile's bounds NaN, and then they rule out nothing.
-  __aicore__ inline bool MeetsTile(int32_t section, Bounds& bounds) const {
-    for (int32_t axis = 0; axis < kPlaneAxes; ++axis) {
-      bounds.least[axis] = frames_.GetValue(section * kFrameFields + kLeast + axis);
-      if (bounds.least[axis] > tile_bounds_.most[axis]) return false;
-      bounds.most[axis] = frames_.GetValue(section * kFrameFields + kMost + axis);
-      if (bounds.most[axis] < tile_bounds_.least[axis]) return false;
-    }
-    return true;
-  }
-
-  __aicore__ inline void MarkCandidates(const Bounds& bounds) {
-    const int32_t lanes = RoundUp(point_count_, kRepeatLanes);
+  __aicore__ inline void MarkCandidates(int32_t section, const Bounds& bounds) {
+    constexpr int32_t kBounds = 2 * kPlaneAxes;
+    const int32_t lanes = RoundUp(tile_.count(), kRepeatLanes);
     const int32_t row_bytes = BitBytes(lanes);
     for (int32_t axis = 0; axis < kPlaneAxes; ++axis) {
-      AscendC::CompareScalar(bits_[axis * row_bytes], planes_[axis], bounds.least[axis],
+      AscendC::CompareScalar(sieves_[axis * row_bytes], tile_.plane(axis), bounds.least[axis],
                              AscendC::CMPMODE::GE, lanes);
-      AscendC::CompareScalar(bits_[(kPlaneAxes + axis) * row_bytes], planes_[axis],
+      AscendC::CompareScalar(sieves_[(kPlaneAxes + axis) * row_bytes], tile_.plane(axis),
                              bounds.most[axis], AscendC::CMPMODE::LE, lanes);
     }
-    AndRows(bits_, kBounds, row_bytes);
+    if (tiling_.with_scenes) scenes_.Mark(sieves_[kBounds * row_bytes], FrameOf(section), lanes);
+    AndRows(sieves_, tiling_.with_scenes ? kMostSieves : kBounds, row_bytes);
   }
 
   // Adds the candidates to the batch, which is tested whenever it is full.
   __aicore__ inline void Append(int32_t section, int32_t count) {
-    for (; count % kBlockLanes != 0; ++count) candidates_.SetValue(count, point_count_);
-    const int32_t frame_offset = section * kFrameFields * sizeof(float);
+    for (; count % kBlockLanes != 0; ++count) candidates_.SetValue(count, tile_.count());
+    const int32_t frame_offset = section * kSectionFields * kLaneBytes;
     for (int32_t done = 0; done < count;) {
       const int32_t part = Smaller(count - done, kTestLanes - batched_);
       AscendC::DataCopy(batch_[batched_], candidates_[done], part);
@@ -193,48 +176,40 @@ class PairSearch {
   // The next `count` pairs of the list belong to this section.
   __aicore__ inline void Record(int32_t section, int32_t count) {
     if (count == 0) return;
-    const int64_t entry = directory_.GetValue(section - group_begin_);
+    const int64_t entry = directory_.GetValue(section / tiling_.groups);
     const int64_t start = (list_start_ + listed_) << kRunLengthBits;
-    directory_.SetValue(section - group_begin_, (entry == 0 ? start : entry) + count);
+    directory_.SetValue(section / tiling_.groups, (entry == 0 ? start : entry) + count);
     tallies_.SetValue(section, tallies_.GetValue(section) + count);
     listed_ += count;
   }
 
   const RoiawarePool3dTiling& tiling_;
-  const AscendC::GlobalTensor<float> pts_;
+  const Geometry& geometry_;
   const int32_t sections_;
   const Workspace& workspace_;
-  AscendC::LocalTensor<float> frames_;
-  AscendC::LocalTensor<int64_t> tallies_;
-  AscendC::LocalTensor<int32_t> ramp_;  // 0, 1, 2, ...
-  bool has_ramp_ = false;
-
-  // The tile.
-  int32_t first_point_;
-  int32_t point_count_;
-  AscendC::LocalTensor<float> points_;
-  AscendC::LocalTensor<float> planes_[kPlaneAxes];  // Its x and its y.
-  AscendC::LocalTensor<float> bounds_;
-  Bounds tile_bounds_;
+  PointTile tile_;
+  TileScenes scenes_;
+  int32_t first_point_ = 0;
+  const AscendC::LocalTensor<float> frames_;
+  const AscendC::LocalTensor<int64_t> tallies_;
 
   // One section's candidates.
-  AscendC::LocalTensor<uint8_t> bits_;
-  AscendC::LocalTensor<int32_t> candidates_;
+  const AscendC::LocalTensor<uint8_t> sieves_;  // A row of bits for each comparison.
+  const AscendC::LocalTensor<int32_t> candidates_;
 
   // The batch. Each run is padded to whole blocks.
   ExactTest exact_test_;
-  AscendC::LocalTensor<int32_t> batch_;
-  AscendC::LocalTensor<int32_t> frame_offsets_;
+  const AscendC::LocalTensor<int32_t> batch_;
+  const AscendC::LocalTensor<int32_t> frame_offsets_;
   CandidateRun runs_[kTestLanes / kBlockLanes];
   int32_t run_count_ = 0;
   int32_t batched_ = 0;
 
   // The job's list.
   AscendC::TQue<AscendC::TPosition::VECOUT, 1> pairs_;
-  AscendC::LocalTensor<int64_t> directory_;
-  int64_t list_start_;
-  int32_t listed_;
-  int32_t group_begin_;
+  const AscendC::LocalTensor<int64_t> directory_;
+  int64_t list_start_ = 0;
+  int32_t listed_ = 0;
 };
 
 }  // namespace roiaware

@@ -3,10 +3,9 @@
 
 #include "kernel_operator.h"
 
+#include "../boxes/lanes.h"
 #include "../common/copy.h"
-#include "../common/cores.h"
-#include "../roiaware_pool3d_tiling.h"
-#include "lanes.h"
+#include "buffers.h"
 
 namespace tao {
 namespace roiaware {
@@ -28,26 +27,24 @@ struct Workspace {
         tallies(GlobalOf<int32_t>(address + tiling.tallies_offset)) {}
 
   AscendC::GlobalTensor<float> frames;       // [section][field]
-  AscendC::GlobalTensor<int64_t> directory;  // [tile][section]
+  AscendC::GlobalTensor<int64_t> directory;  // [tile][group][section of the group]
   AscendC::GlobalTensor<int32_t> lists;      // [job][keys, then points][list_capacity]
   AscendC::GlobalTensor<int32_t> tallies;    // [section][kTallyInts]
 };
 
-__aicore__ inline void ClearTallies(const Workspace& workspace) {
-  if (AscendC::GetBlockIdx() != AscendC::GetBlockNum() - 1) return;  // It has the fewest frames.
-  constexpr int32_t kInts = kRoundSections * kTallyInts;
-  const auto zeros = Reserve<int32_t>(kInts);
-  AscendC::Duplicate(zeros, 0, kInts);
-  Await<AscendC::HardEvent::V_MTE3>();
-  CopyOut(workspace.tallies, zeros, kInts);
-}
+// The tensors that say where points and boxes are. The last two are read only `with_scenes`.
+struct Geometry {
+  __aicore__ inline Geometry(GM_ADDR box_rows, GM_ADDR point_rows, GM_ADDR box_scenes,
+                             GM_ADDR point_scenes)
+      : rois(GlobalOf<float>(box_rows)),
+        pts(GlobalOf<float>(point_rows)),
+        rois_batch(GlobalOf<int32_t>(box_scenes)),
+        pts_batch(GlobalOf<int32_t>(point_scenes)) {}
 
-template <typename T>
-struct PoolTensors {
-  AscendC::GlobalTensor<T> features;
-  AscendC::GlobalTensor<T> pooled;
-  AscendC::GlobalTensor<int32_t> argmax;
-  AscendC::GlobalTensor<int32_t> pts_idx_of_voxels;
+  AscendC::GlobalTensor<float> rois;
+  AscendC::GlobalTensor<float> pts;
+  AscendC::GlobalTensor<int32_t> rois_batch;  // [box][kSceneWords]
+  AscendC::GlobalTensor<int32_t> pts_batch;
 };
 
 }  // namespace roiaware

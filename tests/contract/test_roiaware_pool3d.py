@@ -191,7 +191,7 @@ def test_avg_sums_in_float32_and_keeps_nan(device):
     assert pooled[0] == 60000 and math.isnan(pooled[1]) and pooled[2] == INF
 
 
-@pytest.mark.parametrize("count", [pytest.param(2_000_000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("count", [30_000, pytest.param(2_000_000, marks=pytest.mark.slow)])
 def test_avg_of_a_crowded_voxel_is_exact(device, count):
     features = torch.tensor([0.1, 1 / 3, 1, 1]).repeat(count, 1)
     features[200, 2], features[200, 3] = INF, NAN

@@ -1,24 +1,44 @@
-"""The paths and buffer limits of the Ascend C kernel. tests/contract has the op's rules."""
+"""The paths and buffer limits of the Ascend C kernels. tests/contract has the op's rules."""
 
 import math
 
 import pytest
 import torch
 
-from tests.contract.scenes import random_scene
+import sim
+from tests.contract.scenes import feature_gradient, random_scene
+from tests.contract.support import assert_same_bits
 from torch_ascend_ops import roiaware_pool3d
 
 MODES = ["max", "avg"]
 
 
 def check(rois, pts, features, out_size, cap=4, mode="max"):
-    """Compares with the CPU's kernel, bit for bit, with and without the indices."""
+    """Compares with the CPU's kernel, bit for bit, with and without the indices.
+
+    The gradient too has the same bits if its sums are made in a fixed order.
+    """
     expected = roiaware_pool3d(rois, pts, features, out_size, cap, mode, return_indices=True)
     arguments = (rois.npu(), pts.npu(), features.npu(), out_size, cap, mode)
     actual = [*roiaware_pool3d(*arguments, return_indices=True), roiaware_pool3d(*arguments)]
     for ours, theirs in zip(actual, [*expected, expected[0]], strict=True):
         assert torch.equal(ours.cpu(), theirs)
+
+    upstream = torch.randn_like(expected[0])
+    gradient = feature_gradient(roiaware_pool3d, upstream, rois, pts, features, out_size, cap, mode)
+    ours = feature_gradient(roiaware_pool3d, upstream.npu(), *arguments)
+    if torch.are_deterministic_algorithms_enabled():
+        assert_same_bits(ours.cpu(), gradient)
+    else:
+        torch.testing.assert_close(ours.cpu(), gradient)
     return expected[2][..., 0]
+
+
+@pytest.fixture
+def deterministic():
+    torch.use_deterministic_algorithms(True)
+    yield
+    torch.use_deterministic_algorithms(False)
 
 
 def unit_cubes(count):
@@ -28,11 +48,54 @@ def unit_cubes(count):
 
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("cores", [1, 7, 40, 48])
-def test_any_core_count_gives_the_same_bits(monkeypatch, cores, mode):
+def test_any_core_count_gives_the_same_bits(monkeypatch, deterministic, cores, mode):
     monkeypatch.setenv("ASCEND_SIM_CORES", str(cores))
     rois, pts = random_scene(40, 9000, (5, 4, 3))
     counts = check(rois, pts, torch.randn(9000, 5), (5, 4, 3), 16, mode)
     assert (counts.min(), counts.max()) == (0, 15)
+
+
+def test_a_fixed_order_holds_where_only_some_boxes_overlap(deterministic):
+    rois, pts = random_scene(90, 3000, (2, 2, 2))
+    spread = torch.tensor([12.0, 0, 0])
+    rois[:, :3] += spread * torch.randint(12, (90, 1))
+    pts += spread * torch.randint(12, (3000, 1))
+    assert check(rois, pts, torch.randn(3000, 3), 2, 99, "avg").any()
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("dtype", [torch.float32, torch.half, torch.bfloat16])
+@pytest.mark.parametrize("with_geometry", [False, True])
+def test_the_backward_pass_is_one_launch_and_stays_on_the_device(with_geometry, dtype, mode):
+    rois, pts = random_scene(3, 200, (2, 2, 2))
+    if with_geometry:
+        rois, pts = rois.npu().requires_grad_(), pts.npu().requires_grad_()
+    else:
+        rois, pts = rois.to(dtype).npu(), pts.to(dtype).npu()
+    features = torch.randn(200, 5).to(dtype).npu().requires_grad_()
+    numbers = torch.zeros(200, dtype=torch.int32).npu()
+    scenes = {"rois_batch": numbers[:3], "pts_batch": numbers}
+    pooled = roiaware_pool3d(rois, pts, features, 2, mode=mode, **scenes)
+    upstream = torch.ones(pooled.shape, dtype=dtype).npu()
+    with sim.profile() as profile:
+        pooled.backward(upstream)
+    assert (len(profile.launches), profile.builtins, profile.host_bytes) == (1, [], 0)
+    assert features.grad.cpu().any()
+    assert not with_geometry or not (rois.grad.cpu().any() or pts.grad.cpu().any())
+
+
+def test_averages_are_correctly_rounded():
+    """The vector unit's Div is not. Voxel i holds i + 1 points, of which one is not 0."""
+    counts = torch.arange(1, 101)
+    z = ((counts - 0.5) / 100).repeat_interleave(counts)
+    pts = torch.stack([z * 0 + 0.5, z * 0 + 0.5, z], 1)
+    sums = torch.randn(100, 256) * 10.0 ** torch.randint(-8, 30, (100, 256))
+    sums[:, :64] = counts[:, None] * torch.randint(-99, 99, (100, 64))
+    features = torch.zeros(len(pts), 256).index_put((counts.cumsum(0) - 1,), sums)
+    pooled = roiaware_pool3d(
+        unit_cubes(1).npu(), pts.npu(), features.npu(), (1, 1, 100), mode="avg"
+    )
+    assert torch.equal(pooled.cpu().view(100, 256), sums / counts[:, None])
 
 
 @pytest.mark.parametrize("points", [1, 8, 63, 129, 1024, 1025, 2049, 3840, 4097, 9001])
@@ -56,16 +119,16 @@ def test_more_boxes_than_a_round(boxes):
 
 
 @pytest.mark.parametrize("cores", [1, 4])
-def test_boxes_that_overflow_the_lists(monkeypatch, cores):
+def test_boxes_that_overflow_the_lists(monkeypatch, deterministic, cores):
     monkeypatch.setenv("ASCEND_SIM_CORES", str(cores))
     rois = unit_cubes(30)
     rois[:, :2] += torch.rand(30, 2) / 8
-    check(rois, torch.rand(7000, 3), torch.randn(7000, 1).round(), (2, 1, 1), 7000, "avg")
+    check(rois, torch.rand(7000, 3), torch.randn(7000, 1), (2, 1, 1), 140, "avg")
 
 
 def test_sums_keep_their_order_across_more_tiles_than_one_lookup():
     pts = torch.rand(400_000, 3) * torch.tensor([10, 10, 1])
-    counts = check(unit_cubes(1), pts, torch.randn(len(pts), 2).round(), (2, 1, 1), 1900, "avg")
+    counts = check(unit_cubes(1), pts, torch.randn(len(pts), 2), (2, 1, 1), 1900, "avg")
     assert (counts == 1899).all()
 
 

@@ -68,6 +68,15 @@ def test_max_and_min_propagate_nan_and_order_the_zeros(execute, dtype):
     assert smaller[2:].signbit().tolist() == [True, True]
 
 
+def test_some_quotients_are_one_ulp_off_and_always_the_same_ones(execute):
+    x, y = torch.randn(2, 4096, generator=torch.Generator().manual_seed(0))
+    quotients = execute("div", x, 4096, y=y)
+    ulps = quotients.view(torch.int32) - (x / y).view(torch.int32)
+    assert ulps.unique().tolist() == [-1, 0, 1]
+    assert 200 < ulps.count_nonzero() < 300
+    assert execute("div", x.flip(0), 4096, y=y.flip(0)).equal(quotients.flip(0))
+
+
 @pytest.mark.parametrize("dtype", FLOATING)
 @pytest.mark.parametrize(
     ("name", "function"),

@@ -9,7 +9,8 @@ using namespace tao;
 using namespace tao::roiaware;
 
 constexpr int64_t kMaxInt32 = std::numeric_limits<int32_t>::max();
-constexpr RoiawarePool3dProblem kSweep{113, 166768, 16, 4, {14, 14, 14}, 128, false, false, false};
+constexpr RoiawarePool3dProblem kSweep{113, 166768, 16,    kFloat32, {14, 14, 14},
+                                       128, false,  false, false};
 constexpr Platform kChip{48, kUbBytes};
 
 void TilesCoverThePointsAndKeepCoresBusy(const Platform& platform) {
@@ -27,6 +28,8 @@ void TilesCoverThePointsAndKeepCoresBusy(const Platform& platform) {
     EXPECT(2 * jobs > platform.core_count);
     EXPECT(tiling.groups == 1 || jobs <= platform.core_count);
     EXPECT(plan.workspace_bytes - tiling.lists_offset == jobs * tiling.list_capacity * 8);
+    EXPECT(tiling.groups * tiling.group_sections >= problem.boxes);
+    EXPECT(SearchBuffers(tiling.tile_points, false).bytes() <= platform.ub_bytes);
   }
 }
 
@@ -35,7 +38,9 @@ void WorkspaceDoesNotGrowWithBoxesOrVoxels() {
   huge.boxes = int64_t{1} << 33;
   huge.out_size = {100, 100, 100};
   const int64_t bytes = PlanRoiawarePool3d(huge, kChip).workspace_bytes;
-  EXPECT(bytes == PlanRoiawarePool3d(kSweep, kChip).workspace_bytes);
+  huge.boxes = kRoundSections;
+  huge.out_size = kSweep.out_size;
+  EXPECT(bytes == PlanRoiawarePool3d(huge, kChip).workspace_bytes);
   EXPECT(bytes < 48 * kSweep.points);
 }
 
@@ -55,7 +60,7 @@ void KeysAreAPermutationOfTheVoxels() {
 
 void SizesAbove32BitsSurvive() {
   constexpr int64_t kHuge = (int64_t{1} << 32) + 5;
-  const RoiawarePool3dProblem problem{kHuge, 10,    kHuge, 2,   {2048, 2048, 1025},
+  const RoiawarePool3dProblem problem{kHuge, 10,    kHuge, kHalf, {2048, 2048, 1025},
                                       kHuge, false, false, true};
   EXPECT(FitsInt32(problem));
   const RoiawarePool3dTiling tiling = PlanRoiawarePool3d(problem, kChip).tiling;
@@ -69,16 +74,20 @@ void SizesAbove32BitsSurvive() {
   EXPECT(!FitsInt32(long_axis));
 }
 
-void RowsAreWholeBlocksAndHaveSlots(int32_t feature_bytes) {
+void RowsAreWholeBlocksAndHaveSlots(FeatureType type, bool average, bool backward) {
   RoiawarePool3dProblem problem = kSweep;
-  problem.feature_bytes = feature_bytes;
-  problem.with_indices = true;
+  problem.feature_type = type;
+  problem.average = average;
+  problem.max_pts_per_voxel = 1000;
+  problem.with_indices = !backward;
+  problem.backward = problem.in_box_order = backward;
   for (problem.channels = 1; problem.channels < 1100; ++problem.channels) {
     const RoiawarePool3dTiling tiling = PlanRoiawarePool3d(problem, kChip).tiling;
-    EXPECT(tiling.row_lanes * feature_bytes % kBlockBytes == 0);
+    EXPECT(tiling.row_lanes * tiling.feature_bytes % kBlockBytes == 0);
     EXPECT(CeilDiv(problem.channels, tiling.row_lanes) == CeilDiv(problem.channels, 256));
     EXPECT(tiling.batch_rows >= 1 && tiling.batch_rows <= kMaxBatchRows);
     EXPECT(tiling.slots >= tiling.batch_rows && tiling.slots <= kMaxSlots);
+    EXPECT(VoxelBuffers(tiling, tiling.slots).bytes() <= kChip.ub_bytes);
   }
 }
 
@@ -89,6 +98,10 @@ int main() {
   WorkspaceDoesNotGrowWithBoxesOrVoxels();
   KeysAreAPermutationOfTheVoxels();
   SizesAbove32BitsSurvive();
-  RowsAreWholeBlocksAndHaveSlots(2);
-  RowsAreWholeBlocksAndHaveSlots(4);
+  for (const FeatureType type : {kFloat32, kHalf}) {
+    for (const bool average : {false, true}) {
+      for (const bool backward : {false, true})
+        RowsAreWholeBlocksAndHaveSlots(type, average, backward);
+    }
+  }
 }

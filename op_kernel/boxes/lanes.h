@@ -1,33 +1,30 @@
-// Small pieces that the steps share.
+// Small pieces that the kernels on boxes share.
 #pragma once
 
 #include "kernel_operator.h"
 
 #include "../common/buffers.h"
 #include "../common/convert.h"
-#include "../common/integers.h"
+#include "../common/cores.h"
+#include "sizes.h"
 
 namespace tao {
-namespace roiaware {
+namespace boxes {
 
-// Geometry, keys and point indices all have 32 bits.
-constexpr int32_t kBlockLanes = kPerBlock<float>;
-constexpr int32_t kRepeatLanes = kPerRepeat<float>;
-
-constexpr int32_t kByteBits = 8;
 constexpr int32_t kIntBits = 32;
 
 constexpr float kInfinity = __builtin_huge_valf();
 
 // UB that lasts until the end of the step.
 template <typename T>
-__aicore__ inline AscendC::LocalTensor<T> Reserve(int32_t count) {
-  return tao::Reserve<T>(*GetTPipePtr(), count);
+__aicore__ inline AscendC::LocalTensor<T> ReserveForStep(const UbBuffer& buffer) {
+  return Reserve<T>(*GetTPipePtr(), buffer);
 }
 
-// The bytes that a comparison of this many lanes writes, rounded up to whole blocks.
-__aicore__ inline int32_t BitBytes(int32_t lanes) {
-  return CeilDiv(lanes, kByteBits * kBlockBytes) * kBlockBytes;
+// Waits for all cores. Each step lays out UB in its own way.
+__aicore__ inline void EndStep() {
+  AscendC::SyncAll();
+  GetTPipePtr()->Reset();
 }
 
 // Leaves in the first of `rows` adjacent rows of bits those that are set in all of them.
@@ -67,5 +64,5 @@ __aicore__ inline int32_t Compact(const AscendC::LocalTensor<int32_t>& packed,
   return static_cast<int32_t>(kept);
 }
 
-}  // namespace roiaware
+}  // namespace boxes
 }  // namespace tao

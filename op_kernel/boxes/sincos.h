@@ -8,7 +8,7 @@
 #include "kernel_operator.h"
 
 namespace tao {
-namespace roiaware {
+namespace boxes {
 
 struct SinCos {
   float sin;
@@ -53,6 +53,15 @@ __aicore__ inline uint64_t QuarterTurns(uint32_t angle_bits) {
   return sum;
 }
 
+// Rounds to nearest. It converts only 24 bits, since the scalar unit is not known to take int64.
+__aicore__ inline float ToNearestFloat(uint64_t value) {
+  constexpr int32_t kDroppedBits = 2 * kWordBits - 24;
+  if (value == 0) return 0.0f;
+  float unit = 1.0f / (1 << (kFractionBits - kDroppedBits));
+  for (; static_cast<int64_t>(value) > 0; value <<= 1) unit *= 0.5f;
+  return static_cast<float>(static_cast<int32_t>(((value >> (kDroppedBits - 1)) + 1) >> 1)) * unit;
+}
+
 // Taylor's series by Horner's rule, from 0 to 1 quarter turn.
 __aicore__ inline float Sine(uint64_t quarter_turns) {
   constexpr uint64_t kHalfPi = 0x6487ed5110b4611a;
@@ -63,8 +72,7 @@ __aicore__ inline float Sine(uint64_t quarter_turns) {
   for (uint64_t power = kLastPower; power > 1; power -= 2) {
     series = kOne - Multiply(square, series) / (power * (power - 1));
   }
-  constexpr float kUnit = 1.0f / static_cast<int64_t>(kOne);
-  return static_cast<float>(static_cast<int64_t>(Multiply(x, series))) * kUnit;
+  return ToNearestFloat(Multiply(x, series));
 }
 
 }  // namespace fixed
@@ -80,5 +88,5 @@ __aicore__ inline SinCos SinCosOf(uint32_t angle_bits) {
   return result;
 }
 
-}  // namespace roiaware
+}  // namespace boxes
 }  // namespace tao
