@@ -1,12 +1,13 @@
 // The sampler's backward pass on the CPU, for grid_sample, remap and warp.
 //
 // It is two passes that share nothing but their inputs, so only the wanted ones run:
-//   - points_gradient.cpp gathers, as the forward pass does. Threads share out the points.
-//   - input_gradient.cpp scatters. Threads share out the pixels, so that no two add to the same
+//   - points_gradient.h gathers, as the forward pass does. Threads share out the points.
+//   - input_gradient.h scatters. Threads share out the pixels, so that no two add to the same
 //     one, and each pixel's sum is taken in one order whatever the number of threads.
 #include "csrc/cpu/memory.h"
 #include "csrc/cpu/sampling/tensors.h"
-#include "csrc/cpu/sampling_backward/pass.h"
+#include "csrc/cpu/sampling_backward/input_gradient.h"
+#include "csrc/cpu/sampling_backward/points_gradient.h"
 
 namespace torch_ascend_ops::cpu::sampling::backward {
 namespace {
@@ -29,9 +30,9 @@ void run_passes(const Pass& pass, const SamplingGradients& gradients) {
     if (matrix.defined()) matrix.zero_();
   } else if (points.defined() || matrix.defined()) {
     const bool is_planar = points.defined() && !points.is_contiguous();
-    points_gradient<Real>(pass, {result_of(points), is_planar, result_of(matrix)});
+    PointsGradient<Real>(pass, {result_of(points), is_planar, result_of(matrix)}).run();
   }
-  if (gradients.input.defined()) input_gradient<Real>(pass, result_of(gradients.input));
+  if (gradients.input.defined()) InputGradient<Real>(pass, result_of(gradients.input)).run();
 }
 
 void sampling_backward(const at::Tensor& upstream, const at::Tensor& input, const Sampling& how,

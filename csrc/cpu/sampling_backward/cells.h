@@ -12,18 +12,25 @@ inline constexpr int kTileVectors = kTilePoints / kWidth<Real>;
 
 // From a cell's first pixel to each of its corners, x running fastest. Where the image is shorter
 // than the cell, the corners that stick out are unused, and step onto the last pixel.
-template <int kTaps>
-std::array<int64_t, kTaps * kTaps * kTaps> corner_steps(const Layout& layout) {
-  std::array<int64_t, kTaps * kTaps * kTaps> steps{};
-#pragma GCC unroll 1
-  for (size_t corner = 0; corner < steps.size(); ++corner) {
-    for (int axis = 0, rest = corner; axis < kMaxAxes; ++axis, rest /= kTaps) {
-      const int64_t tap = std::min<int64_t>(rest % kTaps, layout.sizes[axis] - 1);
-      steps[corner] += tap * layout.strides[axis];
+struct Corners {
+  static constexpr int kMost = 4 * 4 * 4;
+
+  [[gnu::noinline, gnu::cold]] Corners(const Layout& layout, Filter filter) {
+    steps[0] = 0;
+    for (int axis = 0; axis < layout.axes; ++axis) {
+      const int before = count;
+      for (int64_t tap = 1; tap < static_cast<int>(filter); ++tap) {
+        const int64_t step = std::min(tap, layout.sizes[axis] - 1) * layout.strides[axis];
+        for (int corner = 0; corner < before; ++corner) steps[count++] = steps[corner] + step;
+      }
     }
   }
-  return steps;
-}
+
+  int64_t extent() const { return steps[count - 1]; }
+
+  int count = 1;
+  int64_t steps[kMost];
+};
 
 // The derivatives of a cell's weights by the position.
 template <typename Real, int kTaps>
@@ -43,12 +50,15 @@ struct CellRun {
 };
 
 // Holds one tile, so each thread needs its own.
-template <typename Real, int kTaps, bool kWithSlopes>
+template <typename Real, int kTaps>
 class CellFinder {
  public:
   // Offsets follow `layout`, which has the input's sizes.
-  CellFinder(const Pass& pass, const Layout& layout)
-      : layout_(layout), reader_(pass.locations), locator_(layout, pass.rule, kUnusedWeight<Real>) {
+  [[gnu::noinline]] CellFinder(const Pass& pass, const Layout& layout, bool with_slopes)
+      : layout_(layout),
+        with_slopes_(with_slopes),
+        reader_(pass.locations),
+        locator_(layout, pass.rule, kUnusedWeight<Real>) {
     for (int axis = 0; axis < layout.axes; ++axis) axes_[axis] = {layout.sizes[axis], pass.rule};
   }
 
@@ -64,12 +74,14 @@ class CellFinder {
   [[gnu::noinline]] bool next(CellRun<Real, kTaps>& run) {
     if (!std::exchange(has_begun_, true)) {
       locator_.locate(positions_, points_.count, cells_, split_);
-      if constexpr (kWithSlopes) layout_.axes == 2 ? find_slopes<2>() : find_slopes<3>();
+      if constexpr (kTaps > 1) {
+        if (with_slopes_) find_slopes();
+      }
       next_split_ = far_axes_ = 0;
       run = {cells_, slopes_, points_};
       return true;
     }
-    while (next_split_ < split_.count) {
+    while (kTaps > 1 && next_split_ < split_.count) {
       const int vector = split_.points[next_split_] / kWidth<Real>, point = vector * kWidth<Real>;
       while (++far_axes_ < 1 << layout_.axes) {
         if (!locate_across_seams(point)) continue;
@@ -88,11 +100,10 @@ class CellFinder {
  private:
   using V = Vector<Real>;
 
-  template <int kAxes>
-  void find_slopes() {
-    for (int point = 0; point < points_.count; point += kWidth<Real>) {
-#pragma GCC unroll 3
-      for (int axis = 0; axis < kAxes; ++axis) {
+  void find_slopes() __restrict {
+#pragma GCC unroll 1
+    for (int axis = 0; axis < layout_.axes; ++axis) {
+      for (int point = 0, points = points_.count; point < points; point += kWidth<Real>) {
         const V position = load_reals(positions_.along[axis] + point);
         V* slopes = slopes_[point / kWidth<Real>].along[axis];
         if (all_true(axes_[axis].template is_interior<kTaps>(position))) [[likely]] {
@@ -116,7 +127,7 @@ class CellFinder {
   // A split point's window is at the start of the axis, and its other taps are at the far end. This
   // makes the first cell hold those on `far_axes_`, and the window on the other axes. It returns
   // whether any lane has such taps.
-  bool locate_across_seams(int point) {
+  [[gnu::noinline]] bool locate_across_seams(int point) {
     Cell<Real, kTaps>& cell = cells_[0];
     std::ranges::fill(cell.offsets, 0);
     cell.coverage = Coverage::kSome;
@@ -146,6 +157,7 @@ class CellFinder {
   }
 
   Layout layout_;
+  bool with_slopes_;
   PositionReader<Real> reader_;
   Locator<Real, kTaps> locator_;
   Axis<Real> axes_[kMaxAxes];
@@ -153,7 +165,7 @@ class CellFinder {
   Range points_;
   Positions<Real> positions_;
   Cell<Real, kTaps> cells_[kTileVectors<Real>];
-  Slopes<Real, kTaps> slopes_[kWithSlopes ? kTileVectors<Real> : 1];
+  Slopes<Real, kTaps> slopes_[kTileVectors<Real>];
   SplitPoints split_;
   bool has_begun_;
   int next_split_;

@@ -1,8 +1,5 @@
 #include "csrc/cpu/sampling_backward/images.h"
 
-#include <c10/core/CPUAllocator.h>
-
-#include "csrc/cpu/memory.h"
 #include "csrc/cpu/simd/shuffle.h"
 
 namespace torch_ascend_ops::cpu::sampling::backward {
@@ -73,12 +70,6 @@ Layout dense_layout(const Layout& layout, int64_t pitch) {
     dense.strides[axis] = layout.sizes[axis] > 1 ? pitch : 0;
   }
   return dense;
-}
-
-c10::DataPtr allocate_scratch(int64_t bytes) {
-  c10::DataPtr memory = c10::GetCPUAllocator()->allocate(bytes);
-  prefer_huge_pages(memory.get(), bytes);
-  return memory;
 }
 
 template <typename Real>

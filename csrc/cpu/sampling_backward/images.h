@@ -2,7 +2,6 @@
 // Every function takes up to kTilePoints consecutive pixels, counted through the spatial dims.
 #pragma once
 
-#include <c10/core/Allocator.h>
 #include <c10/core/ScalarType.h>
 
 #include "csrc/cpu/sampling/tile.h"
@@ -43,6 +42,9 @@ constexpr int64_t in_whole_vectors(int64_t count) {
   return divide_up(count, kWidth<Real>) * kWidth<Real>;
 }
 
+template <typename Real>
+inline constexpr c10::ScalarType kDtypeOf = c10::CppTypeToScalarType<Real>::value;
+
 // Calls `visit(T{})` with the element type of a dtype that can be computed in Real.
 template <typename Real, typename Visit>
 auto with_element_type(c10::ScalarType dtype, Visit visit) {
@@ -54,9 +56,6 @@ auto with_element_type(c10::ScalarType dtype, Visit visit) {
 
 // The strides of a contiguous image of these sizes, whose pixels are `pitch` apart.
 Layout dense_layout(const Layout& layout, int64_t pitch);
-
-// Uninitialised memory that is aligned for vectors.
-c10::DataPtr allocate_scratch(int64_t bytes);
 
 template <typename Real>
 class ImageReader {

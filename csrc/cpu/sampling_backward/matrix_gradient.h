@@ -34,7 +34,7 @@ class MatrixGradient {
     for_each_row(pass_.locations.output_sizes, points.first, points.count, add_row);
   }
 
-  void write() const {
+  [[gnu::noinline, gnu::cold]] void write() const {
     const int axes = pass_.axes(), rows = axes + pass_.locations.matrix.is_projective;
     const auto ours = [&](int index) {
       return index == axes ? kMaxAxes : reader_.component(index);

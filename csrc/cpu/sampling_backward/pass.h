@@ -40,16 +40,4 @@ inline constexpr int64_t kCornersPerThread = 16384;
 // only a few channels.
 inline constexpr int kPlanesAtOnce = 4;
 
-struct PointsResults {
-  Result points;
-  bool is_planar;  // the points' components are, as a flow's; otherwise they are interleaved
-  Result matrix;
-};
-
-// Real is what they compute in. The filter is not nearest for the first.
-template <typename Real>
-void points_gradient(const Pass& pass, const PointsResults& results);
-template <typename Real>
-void input_gradient(const Pass& pass, const Result& result);
-
 }  // namespace torch_ascend_ops::cpu::sampling::backward

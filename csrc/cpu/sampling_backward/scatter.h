@@ -8,14 +8,34 @@
 
 namespace torch_ascend_ops::cpu::sampling::backward {
 
-// One band of a channel group: either a plane for each channel, or a vector for each pixel.
+// One band of a channel group: a plane for each channel, or one plane whose pixels are vectors.
 template <typename Real>
 struct BandSums {
-  Real* sums;  // of the band's first pixel
-  int64_t channel_stride;
-  int channels;
   Range band;
-  const int64_t* steps;  // of the corners
+  int planes;
+  int pitch;  // from pixel to pixel
+  Real* data = nullptr;
+  int64_t plane_stride = 0;
+  int64_t room = 0;  // in pixels; at least the band's
+  // Pixels are set to 0 just before the first is needed, so that they are still in cache by then.
+  int64_t cleared = 0;
+
+  [[gnu::noinline]] void clear_up_to(int64_t end) {
+    end = std::clamp(end, cleared, room);
+    for (int plane = 0; plane < planes; ++plane) {
+      std::fill_n(data + plane * plane_stride + cleared * pitch, (end - cleared) * pitch, Real{});
+    }
+    cleared = end;
+  }
+
+  // As far as these lanes' cells reach, and somewhat further.
+  [[gnu::noinline]] void clear_for(const int64_t* offsets, unsigned lanes, int64_t extent) {
+    constexpr int64_t kSpareReals = 2048;
+    for (; lanes != 0; lanes &= lanes - 1) {
+      const int64_t last = offsets[std::countr_zero(lanes)] + extent - band.first;
+      if (last >= cleared) clear_up_to(last + kSpareReals / pitch);
+    }
+  }
 };
 
 // A bit for each lane whose offset is at least `first` and below `end`.
@@ -54,20 +74,26 @@ template <int kAxes, typename Real, int kTaps>
 }
 
 // `upstream` is interleaved like the sums, or has a `Row` for each channel.
+template <typename Real, int kTaps>
+using Scatter = void(const CellRun<Real, kTaps>& run, const Real* upstream, const Corners& corners,
+                     BandSums<Real>& sums);
+
 template <typename Real, int kAxes, int kTaps, bool kInterleaved>
-[[gnu::noinline]] void scatter(const CellRun<Real, kTaps>& run, const Real* upstream,
-                               const BandSums<Real> target) {
+void scatter(const CellRun<Real, kTaps>& run, const Real* upstream, const Corners& corners,
+             BandSums<Real>& sums) {
   using V = Vector<Real>;
   using Sum = std::conditional_t<kInterleaved, V, Real>;
   constexpr int kCorners = kTaps * kTaps * (kAxes == 3 ? kTaps : 1);
   constexpr int kPitch = sizeof(Sum) / sizeof(Real);
-  const Range band = target.band;
+  constexpr unsigned kAllLanes = (1 << kWidth<Real>)-1;
+  constexpr int kVectorsAhead = 2;
+  const Range band = sums.band;
   int64_t steps[kCorners];
-  std::copy_n(target.steps, kCorners, steps);
+  std::copy_n(corners.steps, kCorners, steps);
   const int64_t extent = steps[kCorners - 1];
 
-  // An unused corner adds 0, which changes no sum. Its weight is not 0, since that times an
-  // infinite gradient would be NaN.
+  // An unused corner adds 0, which changes no sum. A weight of 0 would not do that if the gradient
+  // were infinite.
   const auto weighted = [](V weight, V gradient) {
     return weight == weight ? weight * gradient : 0;
   };
@@ -75,30 +101,45 @@ template <typename Real, int kAxes, int kTaps, bool kInterleaved>
   for (int vector = 0, vectors = run.vectors(); vector < vectors; ++vector) {
     const Cell<Real, kTaps>& cell = run.cells[vector];
     if (cell.coverage == Coverage::kNone) continue;
-    const unsigned touching = lanes_between(cell.offsets, band.first - extent, band.end());
-    if (touching == 0) continue;
-    const unsigned inside = lanes_between(cell.offsets, band.first, band.end() - extent);
+    const int64_t ready_end = band.first + std::min(sums.cleared, band.count);
+    const bool is_inside = lanes_between(cell.offsets, band.first, ready_end - extent) == kAllLanes;
+    unsigned touching = kAllLanes;
+    if (!is_inside) {
+      touching = lanes_between(cell.offsets, band.first - extent, band.end());
+      if (touching == 0) continue;
+      if (ready_end < band.end()) sums.clear_for(cell.offsets, touching, extent);
+    }
+    const int64_t upcoming =
+        run.cells[std::min(vector + kVectorsAhead, vectors - 1)].offsets[kWidth<Real> - 1];
 
-    const auto add_to_corners = [&](Real* sums, auto term) __attribute__((always_inline)) {
-      for (unsigned lanes = touching; lanes != 0; lanes &= lanes - 1) {
-        const int lane = std::countr_zero(lanes);
-        const int64_t first = cell.offsets[lane] - band.first;
-        const auto term_of = term(lane);
-        const auto add = [&](Real* sum, int corner) __attribute__((always_inline)) {
-          store(sum, load<Sum>(sum) + term_of(corner));
-        };
-        if (inside >> lane & 1) [[likely]] {
-          Real* origin = sums + first * kPitch;
+    // `terms(lane)` gives a function from a corner to what that lane adds there.
+    const auto add_to_plane = [&](Real* plane, auto terms) __attribute__((always_inline)) {
+      if (is_inside) [[likely]] {
+#pragma GCC unroll 4
+        for (int corner = 0; corner < kCorners; corner += kTaps) {
+          prefetch<Cache::kFirstLevel>(plane, (upcoming - band.first + steps[corner]) * kPitch);
+        }
+#pragma GCC unroll 1
+        for (int lane = 0; lane < kWidth<Real>; ++lane) {
+          Real* origin = plane + (cell.offsets[lane] - band.first) * kPitch;
+          const auto term = terms(lane);
 #pragma GCC unroll 8
           for (int corner = 0; corner < kCorners; ++corner) {
-            add(origin + steps[corner] * kPitch, corner);
+            Real* sum = origin + (corner == 0 ? 0 : steps[corner] * kPitch);
+            store(sum, load<Sum>(sum) + term(corner));
           }
-        } else {
-#pragma GCC unroll 1
-          for (int corner = 0; corner < kCorners; ++corner) {
-            const int64_t pixel = first + steps[corner];
-            if (pixel >= 0 && pixel < band.count) add(sums + pixel * kPitch, corner);
-          }
+        }
+        return;
+      }
+      for (unsigned lanes = touching; lanes != 0; lanes &= lanes - 1) {
+        const int lane = std::countr_zero(lanes);
+        const int64_t origin = cell.offsets[lane] - band.first;
+        const auto term = terms(lane);
+#pragma GCC unroll 4
+        for (int corner = 0; corner < kCorners; ++corner) {
+          const int64_t pixel = origin + steps[corner];
+          if (static_cast<uint64_t>(pixel) >= static_cast<uint64_t>(band.count)) continue;
+          store(plane + pixel * kPitch, load<Sum>(plane + pixel * kPitch) + term(corner));
         }
       }
     };
@@ -107,26 +148,35 @@ template <typename Real, int kAxes, int kTaps, bool kInterleaved>
     weigh_corners<kAxes>(cell, weights);
     const int point = vector * kWidth<Real>;
     if constexpr (kInterleaved) {
-      add_to_corners(target.sums, [&](int lane) {
+      add_to_plane(sums.data, [&](int lane) {
         const V gradient = load_reals(upstream + (point + lane) * kPitch);
         return [&, lane, gradient](int corner) {
           return weighted(splat<V>(weights[corner][lane]), gradient);
         };
       });
     } else {
-      for (int channel = 0; channel < target.channels; ++channel) {
+      for (int channel = 0; channel < sums.planes; ++channel) {
         const V gradient = load_reals(upstream + channel * kTilePoints + point);
         V terms[kCorners];
 #pragma GCC unroll 8
         for (int corner = 0; corner < kCorners; ++corner) {
           terms[corner] = weighted(weights[corner], gradient);
         }
-        add_to_corners(target.sums + channel * target.channel_stride, [&](int lane) {
+        add_to_plane(sums.data + channel * sums.plane_stride, [&](int lane) {
           return [&, lane](int corner) { return terms[corner][lane]; };
         });
       }
     }
   }
+}
+
+template <typename Real, int kTaps>
+Scatter<Real, kTaps>* scatter_for(int axes, bool is_interleaved) {
+  if constexpr (kTaps > 1) {  // a cell of one pixel is the same in any rank
+    if (axes == 3)
+      return is_interleaved ? scatter<Real, 3, kTaps, true> : scatter<Real, 3, kTaps, false>;
+  }
+  return is_interleaved ? scatter<Real, 2, kTaps, true> : scatter<Real, 2, kTaps, false>;
 }
 
 }  // namespace torch_ascend_ops::cpu::sampling::backward

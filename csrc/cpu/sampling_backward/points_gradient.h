@@ -3,13 +3,20 @@
 // A sample is the sum of its cell's corners, each times one weight per axis. Its derivative along
 // an axis has that axis's slopes in place of its weights. The channels are summed first, in `dots`,
 // so that the weights are applied once for a whole channel group.
-#include <ATen/Parallel.h>
+#pragma once
 
 #include "csrc/cpu/sampling_backward/dots.h"
 #include "csrc/cpu/sampling_backward/matrix_gradient.h"
+#include "csrc/cpu/sampling_backward/scratch.h"
+#include "csrc/cpu/sampling_backward/tiles.h"
 
 namespace torch_ascend_ops::cpu::sampling::backward {
-namespace {
+
+struct PointsResults {
+  Result points;
+  bool is_planar;  // the points' components are, as a flow's; otherwise they are interleaved
+  Result matrix;
+};
 
 // Sums the corners one axis at a time. Before an axis is summed, `parts[0]` holds values and
 // `parts[1 + a]` their derivatives along each earlier axis a. An unused corner is masked, not
@@ -55,9 +62,9 @@ class TileGradient {
                   std::ranges::any_of(pass.fill, [](double fill) { return fill != 0; })),
         dotter_(is_interleaved ? dots_across_channels<Real>
                                : dotter_across_points<Real, kTaps>(input)),
-        steps_(corner_steps<kTaps>(input.layout)),
+        corners_(input.layout, pass.rule.filter),
         upstream_reader_(pass.upstream),
-        finder_(pass, input.layout) {}
+        finder_(pass, input.layout, true) {}
 
   // Sets a row of `gradient` for each axis, in pixels. `source` is the image's number in `input`.
   void compute(int64_t image, int64_t source, Range points, Row<Real>* gradient) {
@@ -83,8 +90,8 @@ class TileGradient {
             static_cast<const char*>(input_.data) + offset * c10::elementSize(input_.dtype),
             layout.channel_stride,
             static_cast<int>(channels.count),
-            steps_.data(),
-            static_cast<int>(pass_.corners()),
+            corners_.steps,
+            corners_.count,
             kRowsAhead * layout.strides[1]};
         const int start = run.points.first - points.first;
         layout.axes == 2 ? add_group<2>(run, group, channels, gradient, start)
@@ -136,7 +143,7 @@ class TileGradient {
       filled += fill * from_lanes<V>([&](int lane) { return *upstream_at(point + lane, channel); });
     }
     filled = weights == weights ? V{} : filled;
-    for (int corner = 0; corner < pass_.corners(); ++corner) dots[corner] -= filled;
+    for (int corner = 0; corner < corners_.count; ++corner) dots[corner] -= filled;
   }
 
   const Real* upstream_at(int point, int channel) const {
@@ -149,9 +156,9 @@ class TileGradient {
   bool is_interleaved_;
   bool has_fill_;
   Dotter<Real>* dotter_;
-  std::array<int64_t, kTaps * kTaps * kTaps> steps_;
+  Corners corners_;
   ImageReader<Real> upstream_reader_;
-  CellFinder<Real, kTaps, true> finder_;
+  CellFinder<Real, kTaps> finder_;
   alignas(kCacheLineBytes) Real upstream_[kTilePoints * kInterleavedChannels];
   alignas(kCacheLineBytes) Row<Real> upstream_rows_[kPlanesAtOnce];
 };
@@ -167,9 +174,9 @@ template <int kAxes, typename Real>
 
 // From the gradient of the positions to that of a grid, of positions or of a flow.
 template <typename Real>
-void write_points(const Pass& pass, const PositionReader<Real>& reader,
-                  const PointsResults& results, int64_t image, Range points,
-                  const Row<Real>* gradient) {
+[[gnu::noinline]] void write_points(const Pass& pass, const PositionReader<Real>& reader,
+                                    const PointsResults& results, int64_t image, Range points,
+                                    const Row<Real>* gradient) {
   const int axes = pass.axes(), padded = in_whole_vectors<Real>(points.count);
   alignas(kVectorBytes) Row<Real> components[kMaxAxes];
   for (int axis = 0; axis < axes; ++axis) {
@@ -192,23 +199,7 @@ void write_points(const Pass& pass, const PositionReader<Real>& reader,
   write_reals(interleaved, points.count * axes, results.points, first);
 }
 
-// Shares out the tiles of `images`, each of which has `count` points or pixels. A thread calls
-// `work(next)`, and `next(image, tile)` gives its tiles one after another.
-template <typename Work>
-void share_tiles(Range images, int64_t count, int64_t corners_per_point, Work work) {
-  const int64_t tiles = divide_up(count, kTilePoints);
-  const int64_t per_tile = std::min<int64_t>(count, kTilePoints) * corners_per_point;
-  const int64_t grain = divide_up(kCornersPerThread, per_tile);
-  at::parallel_for(0, images.count * tiles, grain, [&](int64_t task, int64_t end) {
-    work([&](int64_t& image, Range& tile) {
-      image = images.first + task / tiles;
-      tile.first = task % tiles * kTilePoints;
-      tile.count = std::min<int64_t>(kTilePoints, count - tile.first);
-      return task++ < end;
-    });
-  });
-}
-
+// The filter is not nearest.
 template <typename Real>
 class PointsGradient {
  public:
@@ -218,7 +209,7 @@ class PointsGradient {
   void run() {
     const Images& input = pass_.input;
     const bool is_interleaved = pass_.prefers_interleaved<Real>();
-    const bool needs_no_copy = input.dtype == kDtype && input.layout.channel_stride == 1 &&
+    const bool needs_no_copy = input.dtype == kDtypeOf<Real> && input.layout.channel_stride == 1 &&
                                pass_.channels % kWidth<Real> == 0;
     if (is_interleaved && !needs_no_copy) {
       run_on_copies();
@@ -229,8 +220,6 @@ class PointsGradient {
   }
 
  private:
-  static constexpr c10::ScalarType kDtype = c10::CppTypeToScalarType<Real>::value;
-
   // Interleaves a few images at a time, so that the copy is still in cache when it is read.
   void run_on_copies() {
     constexpr int64_t kBytesPerThread = 2 << 20;
@@ -239,18 +228,18 @@ class PointsGradient {
     const int64_t image_bytes = image_stride * sizeof(Real);
     const int64_t at_once =
         std::clamp<int64_t>(at::get_num_threads() * kBytesPerThread / image_bytes, 1, pass_.batch);
-    const c10::DataPtr memory = allocate_scratch(at_once * image_bytes);
-    Real* reals = static_cast<Real*>(memory.get());
-    Images copy{reals, kDtype, image_stride, dense_layout(pass_.input.layout, pitch)};
+    Scratch<Real> scratch;
+    Real* reals = scratch.at_least(at_once * image_stride);
+    Images copy{reals, kDtypeOf<Real>, image_stride, dense_layout(pass_.input.layout, pitch)};
     copy.layout.channel_stride = 1;
     const ImageReader<Real> reader(pass_.input);
     for (int64_t first = 0; first < pass_.batch; first += at_once) {
       const Range images{first, std::min(at_once, pass_.batch - first)};
-      share_tiles(images, pass_.pixels(), pitch, [&](auto next) {
-        int64_t image;
-        for (Range tile; next(image, tile);) {
-          Real* destination = reals + (image - first) * image_stride + tile.first * pitch;
-          reader.read_interleaved(image, {0, pass_.channels}, tile, destination, pitch);
+      share_tiles(images, pass_.pixels(), pitch, [&](TileQueue& tiles) {
+        while (tiles.next()) {
+          Real* destination =
+              reals + (tiles.image - first) * image_stride + tiles.tile.first * pitch;
+          reader.read_interleaved(tiles.image, {0, pass_.channels}, tiles.tile, destination, pitch);
         }
       });
       run_on(images, copy, true);
@@ -258,19 +247,20 @@ class PointsGradient {
   }
 
   // `input` starts with the first of `images`.
-  void run_on(Range images, const Images& input, bool is_interleaved) {
+  [[gnu::noinline]] void run_on(Range images, const Images& input, bool is_interleaved) {
     pass_.rule.filter == Filter::kLinear ? run_on<2>(images, input, is_interleaved)
                                          : run_on<4>(images, input, is_interleaved);
   }
 
   template <int kTaps>
   void run_on(Range images, const Images& input, bool is_interleaved) {
-    share_tiles(images, pass_.points(), pass_.channels * pass_.corners(), [&](auto next) {
+    share_tiles(images, pass_.points(), pass_.channels * pass_.corners(), [&](TileQueue& tiles) {
       const PositionReader<Real> reader(pass_.locations);
       TileGradient<Real, kTaps> tile_gradient(pass_, input, is_interleaved);
       alignas(kVectorBytes) Row<Real> gradient[kMaxAxes];
-      int64_t image;
-      for (Range tile; next(image, tile);) {
+      while (tiles.next()) {
+        const int64_t image = tiles.image;
+        const Range tile = tiles.tile;
         tile_gradient.compute(image, image - images.first, tile, gradient);
         if (results_.matrix.data) matrix_.add_tile(image, tile, gradient);
         if (results_.points.data) write_points(pass_, reader, results_, image, tile, gradient);
@@ -282,15 +272,5 @@ class PointsGradient {
   PointsResults results_;
   MatrixGradient<Real> matrix_;
 };
-
-}  // namespace
-
-template <typename Real>
-void points_gradient(const Pass& pass, const PointsResults& results) {
-  PointsGradient<Real>(pass, results).run();
-}
-
-template void points_gradient<float>(const Pass&, const PointsResults&);
-template void points_gradient<double>(const Pass&, const PointsResults&);
 
 }  // namespace torch_ascend_ops::cpu::sampling::backward
