@@ -47,6 +47,8 @@ class Locator {
                       : locate<3>(positions, points, cells, split);
   }
 
+  const Axis<Real>& axis(int index) const { return axes_[index]; }
+
   // Of one position, in every lane.
   auto taps_of(int axis, Real position) const {
     return axes_[axis].template taps<kTaps>(splat<V>(position));

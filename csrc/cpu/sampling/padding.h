@@ -42,7 +42,7 @@ class Axis {
   using Mask = MaskFor<V>;
 
   Axis() = default;
-  Axis(int64_t size, const Rule& rule)
+  [[gnu::noinline]] Axis(int64_t size, const Rule& rule)
       : padding_(rule.padding),
         pads_position_(rule.is_grid && rule.filter != Filter::kCubic &&
                        rule.padding != Padding::kConstant) {

@@ -58,9 +58,7 @@ class CellFinder {
       : layout_(layout),
         with_slopes_(with_slopes),
         reader_(pass.locations),
-        locator_(layout, pass.rule, kUnusedWeight<Real>) {
-    for (int axis = 0; axis < layout.axes; ++axis) axes_[axis] = {layout.sizes[axis], pass.rule};
-  }
+        locator_(layout, pass.rule, kUnusedWeight<Real>) {}
 
   // Starts on up to kTilePoints points.
   void read(int64_t image, Range points) {
@@ -106,12 +104,12 @@ class CellFinder {
       for (int point = 0, points = points_.count; point < points; point += kWidth<Real>) {
         const V position = load_reals(positions_.along[axis] + point);
         V* slopes = slopes_[point / kWidth<Real>].along[axis];
-        if (all_true(axes_[axis].template is_interior<kTaps>(position))) [[likely]] {
+        if (all_true(locator_.axis(axis).template is_interior<kTaps>(position))) [[likely]] {
           const auto taps = Axis<Real>::template interior_taps<kTaps>(position);
 #pragma GCC unroll 4
           for (int tap = 0; tap < kTaps; ++tap) slopes[tap] = taps.slopes[tap];
         } else {
-          find_slopes_near_edge(axes_[axis], position, slopes);
+          find_slopes_near_edge(locator_.axis(axis), position, slopes);
         }
       }
     }
@@ -133,9 +131,10 @@ class CellFinder {
     cell.coverage = Coverage::kSome;
 #pragma GCC unroll 1
     for (int axis = 0; axis < layout_.axes; ++axis) {
-      auto taps = axes_[axis].template taps<kTaps>(load_reals(positions_.along[axis] + point));
+      auto taps =
+          locator_.axis(axis).template taps<kTaps>(load_reals(positions_.along[axis] + point));
       if (far_axes_ >> axis & 1) {
-        const auto near = axes_[axis].window(taps);
+        const auto near = locator_.axis(axis).window(taps);
         if (!any_true(near.split)) return false;
         for (int tap = 0; tap < kTaps; ++tap) {
           taps.inside[tap] = taps.pixels[tap] - near.first >= Real{kTaps};
@@ -143,7 +142,7 @@ class CellFinder {
           taps.pixels[tap] = taps.inside[tap] ? taps.pixels[tap] : last_pixel;
         }
       }
-      const auto window = axes_[axis].window(taps);
+      const auto window = locator_.axis(axis).window(taps);
       for (int tap = 0; tap < kTaps; ++tap) {
         cell.weights[axis][tap] =
             window.used[tap] ? window.weights[tap] : splat<V>(kUnusedWeight<Real>);
@@ -160,7 +159,6 @@ class CellFinder {
   bool with_slopes_;
   PositionReader<Real> reader_;
   Locator<Real, kTaps> locator_;
-  Axis<Real> axes_[kMaxAxes];
 
   Range points_;
   Positions<Real> positions_;
