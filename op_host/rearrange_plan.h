@@ -45,7 +45,7 @@ inline RearrangeTiling Untiled(std::vector<StridedDim> dims) {
   tiling.input_bytes = lane_bytes;
   int64_t output_step = lane_bytes;
   for (const StridedDim& dim : dims) {
-    tiling.axes[tiling.rank++] = {dim.size, dim.step, output_step, dim.size, 1, 1, 0, 0};
+    tiling.axes[tiling.rank++] = {dim.size, dim.step, output_step, dim.size, 1, 0, 0};
     tiling.input_bytes += (dim.size - 1) * std::abs(dim.step);
     output_step *= dim.size;
   }
@@ -140,18 +140,19 @@ inline bool LayOutOutput(RearrangeTiling& tiling) {
   return true;
 }
 
-// Returns whether every row that a tile writes can have the length that the chip's DMA needs.
-inline bool KeepRowsLongEnough(RearrangeTiling& tiling, const Chip& chip) {
-  if (tiling.tiles == 1) return true;
-  RearrangeAxis& axis = tiling.axes[tiling.last_row_axis];
-  axis.least = LeastCopied(chip, axis.stored_step);
-  return axis.extent >= 2 * axis.least - 1 && axis.size - axis.extent >= axis.least;
+// Returns whether every row that a tile writes is long enough for the chip's DMA.
+inline bool FitRowsToDma(RearrangeTiling& tiling, const Chip& chip) {
+  if (chip.has_padded_copy || tiling.tiles == 1) return true;
+  const RearrangeAxis& axis = tiling.axes[tiling.last_row_axis];
+  const bool whole_blocks = tiling.stored.row_bytes % kBlockBytes == 0;
+  tiling.overruns = whole_blocks && axis.size * axis.stored_step % kBlockBytes != 0;
+  return whole_blocks || axis.stored_step >= kBlockBytes;
 }
 
 // Ranks boxes by about the cycles that the busiest core takes.
 inline double Cost(const RearrangeTiling& tiling, const Chip& chip, int32_t cores) {
   constexpr double kLanesGathered = 5, kBytesMoved = 17;  // in a cycle
-  constexpr double kBurstCycles = 8, kCopyCycles = 50, kTailCycles = 400, kTileCycles = 700;
+  constexpr double kBurstCycles = 8, kCopyCycles = 50, kTailCycles = 800, kTileCycles = 700;
   double moving = 0, issuing = kTileCycles;
   const auto add = [&](const RearrangeRows& side, int64_t RearrangeAxis::* step) {
     int64_t misalignment = side.row_bytes;
@@ -173,7 +174,8 @@ inline double Cost(const RearrangeTiling& tiling, const Chip& chip, int32_t core
   // The pipes work at once, but for the first tile's load and the last one's store.
   const double all = gathering + moving + issuing;
   const double slowest = std::max({gathering, moving, issuing});
-  return (slowest + all / 8) * (CeilDiv(tiling.tiles, cores) - 1) + all;
+  const int64_t further_tiles = CeilDiv(tiling.tiles, cores) - (tiling.overruns ? 0 : 1);
+  return (slowest + all / 8) * further_tiles + all;
 }
 
 }  // namespace rearrange_plan
@@ -202,7 +204,7 @@ inline RearrangePlan PlanRearrange(const std::vector<StridedDim>& dims, const Pl
       all_read = Grow(tiling, input_order, read, true);
       if (!LayOutOutput(tiling) || !LayOutInput(tiling, input_order)) break;
       if (RearrangeBuffers(tiling).bytes() > platform.ub_bytes ||
-          !KeepRowsLongEnough(tiling, platform.chip)) {
+          !FitRowsToDma(tiling, platform.chip)) {
         continue;
       }
       if (const double cost = Cost(tiling, platform.chip, cores); cost < least_cost) {

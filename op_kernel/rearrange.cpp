@@ -31,10 +31,12 @@ class Rearrange {
 
   __aicore__ inline void Run(const GlobalTensor<uint8_t>& x, const GlobalTensor<uint8_t>& y) {
     const Range share = CoreShare(tiling_.tiles);
-    for (int64_t index = share.begin; index < share.end; ++index) {
+    const int64_t end = share.end + IsOverrun(share.end);
+    for (int64_t index = share.begin + IsOverrun(share.begin); index < end; ++index) {
       const Tile tile = TileOf(index);
       Load(x, tile);
       Permute();
+      if (IsOverrun(index)) PipeBarrier<PIPE_MTE3>();
       Store(y, tile);
     }
   }
@@ -49,6 +51,11 @@ class Rearrange {
     int64_t output_offset = 0;
     int32_t lengths[kRearrangeMaxRank];  // What it writes along each axis.
   };
+
+  // Whether the tile before this one writes into it.
+  __aicore__ inline bool IsOverrun(int64_t index) const {
+    return tiling_.overruns && (index + 1) % tiling_.axes[tiling_.last_row_axis].tiles == 0;
+  }
 
   __aicore__ inline Tile TileOf(int64_t index) const {
     Tile tile;
@@ -149,7 +156,8 @@ class Rearrange {
   __aicore__ inline void Store(const GlobalTensor<uint8_t>& y, const Tile& tile) {
     const RearrangeRows& side = tiling_.stored;
     const int32_t last = tiling_.last_row_axis;
-    const int32_t row_bytes = tile.lengths[last] * tiling_.axes[last].stored_step;
+    const int32_t row_bytes = RoundUp(tile.lengths[last] * tiling_.axes[last].stored_step,
+                                      tiling_.overruns ? kBlockBytes : 1);
     LocalTensor<uint8_t> output = outputs_.template DeQue<uint8_t>();
     if (side.rank == 0) {
       CopyOut(y[tile.output_offset], output, row_bytes);

@@ -14,7 +14,6 @@ struct RearrangeAxis {
   int64_t output_step;
   int64_t tiles;
   int32_t extent;
-  int32_t least;        // The shortest piece of it that a tile may write.
   int32_t loaded_step;  // In UB, and never negative.
   int32_t stored_step;
 };
@@ -35,6 +34,9 @@ struct RearrangeTiling {
   int32_t lane_bytes;     // 1, 2 or 4.
   int32_t last_row_axis;  // An output row runs along the axes up to this one.
   int32_t seed_lanes;     // The part of the table that is computed. The rest is copied from it.
+  // For a chip that moves only whole blocks: the rows of a short tile run on to the end of their
+  // last one. The next tile writes those bytes again, so the same core must take it.
+  bool overruns;
   RearrangeRows loaded;
   RearrangeRows stored;
 };
@@ -46,8 +48,7 @@ namespace tao {
 // all.
 TAO_HOST_DEVICE int64_t TileStart(const RearrangeAxis& axis, int64_t index) {
   if (index == axis.tiles) return axis.size;
-  return Smaller(index * axis.extent,
-                 axis.size - axis.extent - (axis.tiles - 1 - index) * axis.least);
+  return Smaller(index * axis.extent, axis.size - axis.extent);
 }
 
 struct RearrangeBuffers : UbBudget {

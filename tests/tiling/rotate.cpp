@@ -49,14 +49,14 @@ void ExpectOffsetsOf64Bits() {
   EXPECT(last.output_offset == ((kSide - last.width) * kSide + kSide - last.height) * 2);
 }
 
-// The tiles cover the axis once, each loads a box inside it, and none writes too short a piece.
+// The tiles cover the axis once, and each loads a box inside it.
 void ExpectCovered(const RearrangeAxis& axis) {
   EXPECT(TileStart(axis, 0) == 0);
   for (const int64_t index : {int64_t{0}, axis.tiles - 3, axis.tiles - 2, axis.tiles - 1}) {
     if (index < 0) continue;
     const int64_t start = TileStart(axis, index), length = TileStart(axis, index + 1) - start;
     EXPECT(start >= 0 && start + axis.extent <= axis.size);
-    EXPECT(length >= axis.least && length <= axis.extent);
+    EXPECT(length > 0 && length <= axis.extent);
   }
 }
 
@@ -71,8 +71,8 @@ RearrangePlan CheckedRearrangement(const std::vector<StridedDim>& dims, const Pl
     EXPECT(rows.rank == 0 || tiling.axes[rows.axes[0]].extent <= kMaxBursts);
   }
   const RearrangeAxis& last = tiling.axes[tiling.last_row_axis];
-  EXPECT(platform.chip.has_padded_copy || tiling.tiles == 1 ||
-         int64_t{last.least} * last.stored_step >= kBlockBytes);
+  EXPECT(platform.chip.has_padded_copy || tiling.tiles == 1 || last.stored_step >= kBlockBytes ||
+         tiling.stored.row_bytes % kBlockBytes == 0);
   return plan;
 }
 

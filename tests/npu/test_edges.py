@@ -1,0 +1,68 @@
+"""Results at any address and of any length, with nothing written beside them.
+
+This matters most on the 310P, whose DMA moves only whole blocks of 32 bytes.
+"""
+
+import pytest
+import torch
+
+import sim
+from tests.contract.support import assert_same_bits, name, random_bits
+from torch_ascend_ops import background_replace, cv, threshold
+
+MARGIN = 67
+dtypes = pytest.mark.parametrize("dtype", [torch.uint8, torch.half, torch.float32], ids=name)
+
+
+def pixels(shape, dtype):
+    return torch.randint(200, shape).to(dtype)
+
+
+def check(write, expected, *inputs):
+    """`write(*inputs, result)` gives `expected`, by our kernels alone, amid other data."""
+    memory = random_bits((expected.numel() + 2 * MARGIN,), expected.dtype)
+    on_npu, moved = memory.npu(), [x.npu() for x in inputs]
+    with sim.profile() as profile:
+        write(*moved, on_npu[MARGIN:-MARGIN].view(expected.shape))
+    assert profile.builtins == []
+    memory[MARGIN:-MARGIN] = expected.flatten()
+    assert_same_bits(on_npu.cpu(), memory)
+
+
+@dtypes
+def test_threshold(dtype):
+    tile = 16384 // dtype.itemsize
+    for count in (1, 7, 31, 33, 63, tile - 1, tile + 1, 2 * tile + 3, 17 * tile + 5):
+        x = pixels((count,), dtype)
+        expected = x.where(x > 100, 0)
+        check(lambda x, dst: cv.threshold(x, 100, 0, cv.THRESH_TOZERO, dst), expected, x)
+        assert_same_bits(threshold(x.npu()[1:], 100, 0, inplace=True).cpu(), expected[1:])
+
+
+@dtypes
+def test_rotate(dtype):
+    for shape in (1, 1), (3, 5), (7, 5, 3), (129, 131), (257, 65, 3), (2, 8193), (97, 99, 11):
+        x = pixels(shape, dtype)
+        for code, turns in enumerate((-1, 2, 1)):
+            check(lambda x, dst, code=code: cv.rotate(x, code, dst), x.rot90(turns), x)
+
+
+@dtypes
+@pytest.mark.parametrize("cores", [1, 8])
+def test_background_replace(monkeypatch, dtype, cores):
+    monkeypatch.setenv("ASCEND_SIM_CORES", str(cores))
+    for background_shape, shape, mask_shape in [
+        ((1,), (1,), (1,)),
+        ((3,), (11, 3), (11, 1)),
+        ((3, 1), (50, 3, 2), (50, 1, 2)),
+        ((3,), (2049, 3), (2049, 1)),
+        ((3, 1), (2, 3, 6145), (2, 1, 6145)),
+        ((6145, 3), (2, 6145, 3), (2, 6145, 1)),
+    ]:
+        background, source = pixels(background_shape, dtype), pixels(shape, dtype)
+        mask = torch.rand(mask_shape) < 0.5
+        check(
+            lambda *x: background_replace(*x[:3], out=x[3]),
+            source.where(mask, background),
+            *(background, source, mask),
+        )
