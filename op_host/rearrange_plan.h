@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdlib>
 #include <limits>
 #include <numeric>
@@ -149,6 +150,15 @@ inline bool FitRowsToDma(RearrangeTiling& tiling, const Chip& chip) {
   return whole_blocks || axis.stored_step >= kBlockBytes;
 }
 
+// Each further core adds as much to the launch as about a thousand lanes take to pass through one.
+// The sum of the two times is least at the square root.
+inline int32_t CoresWorthStarting(const RearrangeTiling& tiling, const Platform& platform) {
+  constexpr double kLanesPerStart = 1024;
+  const RearrangeAxis& outermost = tiling.axes[tiling.rank - 1];
+  const int64_t lanes = outermost.size * outermost.output_step / tiling.lane_bytes;
+  return std::clamp<double>(std::sqrt(lanes / kLanesPerStart), 1, platform.core_count);
+}
+
 // Ranks boxes by about the cycles that the busiest core takes.
 inline double Cost(const RearrangeTiling& tiling, const Chip& chip, int32_t cores) {
   constexpr double kLanesGathered = 5, kBytesMoved = 17;  // in a cycle
@@ -185,8 +195,7 @@ inline double Cost(const RearrangeTiling& tiling, const Chip& chip, int32_t core
 inline RearrangePlan PlanRearrange(const std::vector<StridedDim>& dims, const Platform& platform) {
   using namespace rearrange_plan;
   const RearrangeTiling untiled = Untiled(dims);
-  const RearrangeAxis& outermost = untiled.axes[untiled.rank - 1];
-  const int32_t cores = CoresToStream(outermost.size * outermost.output_step, platform);
+  const int32_t cores = CoresWorthStarting(untiled, platform);
   const Order input_order = InputOrder(untiled);
   Order output_order;
   std::iota(output_order.begin(), output_order.end(), 0);

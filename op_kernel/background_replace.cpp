@@ -38,8 +38,10 @@ template <typename T>
 class BackgroundReplace {
  public:
   __aicore__ inline BackgroundReplace(TPipe& pipe, const BackgroundReplaceTiling& tiling,
-                                      GM_ADDR background, GM_ADDR source, GM_ADDR mask)
+                                      GM_ADDR background, GM_ADDR source, GM_ADDR mask,
+                                      GM_ADDR result)
       : tiles_(tiling.tiles),
+        result_(GlobalOf<T>(result)),
         buffers_(tiling),
         floats_(pipe, buffers_),
         background_(pipe, background, tiling.background, tiles_, buffers_.background,
@@ -48,9 +50,12 @@ class BackgroundReplace {
                 floats_.scratch),
         mask_(pipe, mask, tiling.mask, tiles_, buffers_.mask, floats_.mask, floats_.scratch) {
     Reserve(pipe, outputs_, buffers_.outputs);
+    if (background == result) background_.NeverReadPastTiles();
+    if (source == result) source_.NeverReadPastTiles();
+    if (mask == result) mask_.NeverReadPastTiles();
   }
 
-  __aicore__ inline void Run(const GlobalTensor<T>& result) {
+  __aicore__ inline void Run() {
     const Range share = CoreShare(tiles_.tiles_per_plane * tiles_.planes);
     for (int64_t item = share.begin; item < share.end; ++item) {
       const int64_t plane = item % tiles_.planes;
@@ -69,7 +74,8 @@ class BackgroundReplace {
       outputs_.EnQue(output);
 
       output = outputs_.template DeQue<T>();
-      CopyOut(result[(plane * tiles_.pixels + tile.first_pixel) * tiles_.channels], output, length);
+      CopyOut(result_[(plane * tiles_.pixels + tile.first_pixel) * tiles_.channels], output,
+              length);
       outputs_.FreeTensor(output);
     }
   }
@@ -116,6 +122,7 @@ class BackgroundReplace {
   }
 
   const BlendTiles& tiles_;
+  const GlobalTensor<T> result_;
   const BackgroundReplaceBuffers buffers_;
   BlendFloats floats_;
   Operand background_;
@@ -133,6 +140,5 @@ extern "C" __global__ __aicore__ void tao_background_replace(GM_ADDR background,
   REGISTER_TILING_DEFAULT(BackgroundReplaceTiling);
   GET_TILING_DATA(plan, tiling);
   AscendC::TPipe pipe;
-  tao::BackgroundReplace<DTYPE_SOURCE>(pipe, plan, background, source, mask)
-      .Run(tao::GlobalOf<DTYPE_SOURCE>(result));
+  tao::BackgroundReplace<DTYPE_SOURCE>(pipe, plan, background, source, mask, result).Run();
 }

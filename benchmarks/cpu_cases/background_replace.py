@@ -7,7 +7,8 @@ import cv2
 import torch
 
 from benchmarks import inputs
-from benchmarks.cpu_cases import NO_CLIFF, TINY, Calls, Case, Settings
+from benchmarks.cpu_cases import NO_CLIFF, TINY, Calls, Case, Kind, Settings
+from benchmarks.cpu_cases.training import TINY_STEP, steps
 from torch_ascend_ops import background_replace
 
 
@@ -47,6 +48,22 @@ def _against_torch(
     )
 
 
+def _step(
+    background_shape: tuple[int, ...],
+    shape: tuple[int, ...],
+    channel_dim: int,
+    dtype: torch.dtype = torch.float32,
+) -> Calls:
+    """All three gradients, with a mask of one channel."""
+
+    def formula(background: torch.Tensor, source: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+        return source * mask + background * (1 - mask)
+
+    shapes = background_shape, shape, (*shape[:channel_dim], 1, *shape[channel_dim + 1 :])
+    tensors = (inputs.frames(each, dtype, seed) for seed, each in enumerate(shapes))
+    return steps(background_replace, formula, *tensors)
+
+
 def cases(settings: Settings) -> Iterator[Case]:
     def opencv(name: str, prepare: partial[Calls], target: float = NO_CLIFF) -> Case:
         headline = target > NO_CLIFF
@@ -73,3 +90,11 @@ def cases(settings: Settings) -> Iterator[Case]:
     features = partial(_against_torch, (8 * settings.scale, 32, 64, 64), torch.float32)
     yield pytorch("(8,32,64,64) channels_last", partial(features, torch.channels_last))
     yield pytorch("tiny", partial(_against_torch, (1, 3, 4, 4), torch.float32), TINY)
+    step = partial(Case, peer="torch formula", kind=Kind.STEP)
+    nchw, nhwc = (settings.scale, 3, 1080, 1920), (settings.scale, 1080, 1920, 3)
+    tiny = (1, 3, 4, 4)
+    name = "background_replace step,"
+    yield step(f"{name} 1080p RGB", prepare=partial(_step, nchw, nchw, 1), headline=True)
+    yield step(f"{name} bfloat16", prepare=partial(_step, nchw, nchw, 1, torch.bfloat16))
+    yield step(f"{name} HWC on a colour", prepare=partial(_step, (3,), nhwc, 3))
+    yield step(f"{name} tiny", prepare=partial(_step, tiny, tiny, 1), target=TINY_STEP)

@@ -8,7 +8,8 @@ import torch
 
 import torch_ascend_ops
 from benchmarks import inputs
-from benchmarks.cpu_cases import NO_CLIFF, TINY, Calls, Case, Settings
+from benchmarks.cpu_cases import NO_CLIFF, TINY, Calls, Case, Kind, Settings
+from benchmarks.cpu_cases.training import steps
 from torch_ascend_ops import cv
 
 CODES = {90: cv.ROTATE_90_CLOCKWISE, 180: cv.ROTATE_180, 270: cv.ROTATE_90_COUNTERCLOCKWISE}
@@ -31,6 +32,13 @@ def _against_torch(
         lambda: torch.rot90(x, turns, (2, 3)).contiguous(),
         (x,),
     )
+
+
+def _step(shape: tuple[int, ...]) -> Calls:
+    ours, peer = (
+        partial(function, dims=(2, 3)) for function in (torch_ascend_ops.rot90, torch.rot90)
+    )
+    return steps(ours, peer, inputs.frames(shape, torch.float32))
 
 
 def cases(settings: Settings) -> Iterator[Case]:
@@ -70,3 +78,5 @@ def cases(settings: Settings) -> Iterator[Case]:
     yield pytorch("(1,3,1080,1920) bfloat16", 90, (1, 3, 1080, 1920), torch.bfloat16)
     yield pytorch("(32,512,7,7) float32", 90, (32, 512, 7, 7), torch.float32)
     yield pytorch("tiny", 90, (1, 1, 4, 4), torch.float32, target=TINY)
+    frame = (settings.scale, 3, 1080, 1920)
+    yield Case("rotate step, 1080p RGB", "torch.rot90", partial(_step, frame), kind=Kind.STEP)

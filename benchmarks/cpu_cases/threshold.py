@@ -9,7 +9,8 @@ import torch.nn.functional as F
 
 import torch_ascend_ops
 from benchmarks import inputs
-from benchmarks.cpu_cases import TINY, Calls, Case, Settings
+from benchmarks.cpu_cases import TINY, Calls, Case, Kind, Settings
+from benchmarks.cpu_cases.training import TINY_STEP, Function, steps
 from torch_ascend_ops import cv
 
 
@@ -26,6 +27,16 @@ def _against_torch(x: torch.Tensor) -> Calls:
     return Calls(
         lambda: torch_ascend_ops.threshold(x, 0.5, 0.0), lambda: F.threshold(x, 0.5, 0.0), (x,)
     )
+
+
+def _step(
+    shape: tuple[int, ...], dtype: torch.dtype = torch.float32, inplace: bool = False
+) -> Calls:
+    def call(function: Function, x: torch.Tensor) -> torch.Tensor:
+        return function(x.clone() if inplace else x, 0.5, 0.0, inplace)
+
+    ours, peer = partial(call, torch_ascend_ops.threshold), partial(call, F.threshold)
+    return steps(ours, peer, inputs.frames(shape, dtype))
 
 
 def cases(settings: Settings) -> Iterator[Case]:
@@ -94,3 +105,9 @@ def cases(settings: Settings) -> Iterator[Case]:
         prepare=lambda: _against_torch(noise(4, 4, dtype=torch.float32)),
         target=TINY,
     )
+    step = partial(Case, peer="F.threshold", kind=Kind.STEP)
+    frames = partial(_step, (2 * settings.scale, 3, 1080, 1920))
+    yield step("threshold step, 1080p RGB", prepare=frames)
+    yield step("threshold step, bfloat16", prepare=partial(frames, torch.bfloat16))
+    yield step("threshold step, in place", prepare=partial(frames, inplace=True))
+    yield step("threshold step, tiny", prepare=partial(_step, (4, 4)), target=TINY_STEP)

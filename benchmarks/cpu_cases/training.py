@@ -26,7 +26,7 @@ TINY_STEP = 1 / 2
 SQUARINGS = 7
 
 
-def _steps(ours: Function, peer: Function, *tensors: Tensor, constants: int = 0) -> Calls:
+def steps(ours: Function, peer: Function, *tensors: Tensor, constants: int = 0) -> Calls:
     """Every tensor gets a gradient, apart from the first `constants`."""
     leaves = [tensor.requires_grad_() for tensor in tensors[constants:]]
     upstream = torch.ones_like(ours(*tensors))
@@ -46,7 +46,7 @@ def _sampling_steps(image: Tensor, grid: Tensor, constants: int = 0, **options: 
         partial(function, align_corners=False, **options)
         for function in (ops.grid_sample, F.grid_sample)
     )
-    return _steps(ours, peer, image, grid, constants=constants)
+    return steps(ours, peer, image, grid, constants=constants)
 
 
 def _image_and_grid(shape: Shape) -> tuple[Tensor, Tensor]:
@@ -99,7 +99,7 @@ def _scaling_and_squaring(shape: Shape) -> Calls:
             return integrate(velocity)
 
     velocity = (inputs.smooth_grid(batch, size) - identity).movedim(-1, 1).contiguous()
-    return _steps(patched, integrate, velocity)
+    return steps(patched, integrate, velocity)
 
 
 def _registration(shape: Shape) -> Calls:
@@ -139,27 +139,7 @@ def _warp_by_matrix(shape: Shape) -> Calls:
         (shape[0], rank, rank + 1), torch.float32
     )
     image = inputs.frames(shape, torch.float32)
-    return _steps(lambda x, m: ops.warp(x, matrix=m), through_grid, image, matrix, constants=1)
-
-
-def _threshold(shape: tuple[int, ...], inplace: bool) -> Calls:
-    def call(function: Function, x: Tensor) -> Tensor:
-        return function(x.clone() if inplace else x, 0.5, 0.0, inplace)
-
-    return _steps(partial(call, ops.threshold), partial(call, F.threshold), torch.rand(shape))
-
-
-def _rotate(shape: tuple[int, ...]) -> Calls:
-    ours, peer = (partial(function, dims=(2, 3)) for function in (ops.rot90, torch.rot90))
-    return _steps(ours, peer, torch.rand(shape))
-
-
-def _background_replace(shape: tuple[int, ...]) -> Calls:
-    def formula(background: Tensor, source: Tensor, mask: Tensor) -> Tensor:
-        return source * mask + background * (1 - mask)
-
-    mask = torch.rand(shape[0], 1, *shape[2:])
-    return _steps(ops.background_replace, formula, torch.rand(shape), torch.rand(shape), mask)
+    return steps(lambda x, m: ops.warp(x, matrix=m), through_grid, image, matrix, constants=1)
 
 
 def _grid_sample_cases(scale: int) -> Iterator[Case]:
@@ -198,14 +178,7 @@ def _grid_sample_cases(scale: int) -> Iterator[Case]:
 
 def cases(settings: Settings) -> Iterator[Case]:
     yield from _grid_sample_cases(settings.scale)
-    frame = (settings.scale, *FRAME[1:])
     step = partial(Case, kind=Kind.STEP)
-    yield step("threshold step, 1080p RGB", "F.threshold", partial(_threshold, frame, False))
-    yield step("threshold step, in place", "F.threshold", partial(_threshold, frame, True))
-    yield step("rotate step, 1080p RGB", "torch.rot90", partial(_rotate, frame))
-    yield step(
-        "background_replace step, 1080p RGB", "torch formula", partial(_background_replace, frame)
-    )
     volume = (settings.scale, *VOLUME[1:])
     yield step(
         "warp step 1x1x160x192x224, matrix only",

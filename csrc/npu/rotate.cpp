@@ -22,7 +22,7 @@ at::Tensor as_planes(const at::Tensor& tensor, const Rotation& rotation) {
 // Transposing is faster than Gather, but takes only pixels that are one lane each, and has short
 // rows to move in a small image or a strip.
 bool is_best_transposed(const at::Tensor& input, const Rotation& rotation) {
-  constexpr int64_t kMinSide = 128;
+  constexpr int64_t kMinSide = 192;
   const int64_t pixel_bytes =
       input.element_size() * c10::multiply_integers(input.sizes().slice(rotation.column_dim + 1));
   return chip_runs_every_kernel() && rotation.quarter_turns != 2 && input.is_contiguous() &&

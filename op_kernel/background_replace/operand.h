@@ -49,6 +49,7 @@ class Operand {
       : layout_(layout),
         plane_rank_(tiles.plane_rank),
         bytes_(GlobalOf<uint8_t>(address)),
+        readable_bytes_(layout.bytes),
         floats_(floats),
         scratch_(scratch) {
     Reserve(pipe, queue_, buffers.loaded);
@@ -56,6 +57,9 @@ class Operand {
       broadcaster_.Init(pipe, layout, tiles, buffers.offsets, floats, scratch);
     }
   }
+
+  // For an operand that is also the result: what lies past a tile may be in the course of a write.
+  __aicore__ inline void NeverReadPastTiles() { readable_bytes_ = 0; }
 
   // Starts to load the tile's values, unless the previous tile had the same ones.
   __aicore__ inline void Fetch(const BlendTile& tile) {
@@ -68,7 +72,7 @@ class Operand {
     count_ = count;
     const int64_t start = offset * layout_.element_bytes;
     const AscendC::LocalTensor<uint8_t> raw = queue_.AllocTensor<uint8_t>();
-    CopyIn(raw, bytes_[start], count * layout_.element_bytes, layout_.bytes - start);
+    CopyIn(raw, bytes_[start], count * layout_.element_bytes, readable_bytes_ - start);
     queue_.EnQue(raw);
   }
 
@@ -109,6 +113,7 @@ class Operand {
   const BlendOperand& layout_;
   const int32_t plane_rank_;
   const AscendC::GlobalTensor<uint8_t> bytes_;
+  int64_t readable_bytes_;
   const AscendC::LocalTensor<float> floats_;
   const AscendC::LocalTensor<float> scratch_;
   AscendC::TQue<AscendC::TPosition::VECIN, 1> queue_;

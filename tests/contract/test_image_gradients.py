@@ -134,7 +134,7 @@ def test_blend_in_any_layout(device, dtype):
     ids=name,
 )
 def test_blend_sums_of_very_many_terms_and_of_none(device, shapes):
-    check_blend(device, shapes, torch.bfloat16)
+    check_blend(device, shapes, torch.float16)
 
 
 @pytest.mark.parametrize("mask_dtype", [torch.bool, torch.uint8, *FLOATS], ids=name)

@@ -8,9 +8,10 @@ import torch
 
 import sim
 from tests.contract.support import assert_same_bits, name, random_bits
-from torch_ascend_ops import background_replace, cv, threshold
+from torch_ascend_ops import cv, threshold
 
 MARGIN = 67
+blend_into = torch.ops.torch_ascend_ops.background_replace_into
 dtypes = pytest.mark.parametrize("dtype", [torch.uint8, torch.half, torch.float32], ids=name)
 
 
@@ -41,7 +42,7 @@ def test_threshold(dtype):
 
 @dtypes
 def test_rotate(dtype):
-    for shape in (1, 1), (3, 5), (7, 5, 3), (129, 131), (257, 65, 3), (2, 8193), (97, 99, 11):
+    for shape in (1, 1), (3, 5), (7, 5, 3), (193, 195), (257, 65, 3), (2, 8193), (97, 99, 11):
         x = pixels(shape, dtype)
         for code, turns in enumerate((-1, 2, 1)):
             check(lambda x, dst, code=code: cv.rotate(x, code, dst), x.rot90(turns), x)
@@ -61,8 +62,8 @@ def test_background_replace(monkeypatch, dtype, cores):
     ]:
         background, source = pixels(background_shape, dtype), pixels(shape, dtype)
         mask = torch.rand(mask_shape) < 0.5
-        check(
-            lambda *x: background_replace(*x[:3], out=x[3]),
-            source.where(mask, background),
-            *(background, source, mask),
-        )
+        expected = source.where(mask, background)
+        check(blend_into, expected, background, source, mask)
+        in_place = source.npu()
+        blend_into(background.npu(), in_place, mask.npu(), in_place)
+        assert_same_bits(in_place.cpu(), expected)

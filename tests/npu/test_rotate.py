@@ -26,7 +26,7 @@ def test_small_images(shape, pixel_bytes):
 
 
 @pytest.mark.parametrize("pixel_bytes", [1, 2, 4])
-@pytest.mark.parametrize("shape", [(1, 128, 1, 128), (2, 129, 1, 161), (1, 271, 2, 145)], ids=name)
+@pytest.mark.parametrize("shape", [(1, 192, 1, 192), (2, 193, 1, 225), (1, 271, 2, 209)], ids=name)
 def test_planes_are_transposed(shape, pixel_bytes):
     check(*shape, pixel_bytes)
 
