@@ -46,7 +46,13 @@ def _sampling_steps(image: Tensor, grid: Tensor, constants: int = 0, **options: 
         partial(function, align_corners=False, **options)
         for function in (ops.grid_sample, F.grid_sample)
     )
-    return steps(ours, peer, image, grid, constants=constants)
+
+    def in_float32(image: Tensor, grid: Tensor) -> Tensor:
+        """As under autocast. In 16 bits, torch 2.13's backward pass can corrupt the heap."""
+        return peer(image.float(), grid.float()).to(image.dtype)
+
+    is_narrow = image.element_size() < 4
+    return steps(ours, in_float32 if is_narrow else peer, image, grid, constants=constants)
 
 
 def _image_and_grid(shape: Shape) -> tuple[Tensor, Tensor]:
@@ -71,7 +77,7 @@ VARIATIONS: dict[str, Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]] = {
         grid.masked_fill(inputs.frames((*grid.shape[:-1], 1), torch.float32) < 0.01, torch.nan),
     ),
     "few points": lambda image, grid: (image, grid[:, ::16, ::16].contiguous()),
-    "bfloat16": lambda image, grid: (image.bfloat16(), grid.bfloat16()),
+    "half": lambda image, grid: (image.half(), grid),
     "channels_last": lambda image, grid: (image.movedim(1, -1).contiguous().movedim(-1, 1), grid),
 }
 
