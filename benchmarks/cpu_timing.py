@@ -21,6 +21,11 @@ from benchmarks.cpu_cases import Calls, Case, Kind
 BURST_SECONDS = 0.03
 # The idle threads of one library spin for a few milliseconds, on the cores that the next one needs.
 WARM_UP_SECONDS = 0.01
+LONG_CALL_SECONDS = 0.4  # hardly feels that, and is not worth making twice
+# The first calls get their results on pages that nobody has used lately, and a virtual machine may
+# take ten times as long to fault those in. A loop soon comes round to pages that it freed itself.
+SETTLING_CALLS = 10
+SETTLING_SECONDS = 0.8
 # A slow case stops after this long, once it has had the fewest rounds that give a median.
 CASE_SECONDS = 3
 FEWEST_ROUNDS = 3
@@ -54,6 +59,13 @@ def _burst(call: Callable[[], object], seconds: float) -> float:
     return median(durations)
 
 
+def _settle(call: Callable[[], object]) -> None:
+    end = time.perf_counter() + SETTLING_SECONDS
+    for _ in range(SETTLING_CALLS):
+        if time.perf_counter() < end:
+            call()
+
+
 @contextmanager
 def _workers_on_other_cores() -> Iterator[None]:
     """Gives this thread a core to itself, and every library's worker threads the rest.
@@ -84,14 +96,15 @@ def _alternate(calls: Sequence[Callable[[], object]], rounds: int) -> list[float
 
     def warm_burst(call: Callable[[], object]) -> float:
         first = _burst(call, WARM_UP_SECONDS)
-        # A call this long hardly feels its start.
-        return first if first > 10 * WARM_UP_SECONDS else _burst(call, BURST_SECONDS)
+        return first if first > LONG_CALL_SECONDS else _burst(call, BURST_SECONDS)
 
     for call in calls:
         call()  # starts its threads
     bursts: list[list[float]] = []
-    deadline = time.perf_counter() + CASE_SECONDS
     with _workers_on_other_cores():
+        for call in calls:
+            _settle(call)
+        deadline = time.perf_counter() + CASE_SECONDS
         while len(bursts) < rounds:
             bursts.append([warm_burst(call) for call in calls])
             if len(bursts) >= FEWEST_ROUNDS and time.perf_counter() > deadline:
