@@ -7,7 +7,7 @@ from importlib import metadata
 from pathlib import Path
 
 from .libraries import COMPILE_FLAGS, LINK_FLAGS
-from .ninja_build import ROOT, Library, build_libraries
+from .ninja_build import ROOT, Library, build_libraries, write_if_changed
 
 # Below the adapter's folder, where csrc/npu/launch.cpp and torch_ascend_ops/_npu.py look for it.
 OP_PACKAGE = Path("vendors/torch_ascend_ops")
@@ -15,26 +15,24 @@ OP_PACKAGE = Path("vendors/torch_ascend_ops")
 
 def include_flags(torch_npu_dir: Path) -> list[str]:
     """Where the headers of torch_npu, and its copies of CANN's, are."""
-    folders = ("", "third_party/acl/inc", "third_party/op-plugin")
+    folders = ("", "third_party/acl/inc")
     return [f"-isystem{torch_npu_dir / 'include' / folder}" for folder in folders]
 
 
 def build(torch_npu: metadata.Distribution, core: Path, lib_dir: Path, build_dir: Path) -> None:
     """Builds the adapter between the library `core` and this torch_npu, and records the latter."""
     package = Path(str(torch_npu.locate_file("torch_npu")))
-    major, minor, *_ = torch_npu.version.split(".")
     compile_flags = [
         *COMPILE_FLAGS,
         "-O1",
         *include_flags(package),
         f"-isystem{sysconfig.get_path('include')}",
-        f"-DCURRENT_VERSION=V{major}R{minor}",  # selects the torch headers that torch_npu includes
         f"-DBUILT_FOR_TORCH_NPU={torch_npu.version}",  # so that another version rebuilds it
     ]
     link_flags = [*LINK_FLAGS, f"-L{package / 'lib'}", "-ltorch_npu", "-ldl"]
     sources = sorted(ROOT.glob("csrc/npu/*.cpp"))
-    library = Library("npu", sources, compile_flags, link_flags, needs=[core])
+    library = Library(
+        "npu", sources, compile_flags, link_flags, needs=[core], precompiled=["ATen/core/Tensor.h"]
+    )
     build_libraries([library], lib_dir, build_dir)
-    stamp = lib_dir / "torch_npu_version.txt"
-    if not stamp.exists() or stamp.read_text() != torch_npu.version:
-        stamp.write_text(torch_npu.version)
+    write_if_changed(lib_dir / "torch_npu_version.txt", torch_npu.version)

@@ -15,7 +15,7 @@ os.environ.setdefault("TORCH_DEVICE_BACKEND_AUTOLOAD", "0")
 
 import torch
 
-from .ninja_build import ROOT, Library, build_libraries
+from .ninja_build import ROOT, Library, build_libraries, write_if_changed
 
 IN_PLACE_LIB_DIR = ROOT / "torch_ascend_ops" / "lib"
 IN_PLACE_BUILD_DIR = ROOT / "build" / "native"
@@ -68,11 +68,17 @@ def instruction_sets() -> list[str]:
 def build(lib_dir: Path = IN_PLACE_LIB_DIR, build_dir: Path = IN_PLACE_BUILD_DIR) -> None:
     """Builds the core and CPU libraries, and records the torch that they fit."""
     lib_dir = lib_dir.resolve()
-    stamp = lib_dir / "torch_version.txt"
     # Naming the version in the flags rebuilds everything when torch is replaced.
     version_flag = f"-DBUILT_FOR_TORCH={torch.__version__}"
-    core_flags = [*COMPILE_FLAGS, "-O2", version_flag]
-    libraries = [Library("core", sorted(ROOT.glob("csrc/*.cpp")), core_flags, LINK_FLAGS)]
+    # The core only checks and allocates, so it is not worth the time that -O2 takes.
+    core = Library(
+        "core",
+        sorted(ROOT.glob("csrc/*.cpp")),
+        [*COMPILE_FLAGS, "-O1", version_flag],
+        LINK_FLAGS,
+        precompiled=["ATen/core/Tensor.h", "torch/library.h"],
+    )
+    libraries = [core]
     for name in instruction_sets():
         libraries.append(
             Library(
@@ -86,5 +92,4 @@ def build(lib_dir: Path = IN_PLACE_LIB_DIR, build_dir: Path = IN_PLACE_BUILD_DIR
     build_libraries(libraries, lib_dir, build_dir)
     for left_out in INSTRUCTION_SETS.keys() - instruction_sets():
         (lib_dir / f"libcpu_{left_out}.so").unlink(missing_ok=True)  # or a stale one could load
-    if not stamp.exists() or stamp.read_text() != torch.__version__:
-        stamp.write_text(torch.__version__)
+    write_if_changed(lib_dir / "torch_version.txt", torch.__version__)

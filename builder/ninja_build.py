@@ -37,6 +37,7 @@ class Library:
     compile_flags: Sequence[str] = ()
     link_flags: Sequence[str] = ()
     needs: Sequence[Path] = ()  # shared libraries to link, built before or in the same call
+    precompiled: Sequence[str] = ()  # system headers that nearly every source includes
 
 
 def _path(path: Path) -> str:
@@ -47,13 +48,30 @@ def _flags(flags: Sequence[str], variable: str) -> str:
     return f"{shlex.join(flags)} {os.environ.get(variable, '')}".replace("$", "$$")
 
 
+def write_if_changed(path: Path, text: str) -> None:
+    """Leaves a file that holds the text alone, so that nothing is rebuilt for it."""
+    if not path.exists() or path.read_text() != text:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+
+
 def _statements(library: Library, lib_dir: Path, build_dir: Path) -> list[str]:
     lines, inputs = [], []
+    flags, after = list(library.compile_flags), ""
+    if library.precompiled:
+        header = build_dir / library.name / "precompiled.h"
+        write_if_changed(header, "".join(f"#include <{name}>\n" for name in library.precompiled))
+        lines += [
+            f"build {_path(header)}.gch: compile {_path(header)}",
+            f"  flags = {_flags([*flags, '-x', 'c++-header'], 'CXXFLAGS')}",
+            f"  library = {library.name}",
+        ]
+        flags, after = [*flags, "-include", str(header)], f" | {_path(header)}.gch"
     for source in library.sources:
         inputs.append(build_dir / library.name / source.relative_to(ROOT).with_suffix(".o"))
         lines += [
-            f"build {_path(inputs[-1])}: compile {_path(source)}",
-            f"  flags = {_flags(library.compile_flags, 'CXXFLAGS')}",
+            f"build {_path(inputs[-1])}: compile {_path(source)}{after}",
+            f"  flags = {_flags(flags, 'CXXFLAGS')}",
             f"  library = {library.name}",
         ]
     file_name = f"lib{library.name}.so"
