@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
 #include <tuple>
 
 #include "csrc/library.h"
@@ -15,13 +14,6 @@ Slot<BackgroundReplaceKernel> background_replace_slot("background_replace");
 namespace {
 
 constexpr const char* kOp = "background_replace";
-
-bool broadcasts_to(c10::SymIntArrayRef shape, c10::SymIntArrayRef target) {
-  return shape.size() <= target.size() && std::equal(shape.rbegin(), shape.rend(), target.rbegin(),
-                                                     [](const auto& size, const auto& wanted) {
-                                                       return size == 1 || size == wanted;
-                                                     });
-}
 
 // How the caller can spell out that the mask lacks this dim of the source.
 std::string advice(int64_t dim, int64_t rank) {
@@ -66,13 +58,8 @@ using Operands = std::array<at::Tensor, 4>;
 // Views of same-shaped tensors, with as few dims as possible, in the memory order of the last.
 Operands merge_dims(Operands operands) {
   const at::Tensor output = operands.back();
-  c10::DimVector order(output.dim());
-  std::iota(order.begin(), order.end(), 0);
-  std::sort(order.begin(), order.end(),
-            [&](int64_t a, int64_t b) { return output.stride(a) > output.stride(b); });
-
   c10::DimVector sizes, innermost_dims;
-  for (const int64_t dim : order) {
+  for (const int64_t dim : memory_order(output)) {
     if (output.size(dim) == 1) continue;
     const auto continues = [&](const at::Tensor& operand) {
       return operand.stride(innermost_dims.back()) == operand.stride(dim) * output.size(dim);

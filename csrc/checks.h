@@ -28,6 +28,13 @@ inline bool has_data_dependent_size(const at::Tensor& tensor) {
   return !std::all_of(sizes.begin(), sizes.end(), [](auto& size) { return size.has_hint(); });
 }
 
+inline bool broadcasts_to(c10::SymIntArrayRef shape, c10::SymIntArrayRef target) {
+  return shape.size() <= target.size() && std::equal(shape.rbegin(), shape.rend(), target.rbegin(),
+                                                     [](const auto& size, const auto& wanted) {
+                                                       return size == 1 || size == wanted;
+                                                     });
+}
+
 inline void check_float(const char* op, const char* name, const at::Tensor& tensor) {
   TORCH_CHECK(is_float(tensor.scalar_type()), op, ": ", name,
               " must be float32, half, bfloat16 or float64, but got ",

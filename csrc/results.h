@@ -4,6 +4,9 @@
 #include <ATen/core/Tensor.h>
 #include <c10/core/InferenceMode.h>
 
+#include <algorithm>
+#include <numeric>
+
 #include "csrc/checks.h"
 
 namespace torch_ascend_ops {
@@ -13,6 +16,27 @@ inline at::Tensor new_elementwise_result(const at::Tensor& input) {
   return input.is_non_overlapping_and_dense()
              ? input.new_empty_strided_symint(input.sym_sizes(), input.sym_strides())
              : input.new_empty_symint(input.sym_sizes());
+}
+
+// The tensor's dims, from the one with the longest stride to the one with the shortest.
+inline at::DimVector memory_order(const at::Tensor& tensor) {
+  at::DimVector order(tensor.dim());
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(),
+                   [&](int64_t a, int64_t b) { return tensor.stride(a) > tensor.stride(b); });
+  return order;
+}
+
+// False for every slice, transposition and step of a dense tensor.
+inline bool may_overlap_itself(const at::Tensor& tensor) {
+  if (tensor.is_non_overlapping_and_dense()) return false;
+  const at::DimVector order = memory_order(tensor);
+  int64_t last = 0;
+  for (auto dim = order.rbegin(); dim != order.rend(); ++dim) {
+    if (tensor.size(*dim) > 1 && tensor.stride(*dim) <= last) return true;
+    last += (tensor.size(*dim) - 1) * tensor.stride(*dim);
+  }
+  return false;
 }
 
 inline void check_writable(const char* op, const char* name, const at::Tensor& tensor) {

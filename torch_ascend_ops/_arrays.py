@@ -47,16 +47,23 @@ def as_number(value: Any) -> Any:
     return value.item() if isinstance(value, (np.generic, np.ndarray, Tensor)) else value
 
 
+def check_destination(op: str, source_name: str, source: Any, name: str, destination: Any) -> None:
+    """What the op cannot see: a destination is of its source's kind, and writable."""
+    if destination is None:
+        return
+    kind = np.ndarray if isinstance(source, np.ndarray) else Tensor
+    if not isinstance(destination, kind):
+        got = type(destination)
+        raise TypeError(f"{op}: {name} must be a {kind.__name__} like {source_name}, but got {got}")
+    if isinstance(destination, np.ndarray) and not destination.flags.writeable:
+        raise ValueError(f"{op}: {name} must be writable, but is a read-only array")
+
+
 def input_tensor(name: str, src: Any, dst: Any) -> Tensor:
     """Checks the `src` and `dst` of a `cv` function, and returns the former as a tensor."""
-    kind = Tensor if isinstance(src, Tensor) else np.ndarray
-    if not isinstance(src, kind):
+    if not isinstance(src, (Tensor, np.ndarray)):
         raise TypeError(f"{name}: src must be a tensor or a NumPy array, but got {type(src)}")
-    if dst is not None:
-        if not isinstance(dst, kind):
-            raise TypeError(f"{name}: dst must be a {kind.__name__} like src, but got {type(dst)}")
-        if isinstance(dst, np.ndarray) and not dst.flags.writeable:
-            raise ValueError(f"{name}: dst must be writable, but is a read-only array")
+    check_destination(name, "src", src, "dst", dst)
     return src if isinstance(src, Tensor) else as_input_tensor(src)
 
 
@@ -79,7 +86,7 @@ def run(
     allocating, into = op
     if dst is None:
         result = allocating(*arguments)
-        return result if isinstance(src, Tensor) else result.numpy()
+        return result.numpy() if isinstance(src, np.ndarray) else result
     if isinstance(dst, Tensor):
         into(*arguments, dst)
     elif torch_can_view(dst):

@@ -13,6 +13,7 @@ from .ops.threshold_cv import (
     THRESH_TRUNC,
     threshold,
 )
+from .ops.threshold_with_mask import thresholdWithMask
 from .ops.warp_cv import (
     BORDER_CONSTANT,
     BORDER_DEFAULT,
@@ -57,6 +58,7 @@ __all__ = [
     "remap",
     "rotate",
     "threshold",
+    "thresholdWithMask",
     "warpAffine",
     "warpPerspective",
 ]

@@ -1,16 +1,22 @@
-// The histogram behind Otsu's and the triangle method.
+// threshold_level: a histogram of each image, and a level from it.
 //
-// Each thread counts into tables of its own, and adds them to the result under a lock. Neighbouring
-// pixels are often equal, and an increment must wait for the last one of the same counter, so
-// consecutive bytes go to different tables.
+// Threads share out the images or, where those are few, the pixels of each. A thread counts into
+// tables of its own, and adds them to the histogram under a lock. Neighbouring pixels are often
+// equal, and an increment must wait for the last one of the same counter, so consecutive pixels go
+// to different tables.
+#include "csrc/threshold_level.h"
+
+#include <ATen/Dispatch.h>
+#include <ATen/OpMathType.h>
 #include <ATen/Parallel.h>
 
-#include <algorithm>
+#include <cmath>
 #include <limits>
 #include <mutex>
-#include <vector>
+#include <numeric>
 
-#include "csrc/threshold_level.h"
+#include "csrc/cpu/simd/reals.h"
+#include "csrc/cpu/threshold_level/methods.h"
 
 namespace torch_ascend_ops::cpu {
 namespace {
@@ -18,56 +24,158 @@ namespace {
 constexpr int64_t kMinPixelsPerThread = 64 << 10;
 // Counters have 32 bits to save cache, so they are emptied after this many pixels.
 constexpr int64_t kPixelsPerRound = int64_t{1} << 30;
+constexpr int64_t kFloatBins = 256;
 
 template <typename Pixel>
-constexpr int64_t kLevels = int64_t{std::numeric_limits<Pixel>::max()} + 1;
+struct Image {
+  const Pixel* pixels;
+  const bool* mask;  // May be null.
+  int64_t size;
 
-template <typename Pixel, int kTables>
-void count_round(const Pixel* pixels, int64_t size, int64_t* counts, std::mutex& counts_mutex) {
-  std::vector<uint32_t> tables(kTables * kLevels<Pixel>);
-  int64_t done = 0;
-  for (; done + kTables <= size; done += kTables) {
-#pragma GCC unroll 8
-    for (int table = 0; table < kTables; ++table) {
-      ++tables[table * kLevels<Pixel> + pixels[done + table]];
-    }
-  }
-  for (; done < size; ++done) ++tables[pixels[done]];
+  bool counts(int64_t index) const { return !mask || mask[index]; }
+};
 
-  const std::lock_guard lock(counts_mutex);
-  for (int table = 0; table < kTables; ++table) {
-    for (int64_t level = 0; level < kLevels<Pixel>; ++level) {
-      counts[level] += tables[table * kLevels<Pixel> + level];
-    }
-  }
-}
-
-template <typename Pixel, int kTables>
-void count(const at::Tensor& input, int64_t* counts) {
-  const auto* pixels = static_cast<const Pixel*>(input.const_data_ptr());
-  const int64_t size = input.numel();
-  if (size < kTables * kLevels<Pixel>) {  // The tables would cost more than the pixels.
-    for (int64_t index = 0; index < size; ++index) ++counts[pixels[index]];
-    return;
+// Adds `weight(index)`, which is 0 or 1, to the bin `bin_of(index)` for every index below `size`.
+template <int64_t kBins, typename BinOf, typename Weight>
+Histogram count(int64_t size, BinOf bin_of, Weight weight) {
+  constexpr int kTables = kBins > 256 ? 1 : 8;  // A second large one would not fit in the cache.
+  Histogram counts(kBins);
+  if (size < kTables * kBins) {  // The tables would cost more than the pixels.
+    for (int64_t index = 0; index < size; ++index) counts[bin_of(index)] += weight(index);
+    return counts;
   }
   std::mutex counts_mutex;
-  at::parallel_for(0, size, kMinPixelsPerThread, [&](int64_t begin, int64_t end) {
-    for (; begin < end; begin += kPixelsPerRound) {
-      count_round<Pixel, kTables>(pixels + begin, std::min(kPixelsPerRound, end - begin), counts,
-                                  counts_mutex);
+  at::parallel_for(0, size, kMinPixelsPerThread, [&, bin_of, weight](int64_t index, int64_t end) {
+    while (index < end) {
+      const int64_t round_end = std::min(index + kPixelsPerRound, end);
+      std::vector<uint32_t> tables(kTables * kBins);
+      for (; index + kTables <= round_end; index += kTables) {
+#pragma GCC unroll 8
+        for (int table = 0; table < kTables; ++table) {
+          tables[table * kBins + bin_of(index + table)] += weight(index + table);
+        }
+      }
+      for (; index < round_end; ++index) tables[bin_of(index)] += weight(index);
+
+      const std::lock_guard lock(counts_mutex);
+      for (int table = 0; table < kTables; ++table) {
+        for (int64_t bin = 0; bin < kBins; ++bin) counts[bin] += tables[table * kBins + bin];
+      }
     }
   });
+  return counts;
 }
 
-void histogram(const at::Tensor& input, int64_t* counts) {
-  if (input.scalar_type() == at::kByte) {
-    count<uint8_t, /*kTables=*/8>(input, counts);
-  } else {
-    count<uint16_t, /*kTables=*/1>(input, counts);  // A second would not fit in the cache.
+int64_t total(const Histogram& counts) { return std::reduce(counts.begin(), counts.end()); }
+
+template <typename Pixel>
+double integer_level(const Image<Pixel> image, LevelMethod method) {
+  constexpr int64_t kBins = int64_t{std::numeric_limits<Pixel>::max()} + 1;
+  const auto bin_of = [pixels = image.pixels](int64_t index) { return pixels[index]; };
+  const Histogram counts =
+      image.mask ? count<kBins>(image.size, bin_of,
+                                [mask = image.mask](int64_t index) { return mask[index]; })
+                 : count<kBins>(image.size, bin_of, [](int64_t) { return 1; });
+  const int64_t pixels = total(counts);
+  if (pixels == 0) return 0;
+  return method == LevelMethod::kOtsu ? otsu_level(counts, pixels) : triangle_level(counts, pixels);
+}
+
+// Equal bins between two extremes, with their edges rounded as NumPy's are. Everything is halved,
+// since the range of a float image may itself overflow.
+template <typename Real>
+class FloatBins {
+ public:
+  FloatBins(Real low, Real high) {
+    const Real half_step = (high / 2 - low / 2) / kFloatBins;
+    for (int bin = -1; bin <= kFloatBins + 1; ++bin)
+      half_edges_[bin + 1] = bin * half_step + low / 2;
+    half_edges_[kFloatBins + 1] = high / 2;
+    bins_per_half_ = 1 / half_step;
   }
+
+  // Any bin for a value outside the extremes.
+  int bin_of(Real value) const {
+    const Real half = value / 2, estimate = (half - half_edge(0)) * bins_per_half_;
+    int bin = estimate > 0 ? std::min<Real>(estimate, kFloatBins - 1) : 0;
+    while (bin > 0 && half < half_edge(bin)) --bin;
+    while (bin < kFloatBins - 1 && half >= half_edge(bin + 1)) ++bin;
+    return bin;
+  }
+
+  // The triangle method may also name the bin beyond either end.
+  Real centre(int bin) const { return half_edge(bin) + half_edge(bin + 1); }
+
+ private:
+  Real half_edge(int bin) const { return half_edges_[bin + 1]; }
+
+  Real half_edges_[kFloatBins + 3];
+  Real bins_per_half_;
+};
+
+template <typename Pixel>
+double float_level(const Image<Pixel> image, LevelMethod method) {
+  using Real = at::opmath_type<Pixel>;
+  const auto value = [image](int64_t index) { return to_real(image.pixels[index]); };
+  const auto counts_in = [=](int64_t index) {
+    return image.counts(index) && std::isfinite(value(index));
+  };
+  using Range = std::pair<Real, Real>;
+  constexpr Range kEmpty{std::numeric_limits<Real>::max(), std::numeric_limits<Real>::lowest()};
+  const auto joined = [](Range a, Range b) {
+    return Range{std::min(a.first, b.first), std::max(a.second, b.second)};
+  };
+  const auto range_of = [&](int64_t index, int64_t end, Range range) {
+    for (; index < end; ++index) {
+      if (counts_in(index)) range = joined(range, {value(index), value(index)});
+    }
+    return range;
+  };
+  const auto [low, high] =
+      at::parallel_reduce(0, image.size, kMinPixelsPerThread, kEmpty, range_of, joined);
+  if (low >= high) return low == high ? low : 0;
+
+  const FloatBins<Real> bins(low, high);
+  const Histogram counts = count<kFloatBins>(
+      image.size, [&](int64_t index) { return bins.bin_of(value(index)); }, counts_in);
+  const auto choose = method == LevelMethod::kOtsu ? first_otsu_level : triangle_level;
+  return bins.centre(choose(counts, total(counts)));
 }
 
-const SlotFiller filler(histogram_slot, at::kCPU, histogram);
+template <typename Pixel>
+void find_levels(const at::Tensor& images, const at::Tensor& mask, LevelMethod method,
+                 double* levels) {
+  const auto* pixels = static_cast<const Pixel*>(images.const_data_ptr());
+  const bool* inside = mask.defined() ? mask.const_data_ptr<bool>() : nullptr;
+  const int64_t image_count = images.size(0), size = images.size(1);
+  const auto find = [&](int64_t begin, int64_t end) {
+    for (int64_t index = begin; index < end; ++index) {
+      const Image<Pixel> image{pixels + index * images.stride(0),
+                               inside ? inside + index * mask.stride(0) : nullptr, size};
+      if constexpr (std::is_integral_v<Pixel>) {
+        levels[index] = integer_level(image, method);
+      } else {
+        levels[index] = float_level(image, method);
+      }
+    }
+  };
+  // Whole rounds of one image for each thread, and then the threads share each of the rest.
+  const int64_t dealt =
+      size < kMinPixelsPerThread ? image_count : image_count - image_count % at::get_num_threads();
+  at::parallel_for(0, dealt, at::divup(kMinPixelsPerThread, size + kFloatBins), find);
+  find(dealt, image_count);
+}
+
+void threshold_level(const at::Tensor& images, const at::Tensor& mask, LevelMethod method,
+                     const at::Tensor& levels) {
+  const auto find = AT_DISPATCH_SWITCH(
+      images.scalar_type(), "threshold_level",
+      AT_DISPATCH_CASE_FLOATING_TYPES_AND4(at::kHalf, at::kBFloat16, at::kByte, at::kUInt16,
+                                           [] { return &find_levels<scalar_t>; }));
+  find(images, mask, method, levels.mutable_data_ptr<double>());
+}
+
+const SlotFiller filler(threshold_level_slot, at::kCPU, threshold_level);
 
 }  // namespace
 }  // namespace torch_ascend_ops::cpu

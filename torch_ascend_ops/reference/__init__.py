@@ -11,6 +11,7 @@ from .remap import remap
 from .roiaware_pool3d import roiaware_pool3d
 from .rotate import rot90
 from .threshold import cv_threshold, threshold
+from .threshold_level import threshold_level
 from .warp import warp
 
 __all__ = [
@@ -23,5 +24,6 @@ __all__ = [
     "roiaware_pool3d",
     "rot90",
     "threshold",
+    "threshold_level",
     "warp",
 ]
