@@ -1,5 +1,7 @@
 #include "csrc/rotate.h"
 
+#include <ATen/ops/_make_per_tensor_quantized_tensor.h>
+
 #include "csrc/library.h"
 #include "csrc/results.h"
 
@@ -48,8 +50,21 @@ void write_rotation(const at::Tensor& input, const Rotation& rotation, const at:
   if (!direct) output.copy_(target);
 }
 
+at::Tensor rotate(const at::Tensor& input, int64_t angle, at::IntArrayRef dims);
+
+at::Tensor rotate_quantized(const at::Tensor& input, int64_t angle, at::IntArrayRef dims) {
+  const at::ScalarType dtype = input.scalar_type();
+  TORCH_CHECK(
+      input.qscheme() == at::kPerTensorAffine && dtype != at::kQUInt4x2 && dtype != at::kQUInt2x4,
+      kOp, ": a quantized input must have one scale and whole bytes, but is ", dtype_name(dtype),
+      " ", toString(input.qscheme()));
+  return at::_make_per_tensor_quantized_tensor(rotate(input.int_repr(), angle, dims),
+                                               input.q_scale(), input.q_zero_point());
+}
+
 at::Tensor rotate(const at::Tensor& input, int64_t angle, at::IntArrayRef dims) {
   const Rotation rotation = check_rotation(input, angle, dims);
+  if (input.is_quantized()) return rotate_quantized(input, angle, dims);
   at::Tensor output = input.new_empty_symint(rotated_shape(input, rotation));
   write_rotation(input, rotation, output);
   return output;
@@ -59,7 +74,11 @@ void rotate_into(const at::Tensor& input, int64_t angle, at::IntArrayRef dims,
                  const at::Tensor& dst) {
   const Rotation rotation = check_rotation(input, angle, dims);
   check_destination(kOp, "dst", dst, input, rotated_shape(input, rotation));
-  write_rotation(input, rotation, dst);
+  if (input.is_quantized()) {
+    dst.copy_(rotate_quantized(input, angle, dims));
+  } else {
+    write_rotation(input, rotation, dst);
+  }
   mark_modified(dst);
 }
 

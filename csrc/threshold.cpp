@@ -13,9 +13,8 @@ namespace {
 
 void check_dtype(const char* op, const char* name, const at::Tensor& tensor) {
   const at::ScalarType dtype = tensor.scalar_type();
-  TORCH_CHECK(is_float(dtype) || dtype == at::kByte || dtype == at::kChar || dtype == at::kUInt16 ||
-                  dtype == at::kShort || dtype == at::kInt || dtype == at::kLong,
-              op, ": ", name, " must be uint8, int8, uint16, int16, int32, int64, float32, half, ",
+  TORCH_CHECK(is_threshold_dtype(dtype), op, ": ", name,
+              " must be uint8, int8, uint16, int16, int32, int64, float32, half, ",
               "bfloat16 or float64, but got ", dtype_name(dtype));
 }
 
@@ -36,6 +35,11 @@ void run_kernel(ThresholdKernel* kernel, const at::Tensor& input, const Threshol
   if ((input.is_contiguous() || !input.is_non_overlapping_and_dense()) && output.is_contiguous() &&
       strided_kernel && !may_overlap(input, output)) {
     return strided_kernel(input, rule, output);
+  }
+  if (strided_kernel && input.is_same(output) && !output.is_non_overlapping_and_dense() &&
+      !may_overlap_itself(output)) {
+    const at::Tensor ordered = output.permute(memory_order(output));
+    return strided_kernel(ordered, rule, ordered);
   }
   const at::Tensor dense = input.is_non_overlapping_and_dense() ? input : input.contiguous();
   const bool direct =

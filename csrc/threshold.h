@@ -1,9 +1,15 @@
 // What a device implements for torch's and OpenCV's threshold.
 #pragma once
 
+#include "csrc/checks.h"
 #include "csrc/slot.h"
 
 namespace torch_ascend_ops {
+
+inline bool is_threshold_dtype(at::ScalarType dtype) {
+  return is_float(dtype) || dtype == at::kByte || dtype == at::kChar || dtype == at::kUInt16 ||
+         dtype == at::kShort || dtype == at::kInt || dtype == at::kLong;
+}
 
 // Both comparisons are false when either side is NaN.
 enum class Comparison { kGreater, kLessEqual };
@@ -25,7 +31,8 @@ using ThresholdKernel = void(const at::Tensor& input, const ThresholdRule& rule,
 C10_EXPORT extern Slot<ThresholdKernel> threshold_slot;
 
 // For a device that needs no copy of a crop: `input` has any shape and strides, beside a contiguous
-// `output` of that shape which does not overlap it.
+// `output` of that shape which does not overlap it. Or both are one tensor, whose elements do not
+// overlap each other.
 C10_EXPORT extern Slot<ThresholdKernel> strided_threshold_slot;
 
 }  // namespace torch_ascend_ops

@@ -1,8 +1,5 @@
 #include "csrc/threshold_backward.h"
 
-#include <algorithm>
-#include <numeric>
-
 #include "csrc/library.h"
 #include "csrc/rearrange.h"
 #include "csrc/results.h"
@@ -19,11 +16,7 @@ constexpr const char* kOp = "_threshold_backward";
 // The elements of `tensor`, in the order in which the dense `model` has its own in memory.
 at::Tensor in_order_of(const at::Tensor& tensor, const at::Tensor& model) {
   if (model.is_contiguous()) return as_contiguous(tensor);
-  at::DimVector order(model.dim());
-  std::iota(order.begin(), order.end(), 0);
-  std::sort(order.begin(), order.end(),
-            [&](int64_t a, int64_t b) { return model.stride(a) > model.stride(b); });
-  return as_contiguous(tensor.permute(order));
+  return as_contiguous(tensor.permute(memory_order(model)));
 }
 
 at::Tensor threshold_backward(const at::Tensor& grad, const at::Tensor& input,

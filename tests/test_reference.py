@@ -17,7 +17,17 @@ from torch_ascend_ops import reference
 from torch_ascend_ops.ops import rotate, threshold_cv
 
 # The reference leaves checking arguments and keeping layouts to the C++ ops that call it.
-_NOT_ITS_JOB = ("bad_", "layout_is_kept", "dst_may", "dry_run", "automatic", "module", "the_op_")
+_NOT_ITS_JOB = (
+    "bad_",
+    "layout_is_kept",
+    "dst_may",
+    "dry_run",
+    "automatic",
+    "module",
+    "as_a_tuple",
+    "quantized",
+    "the_op_",
+)
 
 _FUNCTIONS = {
     test_background_replace: "background_replace",

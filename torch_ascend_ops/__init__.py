@@ -1,8 +1,7 @@
 """Vision operators for PyTorch on Ascend NPUs and on CPUs."""
 
 from . import cv, reference
-from ._patch import patch
-from .ops import threshold_level  # noqa: F401
+from ._drop_in import disable, enable, patch
 from .ops.affine_grid import affine_grid
 from .ops.background_replace import background_replace
 from .ops.grid_sample import grid_sample
@@ -11,6 +10,7 @@ from .ops.remap import remap
 from .ops.roiaware_pool3d import RoIAwarePool3d, roiaware_pool3d
 from .ops.rotate import rot90
 from .ops.threshold import threshold
+from .ops.threshold_level import threshold_level
 from .ops.warp import warp
 
 __version__ = "0.1.0"
@@ -20,6 +20,8 @@ __all__ = [
     "affine_grid",
     "background_replace",
     "cv",
+    "disable",
+    "enable",
     "grid_sample",
     "patch",
     "points_in_boxes",
@@ -28,5 +30,6 @@ __all__ = [
     "roiaware_pool3d",
     "rot90",
     "threshold",
+    "threshold_level",
     "warp",
 ]

@@ -8,7 +8,7 @@ import sys
 import torch
 
 from . import __version__, _npu
-from ._native import INSTRUCTION_SET
+from ._native import INSTRUCTION_SET, ops
 from ._selftest import selftest
 
 
@@ -25,7 +25,11 @@ def _info() -> None:
         print(f"npu    unavailable: {reason}")
     else:
         npu = torch.get_device_module("npu")
-        print(f"npu    Ascend C kernels, {npu.device_count()} x {npu.get_device_name(0)}")
+        print(f"npu    {npu.device_count()} x {npu.get_device_name(0)}")
+        served = ops._kernels_on(torch.device("npu"))
+        for has_kernel, label in [(True, "Ascend C kernels"), (False, "the reference")]:
+            if names := [name for name in served if served[name] == has_kernel]:
+                print(f"         {label}: {', '.join(names)}")
     print("other  the plain-torch reference")
 
 

@@ -61,7 +61,6 @@ class Op:
         name: the schema's.
         reference: the op in plain torch. It runs where there is no kernel, and forward mode
             differentiates it.
-        fallback: what runs where there is no kernel, if something is faster than `reference`.
         gradient: without one, the backward pass differentiates `reference`. That suits a backward
             op, which is differentiated only for second derivatives.
         vmap: `(count, mapped_dims, *arguments)`; returns the result and its mapped dim. Without
@@ -75,7 +74,6 @@ class Op:
 
     name: str
     reference: Callable[..., Any]
-    fallback: Callable[..., Any] | None = None
     gradient: Gradient | None = None
     vmap: Callable[..., Any] | None = None
     autocast: Callable[..., Sequence[Any]] | None = None

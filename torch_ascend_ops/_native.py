@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import ctypes
+import os
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -10,6 +13,7 @@ from . import _npu
 
 LIB_DIR = Path(__file__).parent / "lib"
 _WIDEST_FIRST = ["avx512", "avx2", "default"]
+_OMP_PAUSE_SOFT = 1
 _HOW_TO_REBUILD = (
     "Rebuild it from its source folder with `pip install --force-reinstall --no-deps "
     "--no-cache-dir .`, or with `make install` in a development checkout."
@@ -39,10 +43,24 @@ def _choose_instruction_set() -> str:
     raise ImportError(f"torch_ascend_ops has no kernels for a {capability} CPU. {_HOW_TO_REBUILD}")
 
 
+def _survive_forks(kernels: ctypes.CDLL) -> None:
+    """A forked child would wait for ever for the OpenMP threads of its parent, which it lacks.
+
+    So the parent ends them before it forks, and each process starts new ones when it needs them.
+    An OpenMP older than 5.0 cannot do that, and there the child keeps to one thread.
+    """
+    if pause := getattr(kernels, "omp_pause_resource_all", None):
+        os.register_at_fork(before=partial(pause, _OMP_PAUSE_SOFT))
+    else:
+        os.register_at_fork(after_in_child=partial(torch.set_num_threads, 1))
+
+
 _check_torch_version()
 INSTRUCTION_SET = _choose_instruction_set()
 torch.ops.load_library(LIB_DIR / "libcore.so")
 torch.ops.load_library(LIB_DIR / f"libcpu_{INSTRUCTION_SET}.so")
 _npu.load()
+_survive_forks(ctypes.CDLL(LIB_DIR / f"libcpu_{INSTRUCTION_SET}.so"))
 
+core = ctypes.CDLL(LIB_DIR / "libcore.so")
 ops = torch.ops.torch_ascend_ops

@@ -4,6 +4,8 @@
 #include <ATen/Parallel.h>
 
 #include <algorithm>
+#include <type_traits>
+#include <utility>
 
 #include "csrc/cpu/memory.h"
 #include "csrc/cpu/odometer.h"
@@ -115,6 +117,43 @@ StridedDims<1> runs_of(const at::Tensor& input) {
   return dims;
 }
 
+// Copies `count` runs. The usual lengths are constants, so that a copy is one load and one store.
+void copy_runs(const uint8_t* from, int64_t from_step, uint8_t* to, int64_t to_step, int64_t count,
+               int64_t run_bytes) {
+  const auto copy = [=](auto bytes) {
+    for (int64_t run = 0; run < count; ++run)
+      std::memcpy(to + run * to_step, from + run * from_step, bytes);
+  };
+  const auto copy_if_one_of = [&]<int... kBytes>(std::integer_sequence<int, kBytes...>) {
+    return ((run_bytes == kBytes && (copy(std::integral_constant<int, kBytes>()), true)) || ...);
+  };
+  if (!copy_if_one_of(std::integer_sequence<int, 1, 2, 3, 4, 6, 8, 12, 16, 32>())) copy(run_bytes);
+}
+
+// For runs that would leave the vectors mostly empty, such as a few channels of every pixel.
+void in_place_through_a_buffer(uint8_t* data, StridedDims<1> dims, int64_t run_bytes,
+                               void (*kernel)(const ByteRun&, const ThresholdRule&),
+                               const ThresholdRule& rule) {
+  constexpr int64_t kBufferBytes = 4096;
+  const int64_t runs = position_count(dims);
+  const StridedDim<1> row = dims.pop_back_val();
+  at::parallel_for(
+      0, runs, kMinThresholdBytesPerThread / run_bytes, [&](int64_t begin, int64_t end) {
+        uint8_t buffer[kBufferBytes];
+        Odometer<1> position(dims, begin / row.size);
+        for (int64_t first = begin % row.size; begin < end;) {
+          const int64_t count = std::min({kBufferBytes / run_bytes, row.size - first, end - begin});
+          uint8_t* const start = data + position.offset(0) + first * row.strides[0];
+          copy_runs(start, row.strides[0], buffer, run_bytes, count, run_bytes);
+          kernel({buffer, buffer, count * run_bytes, /*bypass_cache=*/false}, rule);
+          copy_runs(buffer, run_bytes, start, row.strides[0], count, run_bytes);
+          begin += count;
+          first += count;
+          if (first == row.size) first = 0, position.advance();
+        }
+      });
+}
+
 void threshold(const at::Tensor& input, const ThresholdRule& rule, const at::Tensor& output) {
   const auto kernel = threshold_bytes_for(input.scalar_type());
   // The output first: in place on a lazily copied tensor, asking to write moves the data.
@@ -125,23 +164,26 @@ void threshold(const at::Tensor& input, const ThresholdRule& rule, const at::Ten
   StridedDims<1> outer_dims = runs_of(input);
   const int64_t run = outer_dims.pop_back_val().size;
   if (!outer_dims.empty() && run * width < kMinRunBytes) {
+    if (source == destination)
+      return in_place_through_a_buffer(destination, outer_dims, run * width, kernel, rule);
     return threshold(output.copy_(input), rule, output);
   }
 
   // In place, the lines are in the cache already. A misaligned tensor never reaches alignment.
   const bool bypass_cache = source != destination && run * width >= kUncachedResultBytes &&
                             reinterpret_cast<uintptr_t>(destination) % width == 0;
-  at::parallel_for(0, input.numel(), kMinThresholdBytesPerThread / width,
-                   [&](int64_t begin, int64_t end) {
-                     Odometer<1> position(outer_dims, begin / run);
-                     for (int64_t first = begin % run; begin < end; first = 0, position.advance()) {
-                       const int64_t count = std::min(run - first, end - begin);
-                       kernel({source + position.offset(0) + first * width,
-                               destination + begin * width, count * width, bypass_cache},
-                              rule);
-                       begin += count;
-                     }
-                   });
+  at::parallel_for(
+      0, input.numel(), kMinThresholdBytesPerThread / width, [&](int64_t begin, int64_t end) {
+        Odometer<1> position(outer_dims, begin / run);
+        for (int64_t first = begin % run; begin < end; first = 0, position.advance()) {
+          const int64_t count = std::min(run - first, end - begin);
+          const int64_t offset = position.offset(0) + first * width;
+          kernel({source + offset, destination + (source == destination ? offset : begin * width),
+                  count * width, bypass_cache},
+                 rule);
+          begin += count;
+        }
+      });
 }
 
 const SlotFiller dense_filler(threshold_slot, at::kCPU, threshold);

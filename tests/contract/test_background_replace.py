@@ -96,6 +96,46 @@ def test_a_mask_without_the_last_dim_is_per_pixel(device, shape):
     check(device, torch.rand(shape), torch.rand(shape), torch.rand(shape[:-1]), per_pixel=True)
 
 
+@pytest.mark.parametrize(
+    ("shape", "channels"),
+    [((2, 3, 4, 5), 1), ((1, 3, 4, 5), 1), ((2, 6, 3, 4, 5), 2), ((2, 3, 6, 4, 5), 1)],
+)
+def test_a_mask_beside_channels_first_frames_is_one_for_each_frame(device, shape, channels):
+    background, source = torch.rand(shape), torch.rand(shape)
+    mask = torch.rand(shape).select(channels, 0)
+    torch.testing.assert_close(
+        run(device, background_replace, background, source, mask),
+        torch.lerp(background, source, mask.unsqueeze(channels)),
+    )
+
+
+@pytest.mark.parametrize(
+    ("source", "mask", "colour_shape"),
+    [
+        ((4, 5, 3), (4, 5), (3,)),
+        ((3, 4, 5), (4, 5), (3, 1, 1)),
+        ((2, 3, 4, 3), (2, 1, 4, 3), (3, 1, 1)),
+        ((3, 4, 3), (3, 4, 1), (3,)),
+    ],
+)
+def test_a_colour_as_a_tuple_lies_along_the_channels(device, source, mask, colour_shape):
+    source, mask = random_tensor(source, torch.uint8), torch.rand(mask)
+    colour = torch.tensor([0, 255, 10], dtype=torch.uint8).view(colour_shape)
+    assert_equal(
+        run(device, background_replace, (0, 255, 9.7), source, mask),
+        run(device, background_replace, colour, source, mask),
+    )
+
+
+def test_bad_colours():
+    photo = torch.zeros(3, 4, 3, dtype=torch.uint8)
+    with pytest.raises(ValueError, match="a colour for uint8 must lie from 0 to 255"):
+        background_replace((0, 256, 0), photo, torch.rand(3, 4))
+    for colour, mask in [((1, 2), (3, 4)), ((1, 2, 3), (4, 1)), ((1, 2, 3), (3, 4, 3))]:
+        with pytest.raises(ValueError, match="numbers must fit either the last or the third"):
+            background_replace(colour, photo, torch.rand(mask))
+
+
 def test_matches_opencv(device):
     background, source = (random_tensor((90, 120, 3), torch.uint8) for _ in range(2))
     mask = torch.rand(90, 120)
@@ -155,6 +195,7 @@ def test_empty(device):
     [
         ((3,), (3, 3, 3), (3, 3), r"mask of shape \[3, 3\] is ambiguous"),
         ((3,), (1, 3, 3), (1, 3), r"mask of shape \[1, 3\] is ambiguous"),
+        ((), (3, 3, 4, 5), (3, 4, 5), r"mask .* ambiguous.*mask\[:, None\].*mask\[None\]"),
         ((3,), (4, 5, 3), (5, 4), r"mask must broadcast to source \[4, 5, 3\].*\[5, 4\]"),
         ((3,), (4, 5, 3), (2, 4, 5, 1), "mask must broadcast to source"),
         ((2, 4, 5, 3), (4, 5, 3), (4, 5), "background must broadcast to source"),

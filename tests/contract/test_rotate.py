@@ -116,3 +116,15 @@ def test_bad_arguments(device):
             rot90(input, 1, dims)
         with pytest.raises((RuntimeError, IndexError), match=r"[Dd]im"):
             rot90(input, 0, dims)
+
+
+@pytest.mark.filterwarnings("ignore:torch.quantize_per_tensor")
+@pytest.mark.parametrize("k", range(4))
+def test_a_quantized_tensor_keeps_its_scale(k):
+    input = torch.quantize_per_tensor(torch.rand(3, 4), 0.01, 5, torch.qint8)
+    assert torch.equal(rot90(input, k).dequantize(), torch.rot90(input.dequantize(), k))
+
+
+def test_bad_k():
+    with pytest.raises(TypeError, match=r"k must be a whole number of quarter turns, but got 1\.5"):
+        rot90(torch.rand(2, 2), 1.5)

@@ -4,6 +4,8 @@ import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
+import torch_ascend_ops as ops
+from tests.contract.scenes import random_scene
 from torch_ascend_ops._selftest import samples
 
 
@@ -44,6 +46,28 @@ CALLS = {sample.label: _call(sample) for sample in samples()}
 DIFFERENTIABLE_CALLS = {label: call for label, call in CALLS.items() if _is_differentiable(*call)}
 every_call = _parametrize(CALLS)
 every_differentiable_call = _parametrize(DIFFERENTIABLE_CALLS)
+
+
+class Pipeline(torch.nn.Module):
+    def forward(self, image, grid, rois, pts):
+        warped = ops.threshold(ops.grid_sample(image, grid), 0.3, 0, inplace=True)
+        blend = ops.background_replace(warped.mean(), ops.rot90(warped, 2, (2, 3)), warped[:, :1])
+        return blend, ops.roiaware_pool3d(rois, pts, pts * blend.mean(), 2)
+
+    @staticmethod
+    def inputs(n):
+        return (
+            torch.rand(2, 3, n, n + 1),
+            torch.rand(2, n, 6, 2),
+            *random_scene(n, 9 * n, (2, 2, 2)),
+        )
+
+
+def our_ops_called(function):
+    with torch.autograd.profiler.profile() as profile:
+        function()
+    names = (event.name.partition("::") for event in profile.function_events)
+    return {op for space, _, op in names if space == "torch_ascend_ops"}
 
 
 class Recorder(TorchDispatchMode):

@@ -86,3 +86,24 @@ def test_bad_images():
         cv.rotate(photo(), cv.ROTATE_180, torch.zeros(20, 30, 3))
     with pytest.raises(ValueError, match="dst must be writable"):
         cv.threshold(photo(), 1, 2, cv.THRESH_BINARY, read_only(photo()))
+
+
+def test_none_counts_as_0_as_in_opencv():
+    for arguments in [(100, None, cv2.THRESH_TRUNC), (None, 9, 0), (None, None, cv2.THRESH_OTSU)]:
+        ours, theirs = (f(photo()[..., 0], *arguments) for f in (cv.threshold, cv2.threshold))
+        assert ours[0] == theirs[0]
+        assert_array_equal(ours[1], theirs[1], strict=True)
+
+
+@pytest.mark.parametrize("layout", ["plain", "read-only", "cropped", "BGR to RGB", "big-endian"])
+def test_a_blend_of_arrays_is_an_array(layout):
+    frame = (SHARED | COPIED)[layout]()
+    frame = frame.astype(">f4") if layout == "big-endian" else frame
+    matte = np.random.default_rng(1).random(frame.shape[:2])
+    exact = frame * matte[..., None] + np.array([0, 255, 9]) * (1 - matte[..., None])
+    result = ops.background_replace((0, 255, 9), frame, matte)
+    assert isinstance(result, np.ndarray) and result.dtype == frame.dtype.newbyteorder("=")
+    assert np.abs(result - exact).max() < 0.501
+    if frame.flags.writeable:
+        assert ops.background_replace([0, 255, 9], frame, matte, out=frame) is frame
+        assert_array_equal(frame, result)

@@ -1,7 +1,9 @@
 """Threads, forked DataLoader workers and DistributedDataParallel."""
 
+import multiprocessing
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import torch
 import torch.distributed as dist
 from torch.testing import assert_close
@@ -71,3 +73,16 @@ def test_distributed_data_parallel_averages_the_gradients(tmp_path, monkeypatch)
     ((model(0) + model(1)) / 2).backward()
     for rank in range(2):
         assert_close(torch.load(tmp_path / f"{rank}.pt"), [p.grad for p in model.parameters()])
+
+
+def binarise(seed):
+    page = np.random.default_rng(seed).integers(256, size=(1500, 2000), dtype=np.uint8)
+    level, ink = ops.cv.threshold(page, 0, 1, ops.cv.THRESH_OTSU)
+    return level, int(ink.sum()), ops.cv.rotate(page[::2, ::3], ops.cv.ROTATE_180)[0, 0]
+
+
+def test_a_forked_pool_after_the_parent_has_started_its_threads():
+    expected, threads = [binarise(seed) for seed in range(2)], torch.get_num_threads()
+    with multiprocessing.get_context("fork").Pool(2) as pool:
+        assert pool.map_async(binarise, range(2)).get(timeout=60) == expected
+    assert binarise(0) == expected[0] and torch.get_num_threads() == threads

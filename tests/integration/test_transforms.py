@@ -12,9 +12,9 @@ from torch.testing import assert_close
 from torch.utils._pytree import tree_map_only
 
 import torch_ascend_ops as ops
-from tests.contract.scenes import random_scene
 from tests.integration.calls import (
     CALLS,
+    Pipeline,
     Recorder,
     every_call,
     every_differentiable_call,
@@ -22,6 +22,7 @@ from tests.integration.calls import (
     output_and_gradients,
 )
 
+cv = ops.cv
 native = torch.ops.torch_ascend_ops
 
 
@@ -79,28 +80,6 @@ def test_one_compiled_graph_serves_every_size(function, make_inputs):
     assert compilations[0] == compilations[1] > 0
 
 
-class Pipeline(torch.nn.Module):
-    def forward(self, image, grid, rois, pts):
-        warped = ops.threshold(ops.grid_sample(image, grid), 0.3, 0, inplace=True)
-        blend = ops.background_replace(warped.mean(), ops.rot90(warped, 2, (2, 3)), warped[:, :1])
-        return blend, ops.roiaware_pool3d(rois, pts, pts * blend.mean(), 2)
-
-    @staticmethod
-    def inputs(n):
-        return (
-            torch.rand(2, 3, n, n + 1),
-            torch.rand(2, n, 6, 2),
-            *random_scene(n, 9 * n, (2, 2, 2)),
-        )
-
-
-def test_inductor():
-    inputs = Pipeline.inputs(7)
-    assert_close(
-        torch.compile(Pipeline(), fullgraph=True, dynamic=True)(*inputs), Pipeline()(*inputs)
-    )
-
-
 def test_an_exported_model_is_saved_loaded_and_run_at_another_size():
     any_size = torch.export.Dim.DYNAMIC
     shapes = {2: any_size, 3: any_size}, {1: any_size}, {0: any_size}, {0: any_size}
@@ -143,13 +122,71 @@ def drop_ins(x, grid):
     return ops.threshold(ops.grid_sample(x, grid, padding_mode="border"), 0.5, 0.0, inplace=True)
 
 
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")
-def test_torchscript_and_fx_take_the_drop_ins():
+def test_fx_takes_the_drop_ins():
     inputs = torch.rand(1, 2, 4, 5), torch.rand(1, 3, 6, 2)
-    assert_close(torch.jit.script(drop_ins)(*inputs), drop_ins(*inputs))
-    traced = torch.jit.trace(drop_ins, tuple(map(torch.rand_like, inputs)))
-    assert_close(traced(*inputs), drop_ins(*inputs))
     assert_close(torch.fx.symbolic_trace(drop_ins)(*inputs), drop_ins(*inputs))
+
+
+def image_functions(x, grid):
+    turned = cv.rotate(ops.rot90(drop_ins(x, grid), 3, [2, 3])[0, 0], cv.ROTATE_90_CLOCKWISE)
+    level, ink = cv.threshold((turned * 255).to(torch.uint8), 0.0, 1.0, cv.THRESH_OTSU)
+    blend = ops.background_replace(turned, ops.rot90(turned, 4), ops.rot90(ops.rot90(turned), -1))
+    return level, ink, blend, ops.threshold_level(turned)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_torchscript_compiles_the_image_functions():
+    inputs = torch.rand(1, 2, 4, 5), torch.rand(1, 3, 6, 2)
+    assert_close(torch.jit.script(image_functions)(*inputs), image_functions(*inputs))
+
+
+@every_call
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::torch.jit.TracerWarning")
+def test_a_trace_is_saved_loaded_and_run_on_other_values(function, make_inputs):
+    file, inputs = io.BytesIO(), make_inputs(4)
+    torch.jit.save(
+        torch.jit.trace(lambda *x: function(*x), make_inputs(4), check_trace=False), file
+    )
+    file.seek(0)
+    assert_close(torch.jit.load(file)(*inputs), function(*inputs))
+
+
+@every_call
+def test_functionalize(function, make_inputs):
+    inputs = make_inputs(3)
+    assert_close(torch.func.functionalize(function)(*inputs), function(*inputs))
+
+
+@every_call
+def test_vmap_over_an_empty_batch(function, make_inputs):
+    inputs = make_inputs(3)
+    result = torch.vmap(function)(*(x.expand(0, *x.shape) for x in inputs))
+    assert result.shape == (0, *function(*inputs).shape)
+
+
+def test_sizes_that_depend_on_data():
+    def function(image, grid, kept):
+        rows = image[kept]
+        blend = ops.background_replace(image[0], rows, rows[..., :1])
+        samples = ops.grid_sample(image[None], grid[kept][None])
+        return ops.threshold(ops.rot90(blend), 0.5, 0), samples, ops.threshold_level(rows)
+
+    inputs = torch.rand(5, 4, 3), torch.rand(5, 2, 2)
+    with torch._dynamo.config.patch(capture_dynamic_output_shape_ops=True):
+        compiled = torch.compile(function, backend="aot_eager", fullgraph=True)
+        for kept in (torch.arange(5) > 1, torch.arange(5) > 3):
+
+            def total(f, kept=kept):
+                return output_and_gradients(lambda *x: sum(y.sum() for y in f(*x, kept)), inputs)
+
+            assert_close(total(compiled), total(function))
+
+
+def test_torchair_is_told_that_it_cannot_convert_an_op():
+    """It asks an op for this converter, and otherwise looks for CANN's op of the same name."""
+    for name in compilable_ops():
+        with pytest.raises(NotImplementedError, match=f"torchair.* torch_ascend_ops::{name}. Call"):
+            getattr(native, name).default._ge_converter()
 
 
 def test_vmap_checks_the_shapes_that_the_caller_sees():

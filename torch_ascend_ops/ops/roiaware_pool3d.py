@@ -11,7 +11,8 @@ from torch.jit.annotations import BroadcastingList3  # type: ignore[attr-defined
 from .. import reference
 from .._declaration import Op, Sample, random_image, scripted_as
 from .._native import ops
-from .._registration import declare, scripted_with_indices_as
+from .._registration import declare
+from .._registration.scripting import scripted_with_indices_as
 from ..reference.roiaware_pool3d import mode_name, three_sizes
 from ._box_samples import lattice_scene
 from .roiaware_pool3d_backward import GRADIENT

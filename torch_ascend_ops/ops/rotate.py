@@ -18,6 +18,7 @@ from .._declaration import (
     Sample,
     mapped_first,
     random_image,
+    scripted_as,
 )
 from .._native import ops
 from .._registration import declare
@@ -28,9 +29,16 @@ ROTATE_90_COUNTERCLOCKWISE = 2
 
 _ANGLES = {ROTATE_90_CLOCKWISE: 90, ROTATE_180: 180, ROTATE_90_COUNTERCLOCKWISE: 270}
 _ROTATE = ops.rotate.default, ops.rotate_into.default
-_rotate: Callable[..., Tensor] = ops.rotate.default
+_rotate: Callable[..., Tensor] = ops.rotate
 
 
+def _scripted_rot90(input: Tensor, k: int = 1, dims: list[int] = (0, 1)) -> Tensor:  # type: ignore[assignment]
+    if k % 4 == 0:
+        return torch.rot90(input, 0, dims)
+    return _rotate(input, 90 * (-k % 4), dims)
+
+
+@scripted_as(_scripted_rot90)
 def rot90(input: Tensor, k: int = 1, dims: Sequence[int] = (0, 1)) -> Tensor:
     """Turns a tensor by `k` quarter turns from `dims[0]` toward `dims[1]`, as `torch.rot90` does.
 
@@ -41,12 +49,23 @@ def rot90(input: Tensor, k: int = 1, dims: Sequence[int] = (0, 1)) -> Tensor:
         tensor([[2, 4],
                 [1, 3]])
     """
+    if k % 1 != 0:
+        raise TypeError(f"rot90: k must be a whole number of quarter turns, but got {k!r}")
     clockwise_turns = -int(k) % 4
     if clockwise_turns == 0:
         return torch.rot90(input, 0, tuple(dims))  # checks the dims and copies
     return _rotate(input, 90 * clockwise_turns, dims)
 
 
+def _scripted_rotate(src: Tensor, rotateCode: int, dst: Tensor | None = None) -> Tensor:
+    angle = 90 * (rotateCode + 1)
+    if dst is None:
+        return _rotate(src, angle, [0, 1])
+    torch.ops.torch_ascend_ops.rotate_into(src, angle, [0, 1], dst)
+    return dst
+
+
+@scripted_as(_scripted_rotate)
 def rotate(src: Image, rotateCode: int, dst: Image | None = None) -> Image:
     """Turns the first two dims of an image, as `cv2.rotate` does.
 
@@ -77,6 +96,13 @@ def rotate(src: Image, rotateCode: int, dst: Image | None = None) -> Image:
 
 def _reference(input: Tensor, angle: int, dims: Sequence[int]) -> Tensor:
     return reference.rot90(input, -angle // 90, dims)
+
+
+def _onnx(input: Tensor, angle: int, dims: Sequence[int]) -> Tensor:
+    rows, columns = dims
+    if angle == 180:
+        return input.flip(rows, columns)
+    return input.flip(rows if angle == 90 else columns).transpose(rows, columns)
 
 
 def _save(ctx: Any, input: Tensor, angle: int, dims: list[int]) -> None:
@@ -110,6 +136,7 @@ declare(
         reference=_reference,
         gradient=Gradient(_save, _backward),
         vmap=_vmap,
+        onnx=_onnx,
         writing_form="rotate_into",
         samples=[
             _sample("rot90", partial(rot90, dims=(0, -1)), large=251),

@@ -64,6 +64,7 @@ declare(
         reference=reference.threshold,
         gradient=THRESHOLD_GRADIENT,
         vmap=lambda count, dims, *args: (_threshold(*args), dims[0]),
+        onnx=reference.threshold,
         writing_form="threshold_",
         samples=[
             _sample("threshold", lambda input: threshold(input, middle_level(input), 2)),

@@ -1,0 +1,21 @@
+"""What TorchScript needs beyond `_declaration.scripted_as`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from inspect import signature
+from typing import Any
+
+from torch._jit_internal import boolean_dispatched
+
+
+def scripted_with_indices_as(if_true: Callable[..., Any], if_false: Callable[..., Any]) -> Any:
+    """Has TorchScript pick a twin by the constant that a call gives for `return_indices`."""
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        position = list(signature(if_true).parameters).index("return_indices")
+        flag = {"arg_name": "return_indices", "index": position, "default": False}
+        boolean_dispatched[function] = {"if_true": if_true, "if_false": if_false, **flag}
+        return function
+
+    return decorate
