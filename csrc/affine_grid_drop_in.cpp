@@ -18,7 +18,8 @@ at::Tensor forward(c10::DispatchKeySet keys, const at::Tensor& theta, c10::SymIn
     return at::_ops::affine_grid_generator::redispatch(to_torch(keys), theta, size, align_corners);
   }
   const at::Tensor grid =
-      run("torch_ascend_ops::affine_grid", {theta, size, align_corners})[0].toTensor();
+      run("torch_ascend_ops::affine_grid", {theta, C10_AS_INTARRAYREF_SLOW(size), align_corners})[0]
+          .toTensor();
   // torch's grid is a matrix product, which autocast narrows.
   const c10::DeviceType device = theta.device().type();
   const bool narrowed =

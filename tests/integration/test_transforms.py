@@ -31,6 +31,7 @@ def sampled_calls():
     """For each op, the arguments of the first call that the samples make, in either pass."""
     with Recorder() as recorder:
         for function, make_inputs in CALLS.values():
+            function(*make_inputs(3))
             output_and_gradients(function, make_inputs(3))
     return {
         op.name().partition("::")[2]: args
