@@ -1,6 +1,6 @@
 // The sampler's backward pass on the CPU, for grid_sample, remap and warp.
 //
-// It is two passes that share nothing but their inputs, so only the wanted ones run:
+// It has two halves, and only the wanted ones run:
 //   - points_gradient.h gathers, as the forward pass does. Threads share out the points.
 //   - input_gradient.h scatters. Threads share out the pixels, so that no two add to the same
 //     one, and each pixel's sum is taken in one order whatever the number of threads.
@@ -24,15 +24,18 @@ Result result_of(const at::Tensor& gradient) {
 
 template <typename Real>
 void run_passes(const Pass& pass, const SamplingGradients& gradients) {
+  std::optional<InputGradient<Real>> of_input;
+  if (gradients.input.defined()) of_input.emplace(pass, result_of(gradients.input));
   const at::Tensor &points = gradients.points, &matrix = gradients.matrix;
   if (pass.rule.filter == Filter::kNearest) {  // a step has no slope
     if (points.defined()) points.zero_();
     if (matrix.defined()) matrix.zero_();
   } else if (points.defined() || matrix.defined()) {
     const bool is_planar = points.defined() && !points.is_contiguous();
-    PointsGradient<Real>(pass, {result_of(points), is_planar, result_of(matrix)}).run();
+    PointsGradient<Real>(pass, {result_of(points), is_planar, result_of(matrix)})
+        .run(of_input ? &of_input->bands() : nullptr);
   }
-  if (gradients.input.defined()) InputGradient<Real>(pass, result_of(gradients.input)).run();
+  if (of_input) of_input->run();
 }
 
 void sampling_backward(const at::Tensor& upstream, const at::Tensor& input, const Sampling& how,

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <vector>
 
-#include "csrc/cpu/sampling_backward/pass.h"
+#include "csrc/cpu/sampling_backward/cells.h"
 
 namespace torch_ascend_ops::cpu::sampling::backward {
 
@@ -16,18 +16,6 @@ struct Reach {
   int64_t first = INT64_MAX;
   int64_t last = -1;
   int64_t sample = -1;  // one of them, if there are any
-
-  // Cells that start at these offsets, and end `extent` further on.
-  template <int kLanes>
-  [[gnu::noinline]] void include(const int64_t (&offsets)[kLanes], int64_t extent) {
-    int64_t least = offsets[0], most = least;
-#pragma GCC unroll 8
-    for (const int64_t offset : offsets) {
-      least = std::min(least, offset);
-      most = std::max(most, offset);
-    }
-    *this = {std::min(first, least), std::max(last, most + extent), offsets[0]};
-  }
 
   bool touches(Range band) const { return last >= band.first && first < band.end(); }
 };
@@ -40,7 +28,7 @@ inline int64_t bands_for(int64_t tasks, int64_t threads) {
   }
 }
 
-// With more than one band to a plane, fill in every `reach_of` and call `cut` before the rest.
+// With more than one band to a plane, a survey must first `note` every cell, and then `cut`.
 class Bands {
  public:
   Bands(const Pass& pass, int64_t per_plane)
@@ -51,8 +39,30 @@ class Bands {
 
   int64_t per_plane() const { return per_plane_; }
 
-  Reach& reach_of(int64_t image, int64_t point) {
-    return reaches_[image * reaches_per_image_ + point / Reach::kPoints];
+  bool needs_survey() const { return per_plane_ > 1 && bands_.empty(); }
+
+  // A cell's last corner is `extent` beyond its first. Threads may note different tiles at once.
+  template <typename Real, int kTaps>
+  [[gnu::noinline]] void note(int64_t image, const CellRun<Real, kTaps>& run, int64_t extent) {
+    using Longs = Vector<int64_t>;
+    constexpr int kVectors = Reach::kPoints / kWidth<Real>;
+    Reach* reach = &reaches_[image * reaches_per_image_ + run.points.first / Reach::kPoints];
+    for (int first = 0, vectors = run.vectors(); first < vectors; first += kVectors, ++reach) {
+      Longs least = Longs{} + INT64_MAX, most = Longs{} + INT64_MIN;
+      for (int vector = first; vector < std::min(first + kVectors, vectors); ++vector) {
+        const Cell<Real, kTaps>& cell = run.cells[vector];
+        if (cell.coverage == Coverage::kNone) continue;
+        reach->sample = cell.offsets[0];
+        for (int lane = 0; lane < kWidth<Real>; lane += kLanesOf<Longs>) {
+          least = at_most(load<Longs>(cell.offsets + lane), least);
+          most = at_least(load<Longs>(cell.offsets + lane), most);
+        }
+      }
+      for (int lane = 0; lane < kLanesOf<Longs>; ++lane) {
+        reach->first = std::min<int64_t>(reach->first, least[lane]);
+        reach->last = std::max<int64_t>(reach->last, most[lane] + extent);
+      }
+    }
   }
 
   // Into bands of about equal work, some of which may be empty. The points may crowd into one part
@@ -68,7 +78,7 @@ class Bands {
     for (int64_t image = 0; image < pass_.batch; ++image) {
       std::vector<int64_t> work(divide_up(pixels, bin_pixels), bin_pixels);
       for (int64_t index = 0; index < reaches_per_image_; index += stride) {
-        const int64_t sample = reach_of(image, index * Reach::kPoints).sample;
+        const int64_t sample = reaches_[image * reaches_per_image_ + index].sample;
         if (sample >= 0) work[sample / bin_pixels] += sample_work;
       }
       std::partial_sum(work.begin(), work.end(), work.begin());

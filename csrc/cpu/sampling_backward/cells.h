@@ -35,7 +35,8 @@ struct Corners {
 // The derivatives of a cell's weights by the position.
 template <typename Real, int kTaps>
 struct Slopes {
-  Vector<Real> along[kMaxAxes][kTaps];
+  Vector<Real> along[kMaxAxes][kTaps];  // of a linear filter, not set if `is_interior`
+  bool is_interior;                     // no lane needs padding
 };
 
 // Cells for the consecutive vectors that hold `points`, which count from the start of the image.
@@ -73,7 +74,7 @@ class CellFinder {
     if (!std::exchange(has_begun_, true)) {
       locator_.locate(positions_, points_.count, cells_, split_);
       if constexpr (kTaps > 1) {
-        if (with_slopes_) find_slopes();
+        if (with_slopes_) layout_.axes == 2 ? find_slopes<2>() : find_slopes<3>();
       }
       next_split_ = far_axes_ = 0;
       run = {cells_, slopes_, points_};
@@ -98,28 +99,37 @@ class CellFinder {
  private:
   using V = Vector<Real>;
 
+  template <int kAxes>
   void find_slopes() __restrict {
-#pragma GCC unroll 1
-    for (int axis = 0; axis < layout_.axes; ++axis) {
-      for (int point = 0, points = points_.count; point < points; point += kWidth<Real>) {
-        const V position = load_reals(positions_.along[axis] + point);
-        V* slopes = slopes_[point / kWidth<Real>].along[axis];
-        if (all_true(locator_.axis(axis).template is_interior<kTaps>(position))) [[likely]] {
-          const auto taps = Axis<Real>::template interior_taps<kTaps>(position);
-#pragma GCC unroll 4
-          for (int tap = 0; tap < kTaps; ++tap) slopes[tap] = taps.slopes[tap];
+    for (int point = 0, points = points_.count; point < points; point += kWidth<Real>) {
+      Slopes<Real, kTaps>& slopes = slopes_[point / kWidth<Real>];
+      const auto position = [&](int axis) { return load_reals(positions_.along[axis] + point); };
+      auto is_interior = V{} == V{};
+#pragma GCC unroll 3
+      for (int axis = 0; axis < kAxes; ++axis) {
+        is_interior &= locator_.axis(axis).template is_interior<kTaps>(position(axis));
+      }
+      slopes.is_interior = all_true(is_interior);
+      if (kTaps == 2 && slopes.is_interior) continue;
+      if (cells_[point / kWidth<Real>].coverage == Coverage::kNone) continue;
+#pragma GCC unroll 3
+      for (int axis = 0; axis < kAxes; ++axis) {
+        if (slopes.is_interior) {
+          store(slopes.along[axis],
+                Axis<Real>::template interior_taps<kTaps>(position(axis)).slopes);
         } else {
-          find_slopes_near_edge(locator_.axis(axis), position, slopes);
+          find_slopes_along(locator_.axis(axis), position(axis), slopes.along[axis]);
         }
       }
     }
   }
 
-  [[gnu::noinline]] static void find_slopes_near_edge(const Axis<Real>& axis, V position,
-                                                      V* slopes) {
-    const auto window = axis.window(axis.template taps<kTaps>(position));
+  [[gnu::noinline]] static void find_slopes_along(const Axis<Real>& axis, V position, V* slopes) {
+    const auto found = all_true(axis.template is_interior<kTaps>(position))
+                           ? axis.template interior_taps<kTaps>(position).slopes
+                           : axis.window(axis.template taps<kTaps>(position)).slopes;
 #pragma GCC unroll 4
-    for (int tap = 0; tap < kTaps; ++tap) slopes[tap] = window.slopes[tap];
+    for (int tap = 0; tap < kTaps; ++tap) slopes[tap] = found[tap];
   }
 
   // A split point's window is at the start of the axis, and its other taps are at the far end. This
@@ -129,6 +139,7 @@ class CellFinder {
     Cell<Real, kTaps>& cell = cells_[0];
     std::ranges::fill(cell.offsets, 0);
     cell.coverage = Coverage::kSome;
+    slopes_[0].is_interior = false;
 #pragma GCC unroll 1
     for (int axis = 0; axis < layout_.axes; ++axis) {
       auto taps =

@@ -47,23 +47,26 @@ template <typename T, typename Real, int kTaps, bool kAdjacent>
   }
 }
 
-// For any strides. `upstream` has a `Row` for each channel.
-template <typename T, typename Real, int kTaps, bool kAdjacent>
+// For any strides, kRows rows of the cell at a time. `upstream` has a `Row` for each channel.
+template <typename T, typename Real, int kTaps, bool kAdjacent, int kRows>
 void dots_across_points(const ChannelGroup& group, const int64_t* offsets, const Real* upstream,
                         Vector<Real>* __restrict dots) {
-  for (int corner = 0; corner < group.corners; corner += kTaps) {
-    const T* row = static_cast<const T*>(group.pixels) + group.steps[corner];
-    Vector<Real> sums[kTaps] = {};
+  for (int corner = 0; corner < group.corners; corner += kRows * kTaps) {
+    Vector<Real> sums[kRows * kTaps] = {};
     for (int channel = 0; channel < group.channels; ++channel) {
-      const T* own_row = row + channel * group.channel_stride;
-      prefetch<Cache::kSecondLevel>(own_row, offsets[0] + group.look_ahead);
-      const auto pixels = gather_row<T, Real, kTaps, kAdjacent>(own_row, offsets, group.steps);
+      const T* plane = static_cast<const T*>(group.pixels) + channel * group.channel_stride;
       const Vector<Real> factor = load_reals(upstream + channel * kTilePoints);
 #pragma GCC unroll 4
-      for (int tap = 0; tap < kTaps; ++tap) sums[tap] += pixels[tap] * factor;
-    }
+      for (int first = 0; first < kRows * kTaps; first += kTaps) {
+        const T* row = plane + group.steps[corner + first];
+        prefetch<Cache::kSecondLevel>(row, offsets[0] + group.look_ahead);
+        const auto pixels = gather_row<T, Real, kTaps, kAdjacent>(row, offsets, group.steps);
 #pragma GCC unroll 4
-    for (int tap = 0; tap < kTaps; ++tap) dots[corner + tap] = sums[tap];
+        for (int tap = 0; tap < kTaps; ++tap) sums[first + tap] += pixels[tap] * factor;
+      }
+    }
+#pragma GCC unroll 8
+    for (int sum = 0; sum < kRows * kTaps; ++sum) dots[corner + sum] = sums[sum];
   }
 }
 
@@ -95,10 +98,13 @@ Dotter<Real>* dotter_across_points(const Images& input) {
     // A pair of doubles is no faster to load than two.
     if constexpr (std::is_same_v<Real, float>) {
       if (input.layout.strides[0] == 1 && input.layout.sizes[0] >= kTaps) {
-        return dots_across_points<T, Real, kTaps, true>;
+        if constexpr (kTaps == 2) {
+          if (input.layout.axes == 3) return dots_across_points<T, Real, kTaps, true, 4>;
+        }
+        return dots_across_points < T, Real, kTaps, true, kTaps == 2 ? 2 : 1 > ;
       }
     }
-    return dots_across_points<T, Real, kTaps, false>;
+    return dots_across_points<T, Real, kTaps, false, 1>;
   });
 }
 

@@ -84,15 +84,27 @@ ImageReader<Real>::ImageReader(const Images& images) : images_(images) {
 }
 
 template <typename Real>
-void ImageReader<Real>::read_rows(int64_t image, Range channels, Range pixels,
-                                  Row<Real>* rows) const {
+UpcomingRows ImageReader<Real>::read_rows(int64_t image, Range channels, Range pixels,
+                                          Row<Real>* rows) const {
+  copy_rows(image, channels, pixels, rows, 0);
+  const int64_t bytes = c10::elementSize(images_.dtype);
+  const int64_t stride = images_.layout.strides[0], channel_stride = images_.layout.channel_stride;
+  const int64_t next =
+      image * images_.batch_stride + channels.first * channel_stride + pixels.end() * stride;
+  return {static_cast<const char*>(images_.data), next * bytes, channel_stride * bytes,
+          stride * bytes};
+}
+
+template <typename Real>
+void ImageReader<Real>::copy_rows(int64_t image, Range channels, Range pixels, Row<Real>* rows,
+                                  int64_t ahead) const {
   const int64_t stride = images_.layout.strides[0], channel_stride = images_.layout.channel_stride;
   for (int row = 0; pixels.count % kWidth<Real> != 0 && row < channels.count; ++row) {
     store(rows[row] + pixels.count / kWidth<Real> * kWidth<Real>, Vector<Real>{});
   }
   for_each_run<Real>(images_, image, channels.first, pixels, [&](auto run, int done, int length) {
     for (int row = 0; row < channels.count; ++row) {
-      widen(run + row * channel_stride, stride, length, rows[row] + done, kTilePoints);
+      widen(run + row * channel_stride, stride, length, rows[row] + done, ahead);
     }
   });
 }
@@ -117,7 +129,7 @@ void ImageReader<Real>::read_interleaved(int64_t image, Range channels, Range pi
   alignas(kVectorBytes) Row<Real> rows[kSide];
   for (int64_t done = 0; done < channels.count; done += kSide) {
     const int count = std::min<int64_t>(kSide, channels.count - done);
-    read_rows(image, {channels.first + done, count}, pixels, rows);
+    copy_rows(image, {channels.first + done, count}, pixels, rows, kTilePoints);
     for (int row = count; row < kSide; ++row) {
       std::fill_n(rows[row], in_whole_vectors<Real>(pixels.count), 0);
     }

@@ -57,13 +57,26 @@ auto with_element_type(c10::ScalarType dtype, Visit visit) {
 // The strides of a contiguous image of these sizes, whose pixels are `pitch` apart.
 Layout dense_layout(const Layout& layout, int64_t pitch);
 
+// Where the next tile's rows probably lie. Fetching them bit by bit, between computations, hides
+// the wait for memory.
+struct UpcomingRows {
+  const char* data = nullptr;
+  int64_t first = 0;  // these three are in bytes
+  int64_t row_stride = 0;
+  int64_t pixel_stride = 0;
+
+  [[gnu::always_inline]] void fetch(int row, int pixel) const {
+    prefetch<Cache::kSecondLevel>(data, first + row * row_stride + pixel * pixel_stride);
+  }
+};
+
 template <typename Real>
 class ImageReader {
  public:
   explicit ImageReader(const Images& images);
 
   // A row for each channel. Zeros fill the last vector of a row.
-  void read_rows(int64_t image, Range channels, Range pixels, Row<Real>* rows) const;
+  UpcomingRows read_rows(int64_t image, Range channels, Range pixels, Row<Real>* rows) const;
 
   // Pixels that are `pitch` apart, each with its channels side by side. Zeros fill the last vector
   // of a pixel, and more pixels up to a multiple of the vector's width.
@@ -71,6 +84,8 @@ class ImageReader {
                         int64_t pitch) const;
 
  private:
+  void copy_rows(int64_t image, Range channels, Range pixels, Row<Real>* rows, int64_t ahead) const;
+
   Images images_;  // with evenly spaced pixels as one row
 };
 

@@ -24,34 +24,35 @@ class InputGradient {
         upstream_reader_(pass.upstream),
         is_interleaved_(pass.prefers_interleaved<Real>()),
         is_in_place_(!is_interleaved_ && result.dtype == kDtypeOf<Real>),
-        group_channels_(is_interleaved_ ? kWidth<Real> : kPlanesAtOnce) {}
+        group_channels_(is_interleaved_ ? kWidth<Real> : kPlanesAtOnce),
+        groups_(divide_up(pass.channels, group_channels_)),
+        threads_(threads_for(pass)),
+        bands_(pass, bands_for(pass.batch * groups_, threads_)) {}
+
+  Bands& bands() { return bands_; }
 
   void run() {
-    const int64_t groups = divide_up(pass_.channels, group_channels_);
-    const int64_t work_per_plane = pass_.points() * corners_.count + pass_.pixels();
-    const int64_t work = pass_.batch * pass_.channels * work_per_plane;
-    const int64_t threads =
-        std::min<int64_t>(divide_up(work, kCornersPerThread), at::get_num_threads());
-    Bands bands(pass_, bands_for(pass_.batch * groups, threads));
-    if (bands.per_plane() > 1) {
-      with_taps([&](auto taps) { survey<taps>(bands); });
-      bands.cut();
-    }
-
-    const int64_t tasks = pass_.batch * groups * bands.per_plane();
-    at::parallel_for(0, tasks, divide_up(tasks, threads), [&](int64_t begin, int64_t end) {
+    if (bands_.needs_survey()) with_taps([&](auto taps) { survey<taps>(); });
+    const int64_t tasks = pass_.batch * groups_ * bands_.per_plane();
+    at::parallel_for(0, tasks, divide_up(tasks, threads_), [&](int64_t begin, int64_t end) {
       Scratch<Real> scratch;
       for (int64_t task = begin; task < end; ++task) {
-        const int64_t group = task / bands.per_plane(), image = group / groups;
-        const int64_t channel = group % groups * group_channels_;
+        const int64_t group = task / bands_.per_plane(), image = group / groups_;
+        const int64_t channel = group % groups_ * group_channels_;
         const Range channels{channel, std::min(group_channels_, pass_.channels - channel)};
-        const Range band = bands.band(image, task % bands.per_plane());
-        if (band.count > 0) sum_band(image, channels, band, bands, scratch);
+        const Range band = bands_.band(image, task % bands_.per_plane());
+        if (band.count > 0) sum_band(image, channels, band, scratch);
       }
     });
   }
 
  private:
+  static int64_t threads_for(const Pass& pass) {
+    const int64_t work =
+        pass.batch * pass.channels * (pass.points() * pass.corners() + pass.pixels());
+    return std::min<int64_t>(divide_up(work, kCornersPerThread), at::get_num_threads());
+  }
+
   void with_taps(auto visit) const {
     if (pass_.rule.filter == Filter::kNearest) return visit(std::integral_constant<int, 1>{});
     if (pass_.rule.filter == Filter::kLinear) return visit(std::integral_constant<int, 2>{});
@@ -59,24 +60,20 @@ class InputGradient {
   }
 
   template <int kTaps>
-  void survey(Bands& bands) const {
+  void survey() {
     share_tiles({0, pass_.batch}, pass_.points(), 1, [&](TileQueue& tiles) {
       CellFinder<Real, kTaps> finder(pass_, layout_, false);
       while (tiles.next()) {
         finder.read(tiles.image, tiles.tile);
         for (CellRun<Real, kTaps> run; finder.next(run);) {
-          for (int vector = 0, vectors = run.vectors(); vector < vectors; ++vector) {
-            const Cell<Real, kTaps>& cell = run.cells[vector];
-            if (cell.coverage == Coverage::kNone) continue;
-            const int64_t point = run.points.first + vector * kWidth<Real>;
-            bands.reach_of(tiles.image, point).include(cell.offsets, corners_.extent());
-          }
+          bands_.note(tiles.image, run, corners_.extent());
         }
       }
     });
+    bands_.cut();
   }
 
-  [[gnu::noinline]] void sum_band(int64_t image, Range channels, Range band, const Bands& bands,
+  [[gnu::noinline]] void sum_band(int64_t image, Range channels, Range band,
                                   Scratch<Real>& scratch) const {
     const int64_t start = (image * pass_.channels + channels.first) * pass_.pixels() + band.first;
     BandSums<Real> sums{.band = band,
@@ -91,29 +88,29 @@ class InputGradient {
       sums.plane_stride = sums.room * sums.pitch;
       sums.data = scratch.at_least(sums.planes * sums.plane_stride);
     }
-    with_taps([&](auto taps) { add_points<taps>(image, channels, bands, sums); });
+    with_taps([&](auto taps) { add_points<taps>(image, channels, sums); });
     sums.clear_up_to(sums.room);
     if (!is_in_place_) write_band(sums, channels.count, start);
   }
 
   template <int kTaps>
-  [[gnu::noinline]] void add_points(int64_t image, Range channels, const Bands& bands,
-                                    BandSums<Real>& sums) const {
+  [[gnu::noinline]] void add_points(int64_t image, Range channels, BandSums<Real>& sums) const {
     const auto scatter = scatter_for<Real, kTaps>(layout_.axes, is_interleaved_);
     alignas(kCacheLineBytes) Real interleaved[kTilePoints * kWidth<Real>];
     alignas(kCacheLineBytes) Row<Real> rows[kPlanesAtOnce];
     CellFinder<Real, kTaps> finder(pass_, layout_, false);
     for (int64_t first = 0; first < pass_.points(); first += kTilePoints) {
-      const Range points = bands.points_near(sums.band, image, tile_at(first, pass_.points()));
+      const Range points = bands_.points_near(sums.band, image, tile_at(first, pass_.points()));
       if (points.count <= 0) continue;
       finder.read(image, points);
       for (CellRun<Real, kTaps> run; finder.next(run);) {
+        UpcomingRows upcoming;
         if (is_interleaved_) {
           upstream_reader_.read_interleaved(image, channels, run.points, interleaved, kWidth<Real>);
         } else {
-          upstream_reader_.read_rows(image, channels, run.points, rows);
+          upcoming = upstream_reader_.read_rows(image, channels, run.points, rows);
         }
-        scatter(run, is_interleaved_ ? interleaved : rows[0], corners_, sums);
+        scatter(run, is_interleaved_ ? interleaved : rows[0], upcoming, corners_, sums);
       }
     }
   }
@@ -140,6 +137,9 @@ class InputGradient {
   bool is_interleaved_;
   bool is_in_place_;  // the sums are taken in the result, and not in scratch memory
   int64_t group_channels_;
+  int64_t groups_;  // of one image
+  int64_t threads_;
+  Bands bands_;
 };
 
 }  // namespace torch_ascend_ops::cpu::sampling::backward

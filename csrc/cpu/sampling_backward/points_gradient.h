@@ -5,6 +5,7 @@
 // so that the weights are applied once for a whole channel group.
 #pragma once
 
+#include "csrc/cpu/sampling_backward/bands.h"
 #include "csrc/cpu/sampling_backward/dots.h"
 #include "csrc/cpu/sampling_backward/matrix_gradient.h"
 #include "csrc/cpu/sampling_backward/scratch.h"
@@ -21,21 +22,31 @@ struct PointsResults {
 // Sums the corners one axis at a time. Before an axis is summed, `parts[0]` holds values and
 // `parts[1 + a]` their derivatives along each earlier axis a. An unused corner is masked, not
 // weighted by 0, since its dot may be inf or NaN.
-template <typename Real, int kTaps, int kAxis, bool kMasked>
+template <typename Real, int kTaps, int kAxis, bool kInterior>
 [[gnu::always_inline]] inline std::array<Vector<Real>, kAxis + 2> sum_corners(
     const Cell<Real, kTaps>& cell, const Slopes<Real, kTaps>& slopes, const Vector<Real>*& dots) {
   using V = Vector<Real>;
   if constexpr (kAxis < 0) {
     return {*dots++};
+  } else if constexpr (kInterior && kTaps == 2) {  // the slopes are -1 and 1
+    const auto low = sum_corners<Real, kTaps, kAxis - 1, kInterior>(cell, slopes, dots);
+    const auto high = sum_corners<Real, kTaps, kAxis - 1, kInterior>(cell, slopes, dots);
+    std::array<V, kAxis + 2> sums;
+#pragma GCC unroll 3
+    for (int part = 0; part <= kAxis; ++part) {
+      sums[part] = low[part] * cell.weights[kAxis][0] + high[part] * cell.weights[kAxis][1];
+    }
+    sums[kAxis + 1] = high[0] - low[0];
+    return sums;
   } else {
     std::array<V, kAxis + 2> sums{};
     const auto add_tap = [&](int tap, bool is_first) __attribute__((always_inline)) {
-      const auto parts = sum_corners<Real, kTaps, kAxis - 1, kMasked>(cell, slopes, dots);
+      const auto parts = sum_corners<Real, kTaps, kAxis - 1, kInterior>(cell, slopes, dots);
       const V weight = cell.weights[kAxis][tap];
 #pragma GCC unroll 4
       for (int part = 0; part < kAxis + 2; ++part) {
         V term = part <= kAxis ? parts[part] * weight : parts[0] * slopes.along[kAxis][tap];
-        if (kMasked) term = weight == weight ? term : V{};
+        if (!kInterior) term = weight == weight ? term : V{};
         sums[part] = is_first ? term : sums[part] + term;
       }
     };
@@ -67,7 +78,8 @@ class TileGradient {
         finder_(pass, input.layout, true) {}
 
   // Sets a row of `gradient` for each axis, in pixels. `source` is the image's number in `input`.
-  void compute(int64_t image, int64_t source, Range points, Row<Real>* gradient) {
+  // If there is a `survey`, it is told where the points lie.
+  void compute(int64_t image, int64_t source, Range points, Row<Real>* gradient, Bands* survey) {
     // The hardware finds no pattern in a warp's loads, but a smooth grid mostly moves down the
     // image.
     constexpr int64_t kRowsAhead = 3;
@@ -78,12 +90,13 @@ class TileGradient {
     }
     finder_.read(image, points);
     for (CellRun<Real, kTaps> run; finder_.next(run);) {
+      if (survey) survey->note(image, run, corners_.extent());
       for (int64_t first = 0; first < pass_.channels; first += most_channels) {
         const Range channels{first, std::min(most_channels, pass_.channels - first)};
         if (is_interleaved_) {
           upstream_reader_.read_interleaved(image, channels, run.points, upstream_, most_channels);
         } else {
-          upstream_reader_.read_rows(image, channels, run.points, upstream_rows_);
+          upcoming_ = upstream_reader_.read_rows(image, channels, run.points, upstream_rows_);
         }
         const int64_t offset = source * input_.batch_stride + first * layout.channel_stride;
         const ChannelGroup group{
@@ -111,6 +124,8 @@ class TileGradient {
       const Cell<Real, kTaps>& cell = run.cells[vector];
       if (cell.coverage == Coverage::kNone) continue;
       const int point = vector * kWidth<Real>;
+      for (int row = 0; !is_interleaved_ && row < group.channels; ++row)
+        upcoming_.fetch(row, point);
       dotter_(group, cell.offsets, upstream_at(point, 0), dots);
       const V* next_dot = dots;
       const auto add = [&](const std::array<V, kAxes + 1>& sums) __attribute__((always_inline)) {
@@ -120,11 +135,11 @@ class TileGradient {
           store(total, load_reals(total) + sums[1 + axis]);
         }
       };
-      if (cell.coverage == Coverage::kAll) {
-        add(sum_corners<Real, kTaps, kAxes - 1, false>(cell, run.slopes[vector], next_dot));
+      if (run.slopes[vector].is_interior) {
+        add(sum_corners<Real, kTaps, kAxes - 1, true>(cell, run.slopes[vector], next_dot));
       } else {
         if (has_fill_) subtract_fill(cell, channels, point, dots);
-        add(sum_corners<Real, kTaps, kAxes - 1, true>(cell, run.slopes[vector], next_dot));
+        add(sum_corners<Real, kTaps, kAxes - 1, false>(cell, run.slopes[vector], next_dot));
       }
     }
   }
@@ -158,45 +173,41 @@ class TileGradient {
   Dotter<Real>* dotter_;
   Corners corners_;
   ImageReader<Real> upstream_reader_;
+  UpcomingRows upcoming_;
   CellFinder<Real, kTaps> finder_;
   alignas(kCacheLineBytes) Real upstream_[kTilePoints * kInterleavedChannels];
   alignas(kCacheLineBytes) Row<Real> upstream_rows_[kPlanesAtOnce];
 };
 
-// The compiler turns the loop into shuffles, or NEON's st2 and st3.
-template <int kAxes, typename Real>
-[[gnu::noinline]] void interleave(const Row<Real>* __restrict rows, int count,
-                                  Real* __restrict destination) {
-  for (int point = 0; point < count; ++point) {
-    for (int part = 0; part < kAxes; ++part) destination[point * kAxes + part] = rows[part][point];
-  }
-}
-
 // From the gradient of the positions to that of a grid, of positions or of a flow.
-template <typename Real>
+template <int kAxes, typename Real>
 [[gnu::noinline]] void write_points(const Pass& pass, const PositionReader<Real>& reader,
                                     const PointsResults& results, int64_t image, Range points,
                                     const Row<Real>* gradient) {
-  const int axes = pass.axes(), padded = in_whole_vectors<Real>(points.count);
-  alignas(kVectorBytes) Row<Real> components[kMaxAxes];
-  for (int axis = 0; axis < axes; ++axis) {
-    const Real scale = reader.pixels_per_unit(axis);
-    Real* component = components[reader.component(axis)];
-    for (int point = 0; point < padded; point += kWidth<Real>) {
-      store(component + point, load_reals(gradient[axis] + point) * scale);
-    }
-  }
-  if (results.is_planar) {
-    for (int part = 0; part < axes; ++part) {
-      const int64_t plane = (image * axes + part) * pass.points();
-      write_reals(components[part], points.count, results.points, plane + points.first);
+  if (results.is_planar) {  // a flow is in pixels
+    for (int axis = 0; axis < kAxes; ++axis) {
+      const int64_t plane = (image * kAxes + reader.component(axis)) * pass.points();
+      write_reals(gradient[axis], points.count, results.points, plane + points.first);
     }
     return;
   }
-  alignas(kVectorBytes) Real interleaved[kMaxAxes * kTilePoints];
-  (axes == 2 ? interleave<2, Real> : interleave<3, Real>)(components, padded, interleaved);
-  const int64_t first = (image * pass.points() + points.first) * axes;
-  write_reals(interleaved, points.count * axes, results.points, first);
+  const Real* rows[kAxes];
+  Real scales[kAxes];
+  for (int axis = 0; axis < kAxes; ++axis) {
+    rows[reader.component(axis)] = gradient[axis];
+    scales[reader.component(axis)] = reader.pixels_per_unit(axis);
+  }
+  const int64_t first = (image * pass.points() + points.first) * kAxes;
+  const bool is_direct = results.points.dtype == kDtypeOf<Real> && points.count == kTilePoints;
+  alignas(kVectorBytes) Real buffer[kAxes * kTilePoints];
+  Real* destination = is_direct ? static_cast<Real*>(results.points.data) + first : buffer;
+  for (int point = 0; point < points.count; point += kWidth<Real>) {
+    prefetch<Cache::kSecondLevel>(destination, (point + kTilePoints) * kAxes);
+    store_interleaved<sizeof(Real), kAxes>(destination + point * kAxes, [&](int part) {
+      return Bytes(load_reals(rows[part] + point) * scales[part]);
+    });
+  }
+  if (!is_direct) write_reals(buffer, points.count * kAxes, results.points, first);
 }
 
 // The filter is not nearest.
@@ -206,7 +217,8 @@ class PointsGradient {
   PointsGradient(const Pass& pass, const PointsResults& results)
       : pass_(pass), results_(results), matrix_(pass, results.matrix) {}
 
-  void run() {
+  // Where its cells have the offsets that `bands` count in, it makes their survey on the way.
+  void run(Bands* bands) {
     const Images& input = pass_.input;
     const bool is_interleaved = pass_.prefers_interleaved<Real>();
     const bool needs_no_copy = input.dtype == kDtypeOf<Real> && input.layout.channel_stride == 1 &&
@@ -214,7 +226,10 @@ class PointsGradient {
     if (is_interleaved && !needs_no_copy) {
       run_on_copies();
     } else {
+      const bool is_dense = input.layout.strides == dense_layout(input.layout, 1).strides;
+      survey_ = bands && bands->needs_survey() && is_dense ? bands : nullptr;
       run_on({0, pass_.batch}, input, is_interleaved);
+      if (survey_) survey_->cut();
     }
     if (results_.matrix.data) matrix_.write();
   }
@@ -257,13 +272,14 @@ class PointsGradient {
     share_tiles(images, pass_.points(), pass_.channels * pass_.corners(), [&](TileQueue& tiles) {
       const PositionReader<Real> reader(pass_.locations);
       TileGradient<Real, kTaps> tile_gradient(pass_, input, is_interleaved);
+      const auto write = pass_.axes() == 2 ? write_points<2, Real> : write_points<3, Real>;
       alignas(kVectorBytes) Row<Real> gradient[kMaxAxes];
       while (tiles.next()) {
         const int64_t image = tiles.image;
         const Range tile = tiles.tile;
-        tile_gradient.compute(image, image - images.first, tile, gradient);
+        tile_gradient.compute(image, image - images.first, tile, gradient, survey_);
         if (results_.matrix.data) matrix_.add_tile(image, tile, gradient);
-        if (results_.points.data) write_points(pass_, reader, results_, image, tile, gradient);
+        if (results_.points.data) write(pass_, reader, results_, image, tile, gradient);
       }
     });
   }
@@ -271,6 +287,7 @@ class PointsGradient {
   const Pass& pass_;
   PointsResults results_;
   MatrixGradient<Real> matrix_;
+  Bands* survey_ = nullptr;
 };
 
 }  // namespace torch_ascend_ops::cpu::sampling::backward
