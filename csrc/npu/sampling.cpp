@@ -13,32 +13,6 @@ namespace {
 
 using tao::sampling::Element;
 
-// Nearest only moves bits, so one type of each size serves it.
-Element element_of(at::ScalarType dtype, Filter filter) {
-  if (filter == Filter::kNearest) {
-    const size_t bytes = c10::elementSize(dtype);
-    return bytes == 1 ? Element::kUint8 : bytes == 2 ? Element::kInt16 : Element::kFloat;
-  }
-  switch (dtype) {
-    case at::kFloat:
-      return Element::kFloat;
-    case at::kHalf:
-      return Element::kHalf;
-    case at::kBFloat16:
-      return Element::kBfloat16;
-    case at::kShort:
-      return Element::kInt16;
-    case at::kUInt16:
-      return Element::kUint16;
-    case at::kChar:
-      return Element::kInt8;
-    case at::kByte:
-      return Element::kUint8;
-    default:
-      TORCH_INTERNAL_ASSERT(false, "cannot interpolate ", dtype);
-  }
-}
-
 bool supports(const SamplingProblem& problem) { return has_arithmetic_for(problem); }
 
 // The float32 that stands for a pixel of this value inside the kernel.
@@ -75,7 +49,7 @@ void set_points(SamplingArguments& arguments, const Locations& locations) {
   tao::sampling::Problem& problem = arguments.problem;
   problem.has_points = locations.points.defined();
   if (!problem.has_points) return;
-  problem.coordinate = element_of(locations.points.scalar_type(), Filter::kLinear);
+  problem.coordinate = element_of(locations.points.scalar_type());
   const at::Tensor points = without_repeats(locations.points);
   at::Tensor planes = points.movedim(-1, 1);
   if (locations.y_points.defined()) {
@@ -113,6 +87,31 @@ void sample(const at::Tensor& input, const Sampling& sampling, const at::Tensor&
 const SlotFiller filler(sampling_slot, at::kPrivateUse1, sample, supports);
 
 }  // namespace
+
+Element element_of(at::ScalarType dtype, Filter filter) {
+  if (filter == Filter::kNearest) {
+    const size_t bytes = c10::elementSize(dtype);
+    return bytes == 1 ? Element::kUint8 : bytes == 2 ? Element::kInt16 : Element::kFloat;
+  }
+  switch (dtype) {
+    case at::kFloat:
+      return Element::kFloat;
+    case at::kHalf:
+      return Element::kHalf;
+    case at::kBFloat16:
+      return Element::kBfloat16;
+    case at::kShort:
+      return Element::kInt16;
+    case at::kUInt16:
+      return Element::kUint16;
+    case at::kChar:
+      return Element::kInt8;
+    case at::kByte:
+      return Element::kUint8;
+    default:
+      TORCH_INTERNAL_ASSERT(false, "cannot interpolate ", dtype);
+  }
+}
 
 at::Tensor flat_bytes(const at::Tensor& tensor) { return bytes_of(as_contiguous(tensor)).view(-1); }
 

@@ -15,6 +15,9 @@ struct SamplingArguments {
   at::Tensor fills;
 };
 
+// How the kernels take a dtype. Nearest only moves bits, so one type of each size serves it.
+tao::sampling::Element element_of(at::ScalarType dtype, Filter filter = Filter::kLinear);
+
 // In the order of the tensor's dims; a copy unless it is contiguous.
 at::Tensor flat_bytes(const at::Tensor& tensor);
 
