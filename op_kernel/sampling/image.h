@@ -22,10 +22,51 @@ struct Box {
   bool lacks_right;
 };
 
+// A point with a patch of its own.
+struct Stray {
+  int32_t lane;
+  int32_t at;  // Of the patch in a slot, in bytes.
+};
+
 // The bytes between neighbours in UB along each axis. Rows have whole blocks.
 template <int32_t kRank>
 struct Strides {
   int32_t along[kRank];
+};
+
+// The DMA instructions for a box within the image: one for each slice, with a burst for each row.
+template <int32_t kRank>
+struct Copies {
+  AscendC::DataCopyExtParams bursts;
+  AscendC::DataCopyPadExtParams<uint8_t> pads;
+  int64_t from;  // All in bytes.
+  int32_t to;
+  int32_t slices;  // 0 if there is nothing to copy.
+  int64_t gm_slice_pitch;
+  int32_t ub_slice_pitch;
+
+  __aicore__ inline void Issue(const Bytes& slot,
+                               const AscendC::GlobalTensor<uint8_t>& plane) const {
+    if (slices == 0) return;
+    Bytes dst = slot[to];
+    AscendC::GlobalTensor<uint8_t> src = plane[from];
+    AscendC::DataCopyPad(dst, src, bursts, pads);
+    for (int32_t left = kRank == 3 ? slices - 1 : 0; left > 0; --left) {
+      dst = dst[ub_slice_pitch];
+      src = src[gm_slice_pitch];
+      AscendC::DataCopyPad(dst, src, bursts, pads);
+    }
+  }
+
+  // The same between other addresses, without a loop.
+  template <int32_t kSlices>
+  __aicore__ inline void IssueAt(const Bytes& dst,
+                                 const AscendC::GlobalTensor<uint8_t>& src) const {
+    AscendC::DataCopyPad(dst, src, bursts, pads);
+    if constexpr (kRank == 3 && kSlices > 1) {
+      IssueAt<kSlices - 1>(dst[ub_slice_pitch], src[gm_slice_pitch]);
+    }
+  }
 };
 
 // One channel of the input, or one channel group of its packed copy, whose pixels are whole blocks.
@@ -40,7 +81,8 @@ class Image {
         is_packed_(pixel_bytes >= kBlockBytes),
         row_bytes_(geometry.axes[0].size * pixel_bytes),
         slice_bytes_(geometry.axes[1].size * row_bytes_),
-        plane_bytes_(geometry.pixels * pixel_bytes) {
+        plane_bytes_(geometry.pixels * pixel_bytes),
+        has_short_rows_(row_bytes_ <= detail::kMaxGmGap) {
     patch_strides_.along[0] = pixel_bytes;
     patch_bytes_ = is_packed_ ? geometry.taps * pixel_bytes : PlanarPatchRowBytes(geometry);
     for (int32_t axis = 1; axis < kRank; ++axis) {
@@ -81,48 +123,69 @@ class Image {
     }
   }
 
-  __aicore__ inline Box<kRank> PatchOf(const Points<kRank>& points, int32_t lane,
-                                       int32_t at) const {
-    Box<kRank> patch;
-    for (int32_t axis = 0; axis < kRank; ++axis) {
-      patch.low[axis] = points.CellOf(lane, axis);
-      patch.extent[axis] = geometry_.taps;
-    }
-    patch.at = at;
+  __aicore__ inline Box<kRank> PatchOf(const Points<kRank>& points, Stray stray) const {
+    Box<kRank> patch = UnfinishedPatchOf(points, stray);
     Finish(patch);
     return patch;
   }
 
-  __aicore__ inline void LoadBox(const Bytes& slot, int64_t plane, const Box<kRank>& box,
-                                 const Strides<kRank>& strides) const {
-    const AscendC::GlobalTensor<uint8_t> image = planes_[plane * plane_bytes_];
+  __aicore__ inline AscendC::GlobalTensor<uint8_t> Plane(int64_t plane) const {
+    return planes_[plane * plane_bytes_];
+  }
+
+  // Whether Clip serves the box. Otherwise it takes LoadBox, with much more scalar work.
+  __aicore__ inline bool IsPlain(const Box<kRank>& box) const {
+    return (geometry_.zero_outside || !box.sticks_out) && has_short_rows_;
+  }
+
+  // The part of a box that is inside the image.
+  __aicore__ inline Copies<kRank> Clip(const Box<kRank>& box, const Strides<kRank>& strides) const {
+    int32_t inside[kMaxRank] = {1, 1, 1};
+    int64_t pixel = 0;
+    int32_t start = box.at;
+    for (int32_t axis = kRank - 1; axis >= 0; --axis) {
+      const int64_t size = geometry_.axes[axis].size;
+      int64_t low = box.low[axis];
+      inside[axis] = Smaller(size - low, box.extent[axis]);
+      if (low < 0) {
+        inside[axis] += low;
+        start -= low * strides.along[axis];
+        low = 0;
+      }
+      if (inside[axis] <= 0) return {};
+      pixel = pixel * size + low;
+    }
+    return CopiesOf(start, pixel * pixel_bytes_, inside, strides, inside[0] < box.extent[0]);
+  }
+
+  __aicore__ inline void LoadBox(const Bytes& slot, const AscendC::GlobalTensor<uint8_t>& plane,
+                                 const Box<kRank>& box, const Strides<kRank>& strides) const {
     for (Run x = FirstRun(box, 0); x.length > 0; x = NextRun(box, 0, x)) {
-      // A row starts on a block, and its last block is filled up: with zeros only if it has a pad.
-      const int32_t length = x.length * pixel_bytes_;
-      const int32_t start = box.at + x.index * pixel_bytes_;
-      const int32_t left_pad = static_cast<uint32_t>(start) % kBlockBytes;
-      const uint32_t occupied = left_pad + length;
-      const int32_t right_pad = box.sticks_out && occupied % kBlockBytes != 0 ? 1 : 0;
-      const AscendC::DataCopyPadExtParams<uint8_t> pads(true, left_pad, right_pad, 0);
-      const int64_t gm_gap = row_bytes_ - length;
-      const uint32_t ub_gap = (strides.along[1] - occupied) / kBlockBytes;
       for (Run y = FirstRun(box, 1); y.length > 0; y = NextRun(box, 1, y)) {
-        if (gm_gap > detail::kMaxGmGap) y.length = 1;
-        const AscendC::DataCopyExtParams bursts(y.length, length, y.length > 1 ? gm_gap : 0, ub_gap,
-                                                0);
-        const int32_t to = start - left_pad + y.index * strides.along[1];
+        if (!has_short_rows_) y.length = 1;
+        const int32_t start = box.at + x.index * pixel_bytes_ + y.index * strides.along[1];
         const int64_t from = y.pixel * row_bytes_ + x.pixel * pixel_bytes_;
+        Copies<kRank> copies = CopiesOf(start, from, {x.length, y.length, 1}, strides, true);
         if constexpr (kRank == 2) {
-          AscendC::DataCopyPad(slot[to], image[from], bursts, pads);
+          copies.Issue(slot, plane);
         } else {
           for (Run z = FirstRun(box, 2); z.length > 0; z = NextRun(box, 2, z)) {
-            for (int32_t i = 0; i < z.length; ++i) {
-              AscendC::DataCopyPad(slot[to + (z.index + i) * strides.along[2]],
-                                   image[from + (z.pixel + i) * slice_bytes_], bursts, pads);
-            }
+            copies.slices = z.length;
+            copies.Issue(slot[z.index * strides.along[2]], plane[z.pixel * slice_bytes_]);
           }
         }
       }
+    }
+  }
+
+  // For a point that may have taps outside the image.
+  __aicore__ inline void LoadPatch(const Bytes& slot, const AscendC::GlobalTensor<uint8_t>& plane,
+                                   const Points<kRank>& points, Stray stray,
+                                   const Strides<kRank>& strides) const {
+    if (geometry_.zero_outside && has_short_rows_) {
+      Clip(UnfinishedPatchOf(points, stray), strides).Issue(slot, plane);
+    } else {
+      LoadBox(slot, plane, PatchOf(points, stray), strides);
     }
   }
 
@@ -138,35 +201,11 @@ class Image {
     }
   }
 
-  // Copies patches that are known to be inside the image, with little scalar work for each.
-  struct InnerPatches {
-    AscendC::GlobalTensor<uint8_t> image;
-    AscendC::DataCopyExtParams bursts;
-    int64_t slice_bytes;
-    int32_t slice_stride;
-
-    // `from` is the first tap's byte in the image.
-    __aicore__ inline void Load(const Bytes& patch, int64_t from, int32_t taps) const {
-      const AscendC::DataCopyPadExtParams<uint8_t> no_pads;
-      AscendC::DataCopyPad(patch, image[from], bursts, no_pads);
-      if constexpr (kRank == 3) {
-        for (int32_t z = 1; z < taps; ++z) {
-          AscendC::DataCopyPad(patch[z * slice_stride], image[from + z * slice_bytes], bursts,
-                               no_pads);
-        }
-      }
-    }
-  };
-
-  // These need `has_32_bit_addresses`.
-  __aicore__ inline InnerPatches InnerPatchesOf(int64_t plane,
-                                                const Strides<kRank>& strides) const {
+  // The copies of any patch that is inside the image, from its first tap to its place in UB. This
+  // needs `has_32_bit_addresses`.
+  __aicore__ inline Copies<kRank> InnerPatch(const Strides<kRank>& strides) const {
     const int32_t taps = geometry_.taps;
-    const int32_t length = taps * pixel_bytes_;
-    return {planes_[plane * plane_bytes_],
-            AscendC::DataCopyExtParams(taps, length, taps > 1 ? row_bytes_ - length : 0,
-                                       (strides.along[1] - length) / kBlockBytes, 0),
-            slice_bytes_, strides.along[kRank - 1]};
+    return CopiesOf(0, 0, {taps, taps, taps}, strides, false);
   }
 
  private:
@@ -176,6 +215,34 @@ class Image {
     int32_t length;
     int64_t pixel;
   };
+
+  __aicore__ inline Box<kRank> UnfinishedPatchOf(const Points<kRank>& points, Stray stray) const {
+    Box<kRank> patch;
+    for (int32_t axis = 0; axis < kRank; ++axis) {
+      patch.low[axis] = points.CellOf(stray.lane, axis);
+      patch.extent[axis] = geometry_.taps;
+    }
+    patch.at = stray.at;
+    return patch;
+  }
+
+  // A row starts on a block, and its last block is filled up: with zeros only if it has a pad.
+  __aicore__ inline Copies<kRank> CopiesOf(int32_t start, int64_t from,
+                                           const int32_t (&size)[kMaxRank],
+                                           const Strides<kRank>& strides, bool zeros_follow) const {
+    const int32_t length = size[0] * pixel_bytes_;
+    const uint32_t left_pad = static_cast<uint32_t>(start) % kBlockBytes;
+    const uint32_t occupied = left_pad + length;
+    const int32_t right_pad = zeros_follow && occupied % kBlockBytes != 0 ? 1 : 0;
+    return {AscendC::DataCopyExtParams(size[1], length, size[1] > 1 ? row_bytes_ - length : 0,
+                                       (strides.along[1] - occupied) / kBlockBytes, 0),
+            AscendC::DataCopyPadExtParams<uint8_t>(true, left_pad, right_pad, 0),
+            from,
+            static_cast<int32_t>(start - left_pad),
+            size[2],
+            slice_bytes_,
+            strides.along[kRank - 1]};
+  }
 
   __aicore__ inline Run FirstRun(const Box<kRank>& box, int32_t axis) const {
     if (!box.sticks_out) return {0, box.extent[axis], box.low[axis]};
@@ -199,22 +266,36 @@ class Image {
     return {index, along.padding == Padding::kWrap ? left : 1, PadIndex(tap, along)};
   }
 
-  // The scalar unit bounds this loop, so all that can be is taken out of it.
+  // The scalar unit bounds this loop, so all that can be is taken out of it, and four points share
+  // its test and its counting. Lanes come in whole rows, so there is an address for all four.
   template <int32_t kTaps>
-  __aicore__ inline void LoadPatchesOf(const Bytes& slot, int64_t plane,
+  __aicore__ inline void LoadPatchesOf(const Bytes& slot, int64_t plane_number,
                                        const Points<kRank>& points, const Ints& addresses,
                                        Lanes lanes) const {
-    const InnerPatches inner = InnerPatchesOf(plane, patch_strides_);
+    constexpr int32_t kAtOnce = 4;
+    const Copies<kRank> inner = InnerPatch(patch_strides_);
+    const AscendC::GlobalTensor<uint8_t> plane = Plane(plane_number);
     const int64_t pixel_bytes = pixel_bytes_;
     const int32_t patch_bytes = patch_bytes_;
     const int32_t lost = geometry_.has_32_bit_addresses ? -kTaps : -2;
     const int32_t end = lanes.first + lanes.count;
-    for (int32_t lane = lanes.first, at = 0; lane < end; ++lane, at += patch_bytes) {
-      const int32_t address = addresses.GetValue(lane);
-      if (address >= 0) {
-        inner.Load(slot[at], address * pixel_bytes, kTaps);
-      } else if (address > lost) {
-        LoadBox(slot, plane, PatchOf(points, lane, at), patch_strides_);
+    for (int32_t lane = lanes.first, at = 0; lane < end; lane += kAtOnce) {
+      const int32_t four[kAtOnce] = {addresses.GetValue(lane), addresses.GetValue(lane + 1),
+                                     addresses.GetValue(lane + 2), addresses.GetValue(lane + 3)};
+      if ((four[0] | four[1] | four[2] | four[3]) >= 0) {
+        inner.template IssueAt<kTaps>(slot[at], plane[four[0] * pixel_bytes]);
+        inner.template IssueAt<kTaps>(slot[at += patch_bytes], plane[four[1] * pixel_bytes]);
+        inner.template IssueAt<kTaps>(slot[at += patch_bytes], plane[four[2] * pixel_bytes]);
+        inner.template IssueAt<kTaps>(slot[at += patch_bytes], plane[four[3] * pixel_bytes]);
+        at += patch_bytes;
+        continue;
+      }
+      for (int32_t i = 0; i < kAtOnce; ++i, at += patch_bytes) {
+        if (four[i] >= 0) {
+          inner.template IssueAt<kTaps>(slot[at], plane[four[i] * pixel_bytes]);
+        } else if (four[i] > lost) {
+          LoadPatch(slot, plane, points, {lane + i, at}, patch_strides_);
+        }
       }
     }
   }
@@ -226,6 +307,7 @@ class Image {
   const int64_t row_bytes_;
   const int64_t slice_bytes_;
   const int64_t plane_bytes_;
+  const bool has_short_rows_;  // One copy can step from a row to the next.
   Strides<kRank> patch_strides_;
   int32_t patch_bytes_;
 };

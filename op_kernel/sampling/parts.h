@@ -15,12 +15,6 @@ namespace tao::sampling {
 
 constexpr int32_t kMostStrays = 96;
 
-// A point with a patch of its own.
-struct Stray {
-  int32_t lane;  // Counted from the part's first.
-  int32_t at;    // Of the patch in a slot, in bytes.
-};
-
 template <int32_t kRank>
 struct Part {
   Lanes lanes;
@@ -54,7 +48,7 @@ class Parts {
   __aicore__ inline void Begin() {
     part_.lanes = {0, 0};
     part_lanes_ = lanes_;
-    failed_before_ = false;
+    patched_lanes_ = 0;
     Bound({0, lanes_});
   }
 
@@ -69,15 +63,17 @@ class Parts {
       bounds_.Wait();
       part_.stray_count = 0;
       if (FitBoxes(1) || SetStraysApart()) {
-        failed_before_ = false;
+        // What made the parts small may lie behind.
+        if (part_.bytes <= most_bytes_ / 4) part_lanes_ = 2 * lanes.count;
+        patched_lanes_ = 0;
         return part_;
       }
       if (lanes.count <= kSmallestPart) break;
       part_lanes_ = RoundUp(lanes.count / 2, kRepeatLanes);
     }
-    // Twice in a row means that the points are scattered, and trying again would be wasted.
-    if (failed_before_) lanes.count = lanes_ - lanes.first;
-    failed_before_ = true;
+    // The longer the points have been scattered, the less often it pays to try again.
+    lanes.count = Smaller(Larger(lanes.count, patched_lanes_), lanes_ - lanes.first);
+    patched_lanes_ += lanes.count;
     part_.box_count = 0;
     part_.cycles = lanes.count * patch_cycles_;
     return part_;
@@ -154,12 +150,12 @@ class Parts {
   // take the others, or else the halves of the part have other middles.
   __aicore__ inline bool SetStraysApart() {
     const Lanes lanes = part_.lanes;
-    const int32_t middle = lanes.count / 2 + kRowLanes;
+    const int32_t middle = lanes.first + lanes.count / 2 + kRowLanes;
     MarkFarFrom(middle);
     bounds_.Begin(2);
     BoundSet(0, near_, middle);
     Await<AscendC::HardEvent::V_S>();
-    ListStrays(kFewStrays);
+    part_.stray_count = ListStrays(kFewStrays);
     const bool many = part_.stray_count > kFewStrays;
     if (many) BoundSet(1, far_, part_.strays[0].lane);
     bounds_.End();
@@ -169,12 +165,12 @@ class Parts {
       return true;
     }
     if (!FitBoxes(1)) return false;
-    if (many) ListStrays(kMostStrays);
+    if (many) part_.stray_count = ListStrays(kMostStrays);
     return part_.stray_count <= Smaller(kMostStrays, lanes.count / 4) && PlaceStrays();
   }
 
   __aicore__ inline float CellAt(int32_t lane, int32_t axis) const {
-    return points_.cells(axis).GetValue(part_.lanes.first + lane);
+    return points_.cells(axis).GetValue(lane);
   }
 
   __aicore__ inline void MarkFarFrom(int32_t lane) {
@@ -201,16 +197,18 @@ class Parts {
   }
 
   // Stops at one more than `most`.
-  __aicore__ inline void ListStrays(int32_t most) {
+  __aicore__ inline int32_t ListStrays(int32_t most) {
     const AscendC::LocalTensor<uint64_t> words = As<uint64_t>(far_);
     const int32_t word_count = part_.lanes.count / kRepeatLanes;
     int32_t count = 0;
-    for (int32_t index = 0; index < word_count && count <= most; ++index) {
-      for (uint64_t word = words.GetValue(index); word != 0 && count <= most; word &= word - 1) {
-        part_.strays[count++].lane = index * kRepeatLanes + AscendC::ScalarGetSFFValue<1>(word);
+    for (int32_t index = 0; index < word_count; ++index) {
+      for (uint64_t word = words.GetValue(index); word != 0; word &= word - 1) {
+        const int32_t first = part_.lanes.first + index * kRepeatLanes;
+        part_.strays[count].lane = first + AscendC::ScalarGetSFFValue<1>(word);
+        if (++count > most) return count;
       }
     }
-    part_.stray_count = count;
+    return count;
   }
 
   // Side by side in further layers of the box.
@@ -250,7 +248,7 @@ class Parts {
   const Bits far_;
   Part<kRank> part_;
   int32_t part_lanes_;
-  bool failed_before_;
+  int32_t patched_lanes_;  // Since the last box.
 };
 
 }  // namespace tao::sampling

@@ -11,14 +11,22 @@ namespace tao::sampling {
 
 // Beside what its fetcher asks for, a pass has Locate(task), which calls that of the points with
 // its own arrays, and End().
+//
+// Costly tiles lie together, along an edge or around a hole. So the cores take the tasks in turn,
+// and start each round one further on. Only a matrix for each image makes a run of them cheaper.
 template <typename Fetcher, typename Pass>
-__aicore__ inline void RunTasks(Fetcher& fetcher, Pass& pass, const Tiles& tiles) {
-  const Range share = CoreShare(tiles.task_count);
-  for (int64_t index = share.begin; index < share.end; ++index) {
-    const Task task = TaskAt(tiles, index);
+__aicore__ inline void RunTasks(Fetcher& fetcher, Pass& pass, const Geometry& geometry,
+                                const Tiles& tiles) {
+  const bool in_turn = geometry.matrix_rows == 0 || geometry.shares_matrix;
+  const int64_t cores = AscendC::GetBlockNum();
+  const Range share = in_turn ? Range{0, tiles.task_count} : CoreShare(tiles.task_count);
+  int64_t turn = in_turn ? AscendC::GetBlockIdx() : 0;
+  for (int64_t round = share.begin; round + turn < share.end; round += in_turn ? cores : 1) {
+    const Task task = TaskAt(tiles, round + turn);
     pass.Locate(task);
     fetcher.Run(task, pass);
     pass.End();
+    if (in_turn && ++turn == cores) turn = 0;
   }
 }
 
@@ -57,7 +65,7 @@ __aicore__ inline void RunPass(AscendC::TPipe& pipe, const Geometry& geometry,
     PlanarFetcher<kRank> fetcher(pipe, geometry, planar, input, points);
     if (fetching.packing == kNever ||
         !PointsAreScattered(fetcher, pass, points, planar, workspace)) {
-      RunTasks(fetcher, pass, planar.tiles);
+      RunTasks(fetcher, pass, geometry, planar.tiles);
       return;
     }
     pipe.Reset();
@@ -70,7 +78,7 @@ __aicore__ inline void RunPass(AscendC::TPipe& pipe, const Geometry& geometry,
   Points<kRank> points(pipe, geometry, packed.tiles, locations);
   PackedPass pass(pipe, points, arguments);
   PackedFetcher<kRank> fetcher(pipe, geometry, packed, copy, points);
-  RunTasks(fetcher, pass, packed.tiles);
+  RunTasks(fetcher, pass, geometry, packed.tiles);
 }
 
 }  // namespace tao::sampling

@@ -164,6 +164,7 @@ class PlanarFetcher {
     bool maps_columns = false;
     for (int32_t index = 0; index < part.box_count; ++index) {
       const Box<kRank>& box = part.boxes[index];
+      if (image_.IsPlain(box)) box_copies_[index] = image_.Clip(box, part.strides);
       sticks_out |= box.sticks_out;
       maps_columns |= box.lacks_left || box.lacks_right;
     }
@@ -178,37 +179,49 @@ class PlanarFetcher {
 
   // Notes the first tap of each stray that is well inside the image, and says whether all are.
   __aicore__ inline bool FindStrays(const Part<kRank>& part) {
+    if (part.stray_count == 0) return true;
+    // A negative cell turns into a large one, so that a single comparison finds both edges.
+    uint32_t inner_cells[kRank];
+    for (int32_t axis = 0; axis < kRank; ++axis) {
+      const int64_t count = geometry_.axes[axis].size - geometry_.taps + 1;
+      inner_cells[axis] = geometry_.has_32_bit_addresses ? Larger(count, 0) : 0;
+    }
+    const Arrays cells{points_.cells(0), offsets_.pitch};
     bool all_inside = true;
     for (int32_t index = 0; index < part.stray_count; ++index) {
-      const int32_t lane = part.lanes.first + part.strays[index].lane;
-      bool inside = geometry_.has_32_bit_addresses;
       int64_t pixel = 0;
-      for (int32_t axis = kRank - 1; axis >= 0 && inside; --axis) {
-        const int64_t size = geometry_.axes[axis].size;
-        const int64_t cell = points_.CellOf(lane, axis);
-        inside = cell >= 0 && cell + geometry_.taps <= size;
-        pixel = pixel * size + cell;
+      int32_t axis = kRank - 1;
+      for (; axis >= 0; --axis) {
+        const uint32_t cell = static_cast<int32_t>(cells[axis].GetValue(part.strays[index].lane));
+        if (cell >= inner_cells[axis]) break;
+        pixel = pixel * geometry_.axes[axis].size + cell;
       }
-      stray_taps_[index] = inside ? pixel * image_.pixel_bytes() : -1;
-      all_inside &= inside;
+      if (axis >= 0) all_inside = false;
+      stray_taps_[index] = axis < 0 ? pixel * image_.pixel_bytes() : -1;
     }
     return all_inside;
   }
 
-  __aicore__ inline void LoadPart(const Bytes& slot, int64_t plane, const Part<kRank>& part) const {
+  __aicore__ inline void LoadPart(const Bytes& slot, int64_t plane_number,
+                                  const Part<kRank>& part) const {
+    const AscendC::GlobalTensor<uint8_t> plane = image_.Plane(plane_number);
     for (int32_t index = 0; index < part.box_count; ++index) {
-      image_.LoadBox(slot, plane, part.boxes[index], part.strides);
+      if (image_.IsPlain(part.boxes[index])) {
+        box_copies_[index].Issue(slot, plane);
+      } else {
+        image_.LoadBox(slot, plane, part.boxes[index], part.strides);
+      }
     }
     if (part.stray_count == 0) return;
-    const auto inner = image_.InnerPatchesOf(plane, part.strides);
+    const Copies<kRank> inner = image_.InnerPatch(part.strides);
     for (int32_t index = 0; index < part.stray_count; ++index) {
       const Stray& stray = part.strays[index];
-      if (stray_taps_[index] >= 0) {
-        inner.Load(slot[stray.at], stray_taps_[index], geometry_.taps);
+      if (stray_taps_[index] < 0) {
+        image_.LoadPatch(slot, plane, points_, stray, part.strides);
+      } else if constexpr (kRank == 2) {
+        inner.template IssueAt<1>(slot[stray.at], plane[stray_taps_[index]]);
       } else {
-        image_.LoadBox(slot, plane,
-                       image_.PatchOf(points_, part.lanes.first + stray.lane, stray.at),
-                       part.strides);
+        inner.Issue(slot[stray.at], plane[stray_taps_[index]]);
       }
     }
   }
@@ -230,10 +243,10 @@ class PlanarFetcher {
     Await<AscendC::HardEvent::V_S>();
     for (int32_t index = 0; index < part.stray_count; ++index) {
       const Stray& stray = part.strays[index];
-      if (stray_taps_[index] >= 0 && arrays == 1) {
-        As<int32_t>(offsets_.first).SetValue(lanes.first + stray.lane, stray.at * widening_);
+      if (geometry_.zero_outside || (stray_taps_[index] >= 0 && arrays == 1)) {
+        As<int32_t>(offsets_.first).SetValue(stray.lane, stray.at * widening_);
       } else {
-        AddressPatch(lanes.first + stray.lane, stray.at, arrays);
+        AddressPatch(stray, arrays);
       }
     }
     Await<AscendC::HardEvent::S_V>();
@@ -282,13 +295,13 @@ class PlanarFetcher {
   }
 
   // Leads a lane to its patch, wherever that is in the image.
-  __aicore__ inline void AddressPatch(int32_t lane, int32_t at, int32_t arrays) const {
-    const int64_t cell = points_.CellOf(lane, 0);
-    const int64_t low = cell - image_.PatchOf(points_, lane, at).lead;
+  __aicore__ inline void AddressPatch(Stray stray, int32_t arrays) const {
+    const int64_t cell = points_.CellOf(stray.lane, 0);
+    const int64_t low = cell - image_.PatchOf(points_, stray).lead;
     for (int32_t tap = 0; tap < arrays; ++tap) {
       const int64_t column = arrays > 1 ? PadIndex(cell + tap, geometry_.axes[0]) : cell;
-      const int32_t offset = at + (column - low) * image_.pixel_bytes();
-      As<int32_t>(offsets_[tap]).SetValue(lane, offset * widening_);
+      const int32_t offset = stray.at + (column - low) * image_.pixel_bytes();
+      As<int32_t>(offsets_[tap]).SetValue(stray.lane, offset * widening_);
     }
   }
 
@@ -302,7 +315,7 @@ class PlanarFetcher {
       const int32_t arrays = OffsetArrays(geometry_.maps_columns);
       for (int32_t i = 0; i < lanes.count; ++i) {
         if (addresses.GetValue(lanes.first + i) >= 0) continue;
-        AddressPatch(lanes.first + i, i % patch_lanes * image_.patch_bytes(), arrays);
+        AddressPatch({lanes.first + i, i % patch_lanes * image_.patch_bytes()}, arrays);
       }
       Await<AscendC::HardEvent::S_V>();
     }
@@ -335,6 +348,7 @@ class PlanarFetcher {
   const Arrays offsets_;
   const Bytes arena_;
   Parts<kRank> parts_;
+  Copies<kRank> box_copies_[2];      // For the plain boxes of the part.
   int64_t stray_taps_[kMostStrays];  // Bytes in a channel, or -1.
   int64_t first_channel_;
   int64_t first_plane_;

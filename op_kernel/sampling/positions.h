@@ -90,18 +90,11 @@ class PositionReader {
     const int64_t component_bytes = geometry_.points * element_bytes_;
     int64_t from = image * kRank * component_bytes + task.first_point * lane_bytes;
     for (int32_t component = 0; component < kRank; component += ElementsPerLane()) {
-      CopyPlanesIn(loaded[component * tiles_.array_lanes * element_bytes_], points_[from], rows,
-                   tiles_.size[2], tiles_.grid_size[1] * rows.gm_pitch, rows.count * rows.ub_pitch);
+      CopySlices<true>(loaded[component * tiles_.array_lanes * element_bytes_], points_[from], rows,
+                       tiles_.size[2], tiles_);
       from += component_bytes;
     }
     loaded_.EnQue(loaded);
-  }
-
-  __aicore__ static inline void CopyPlanesIn(const Bytes& dst,
-                                             const AscendC::GlobalTensor<uint8_t>& src,
-                                             const Rows& rows, int32_t planes, int64_t gm_pitch,
-                                             int32_t ub_pitch) {
-    for (int32_t z = 0; z < planes; ++z) CopyIn(dst[z * ub_pitch], src[z * gm_pitch], rows);
   }
 
   // Returns `room` with the component in it, or else the floats where they lie.

@@ -69,6 +69,7 @@ __aicore__ inline void SubtractFrom(const Floats& result, float minuend, const F
 // All tiles have one shape: the last along an axis is moved back to end with the output, and the
 // one before it owns only the points that are not shared.
 struct Task {
+  int64_t index;
   int64_t image;
   int64_t first_channel;
   int64_t first_point;
@@ -84,6 +85,7 @@ struct Lanes {
 
 __aicore__ inline Task TaskAt(const Tiles& tiles, int64_t index) {
   Task task;
+  task.index = index;
   task.first_point = 0;
   int64_t stride = 1;
   for (int32_t axis = 0; axis < kMaxRank; ++axis) {
@@ -152,12 +154,43 @@ class Runs {
   int32_t x_, y_, z_;
 };
 
+// Copies the same rows of the tile's first slices, in or out. Unlike a loop over CopyIn or CopyOut,
+// it works out their bursts only once.
+template <bool kIn>
+__aicore__ inline void CopySlices(Bytes ub, AscendC::GlobalTensor<uint8_t> gm, const Rows& rows,
+                                  int32_t slices, const Tiles& tiles) {
+  const int64_t gm_pitch = tiles.grid_size[1] * rows.gm_pitch;
+  const int32_t ub_pitch = tiles.size[1] * rows.ub_pitch;
+  const int64_t gm_gap = detail::GmGap<uint8_t>(rows);
+  const uint32_t ub_gap = detail::UbGap<uint8_t>(rows);
+  const AscendC::DataCopyExtParams bursts(rows.count, rows.length, kIn ? gm_gap : ub_gap,
+                                          kIn ? ub_gap : gm_gap, 0);
+  for (; slices > 0; --slices, ub = ub[ub_pitch], gm = gm[gm_pitch]) {
+    if constexpr (kIn) {
+      if (gm_gap > detail::kMaxGmGap) {
+        CopyIn(ub, gm, rows);
+      } else {
+        AscendC::DataCopyPad(ub, gm, bursts, AscendC::DataCopyPadExtParams<uint8_t>());
+      }
+    } else if (gm_gap > detail::kMaxGmGap) {
+      CopyOut(gm, ub, rows);
+    } else {
+      AscendC::DataCopyPad(gm, ub, bursts);
+    }
+  }
+}
+
 // Writes the owned points among `lanes` to one channel. `values` starts with the first of them.
 __aicore__ inline void StoreLanes(const AscendC::GlobalTensor<uint8_t>& channel,
                                   const Bytes& values, int32_t element_bytes, const Tiles& tiles,
                                   const Task& task, Lanes lanes) {
   const int64_t gm_pitch = tiles.grid_size[0] * element_bytes;
   const int32_t ub_pitch = tiles.row_lanes * element_bytes;
+  if (lanes.count == tiles.lanes) {
+    const Rows rows{task.owned[1], task.owned[0] * element_bytes, gm_pitch, ub_pitch};
+    return CopySlices<false>(values, channel[task.first_point * element_bytes], rows, task.owned[2],
+                             tiles);
+  }
   for (Runs run(tiles, task, lanes); run.Next();) {
     CopyOut(channel[run.point * element_bytes], values[run.lane * element_bytes],
             Rows{run.rows, run.length * element_bytes, gm_pitch, ub_pitch});

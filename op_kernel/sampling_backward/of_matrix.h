@@ -18,8 +18,7 @@ class MatrixShares {
         lanes_(tiles.lanes),
         points_(points),
         places_(ReserveArrays(pipe, buffers.places, tiles)),
-        sums_(Reserve<float>(pipe, buffers.matrix_sums)),
-        next_tile_(CoreShare(tiles.task_count).begin) {
+        sums_(Reserve<float>(pipe, buffers.matrix_sums)) {
     if (!arguments.tiling.wanted.matrix) return;
     Reserve(pipe, results_, buffers.matrix_shares);
     matrices_ = GlobalOf<float>(arguments.locations.matrix);
@@ -27,8 +26,7 @@ class MatrixShares {
     FillPlaces<kRank>(places_, points.scratch(0), tiles);
   }
 
-  // Takes the core's tiles in order. It uses up the positions' `gradients` and kRank + 1 arrays of
-  // `spare`.
+  // It uses up the positions' `gradients` and kRank + 1 arrays of `spare`.
   __aicore__ inline void Write(const Task& task, const Arrays& gradients, const Arrays& spare,
                                const LaneSet<kRank>& lane_set) {
     const Arrays& own_positions = spare;
@@ -55,7 +53,7 @@ class MatrixShares {
     AscendC::WholeReduceSum(result, sums_, kRepeatLanes, kMatrixFloats, 1, 1, kBlocksPerRepeat);
     results_.EnQue(result);
     result = results_.template DeQue<float>();
-    CopyOut(shares_[next_tile_++ * kMatrixFloats], result, kMatrixFloats);
+    CopyOut(shares_[task.index * kMatrixFloats], result, kMatrixFloats);
     results_.FreeTensor(result);
   }
 
@@ -115,7 +113,6 @@ class MatrixShares {
   AscendC::TQue<AscendC::TPosition::VECOUT, 1> results_;
   AscendC::GlobalTensor<float> matrices_;
   AscendC::GlobalTensor<float> shares_;
-  int64_t next_tile_;
 };
 
 // Once all cores have written theirs.

@@ -1,17 +1,18 @@
-"""The paths and boundaries of the Ascend C kernel. tests/contract has the op's rules."""
+"""The paths and boundaries of the sampler's Ascend C kernel. tests/contract has the ops' rules."""
 
 import pytest
 import torch
 
 import sim
-from tests.contract.support import INF, NAN, assert_equal, assert_same_bits, name
+from tests.contract import sampling
+from tests.contract.support import INF, NAN, assert_equal, assert_same_bits, name, run
 from tests.contract.test_grid_sample import (
     both_ranks,
     check,
     deformation,
     every_mode,
 )
-from torch_ascend_ops import grid_sample
+from torch_ascend_ops import grid_sample, reference, remap, warp
 
 # No channel of these fits UB, so a grid that covers one at random is sampled by patches.
 LARGE = {2: (301, 323), 3: (43, 45, 51)}
@@ -175,6 +176,114 @@ def test_the_cores_vote_to_pack_only_for_an_irregular_grid(monkeypatch, rank, co
         with sim.profile() as report:
             check("npu", input, grid)
         assert has_packed(report, input) == irregular
+
+
+def check_remap(input, positions, mode, **options):
+    """Against the reference, which the contract holds to an oracle too slow for these sizes."""
+    actual = run("npu", remap, input, positions, mode=mode, **options)
+    exact = reference.remap(input.double(), positions.double(), mode=mode, **options)
+    sampling.assert_sampled(actual, exact, input.dtype, mode)
+    return actual
+
+
+def near_corner(size, corner):
+    """Smooth positions that cross all the edges which meet at a pixel, given as (x, y[, z])."""
+    own = sampling.own_positions(size).float() + sampling.smooth_flow(1, size).movedim(1, -1)
+    return own + torch.tensor(corner) - torch.tensor(size[::-1]) // 2
+
+
+@pytest.mark.usefixtures("one_core")
+@both_ranks
+@sampling.every_padding
+@pytest.mark.parametrize(
+    ("mode", "dtype"),
+    [("nearest", torch.int16), ("bilinear", torch.uint8), ("bicubic", torch.float32)],
+    ids=name,
+)
+def test_every_way_pads_each_tap_alike(rank, padding, mode, dtype):
+    size = {2: (24, 70), 3: (5, 6, 33)}[rank]
+    input = sampling.random_image(dtype, 1, 2, *LARGE[rank])
+    options = {"mode": mode, "padding_mode": padding, "fill": [3, 7]}
+    positions = torch.cat([near_corner(size, [0] * rank), near_corner(size, LARGE[rank][::-1])], 1)
+    by_boxes = check_remap(input, positions, **options).flatten(2)
+
+    order = torch.randperm(by_boxes.shape[-1])[:300]
+    listed = positions.view(-1, rank)[order].view(1, *[1] * (rank - 1), -1, rank)
+    elsewhere = sampling.scattered_positions(1, listed.shape[1:-1], input, reach=0)
+    mixed = torch.stack([listed, elsewhere], -2).flatten(-3, -2)
+    by_patches = run("npu", remap, input, mixed, **options).flatten(2)
+    assert_same_bits(by_patches[..., ::2], by_boxes[..., order])
+
+
+@both_ranks
+@sampling.every_padding
+@pytest.mark.parametrize(
+    ("mode", "dtype"),
+    [("nearest", torch.int16), ("bilinear", torch.uint16), ("bicubic", torch.float16)],
+    ids=name,
+)
+def test_a_packed_flow_is_padded_and_filled_like_a_planar_one(rank, padding, mode, dtype):
+    size = (3, 7, 21)[-rank:]
+    input = sampling.random_image(dtype, 2, *(4, 5, 6)[-rank:], 19).movedim(-1, 1)
+    flow = 2 * sampling.smooth_flow(2, size)
+    options = {"mode": mode, "padding_mode": padding}
+    packed = run("npu", warp, input, flow, fill=list(range(19)), **options)
+    planar = run("npu", warp, input[:, -2:].contiguous(), flow, fill=[17, 18], **options)
+    assert_same_bits(packed[:, -2:], planar)
+
+
+@both_ranks
+@pytest.mark.parametrize(("mode", "dtype"), [("nearest", torch.uint8), ("bicubic", torch.int8)])
+def test_packed_bytes(rank, mode, dtype):
+    input = sampling.random_image(dtype, 1, 41, *(3, 9, 13)[-rank:])
+    positions = sampling.scattered_positions(1, (1, 3, 23)[-rank:], input)
+    with sim.profile() as report:
+        check_remap(input, positions, mode, fill=5)
+    assert has_packed(report, input)
+
+
+@pytest.mark.usefixtures("one_core")
+@both_ranks
+@pytest.mark.parametrize("count", [3, 40, 150], ids=["few", "many", "too many"])
+@pytest.mark.parametrize(
+    ("mode", "padding", "dtype"),
+    [
+        ("bilinear", "constant", torch.float32),
+        ("bicubic", "symmetric", torch.uint8),
+        ("bilinear", "wrap", torch.float16),
+    ],
+    ids=name,
+)
+def test_strays_anywhere_get_patches_beside_the_box(rank, count, mode, padding, dtype):
+    size = {2: (16, 64), 3: (4, 6, 32)}[rank]
+    input = sampling.random_image(dtype, 1, 2, *LARGE[rank])
+    positions = near_corner(size, [20] * rank)
+    strays = sampling.scattered_positions(1, size, input, reach=0.1).view(-1, rank)[:count]
+    positions.view(-1, rank)[torch.randperm(positions[..., 0].numel())[:count]] = strays
+    check_remap(input, positions, mode, padding_mode=padding, fill=1)
+
+
+@pytest.mark.usefixtures("one_core")
+@pytest.mark.parametrize(("stray", "share"), [(NAN, 0.3), (290.0, 0.002)])
+def test_strays_do_not_send_their_tile_to_patches(stray, share):
+    input, positions = torch.rand(1, 1, *LARGE[2]), near_corner((64, 64), [200, 40])
+    positions[torch.rand(1, 64, 64) < share] = stray
+    with sim.profile() as report:
+        check_remap(input, positions, "bilinear", padding_mode="border")
+    assert report.instructions["mte2"] < 64 * 64 / 20
+
+
+@both_ranks
+@pytest.mark.parametrize("projective", [False, True])
+def test_the_core_count_changes_no_bit_under_a_matrix(monkeypatch, rank, projective):
+    input = torch.randn(3, 1, *{2: (70, 101), 3: (9, 13, 45)}[rank])
+    matrix = sampling.random_matrix(rank, 3, projective=projective) * (1 + torch.rand(1) / 7)
+    results = []
+    for cores in ("1", "40", "48"):
+        monkeypatch.setenv("ASCEND_SIM_CORES", cores)
+        results.append(run("npu", warp, input, None, matrix, padding_mode="reflection"))
+    assert_same_bits(results[0], results[1])
+    assert_same_bits(results[0], results[2])
 
 
 def test_a_few_points_of_many_channels():
