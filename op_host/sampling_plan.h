@@ -29,8 +29,6 @@ struct FetchingPlan {
 // A tile's rows are at least this long, so that their bursts fill a sector of 128 bytes.
 constexpr int32_t kLeastRowPoints = 32;
 
-inline int32_t CornersOf(const Geometry& geometry) { return PatchRows(geometry) * geometry.taps; }
-
 inline int32_t CopiesPerPatch(const Geometry& geometry) {
   return geometry.rank == 3 ? geometry.taps : 1;
 }

@@ -31,6 +31,10 @@ TAO_HOST_DEVICE int32_t PatchRows(const Geometry& geometry) {
   return geometry.rank == 3 ? geometry.taps * geometry.taps : geometry.taps;
 }
 
+TAO_HOST_DEVICE int32_t CornersOf(const Geometry& geometry) {
+  return PatchRows(geometry) * geometry.taps;
+}
+
 // A row that wraps around the image is copied in two pieces, and each takes whole blocks.
 TAO_HOST_DEVICE int32_t PlanarPatchRowBytes(const Geometry& geometry) {
   const bool wraps = geometry.axes[0].padding == Padding::kWrap && geometry.taps > 1;

@@ -64,8 +64,10 @@ struct AxisPadder {
     }
     Replace(axis.home);
     if constexpr (kSlopes) {
-      AscendC::CompareScalar(bits, x, axis.lowest, AscendC::CMPMODE::GT, count);
-      Replace(axis.lowest);
+      if (!home_is_lowest) {
+        AscendC::CompareScalar(bits, x, axis.lowest, AscendC::CMPMODE::GT, count);
+        Replace(axis.lowest);
+      }
       AscendC::CompareScalar(bits, x, axis.highest, AscendC::CMPMODE::LT, count);
       Replace(axis.highest);
     } else {

@@ -6,10 +6,6 @@
 
 namespace tao::sampling {
 
-TAO_HOST_DEVICE int32_t PatchTaps(const Geometry& geometry) {
-  return PatchRows(geometry) * geometry.taps;
-}
-
 // A flow is (N, d, *size), and so is its gradient.
 TAO_HOST_DEVICE bool HasPlanarGradient(const Geometry& geometry) {
   return geometry.source == Source::kTransform;
@@ -23,14 +19,21 @@ TAO_HOST_DEVICE const Tiles& MatrixTiles(const Fetching& fetching) {
 // The derivatives along the axes up to this one, and the value, have these arrays before theirs.
 TAO_HOST_DEVICE constexpr int32_t CubicArraysBefore(int32_t axis) { return axis * (axis + 3) / 2; }
 
+// Constant padding moves no position, so its slopes are the same in every lane.
+TAO_HOST_DEVICE bool HasConstantPadding(const Geometry& geometry) {
+  return geometry.axes[0].padding == Padding::kConstant;
+}
+
+// The components of the points' gradient are interleaved for this many lanes at a time.
+constexpr int32_t kInterleavedLanes = 256;
+
 // Those that the planar and the packed form share.
 struct PointsGradientBuffers : LaneBudget {
   TAO_HOST_DEVICE PointsGradientBuffers(const SamplingBackwardTiling& tiling, const Tiles& tiles)
       : PointsGradientBuffers(tiling, tiles, tiling.geometry.rank, tiling.geometry.taps == 4) {}
 
   UbBuffer weights, weight_slopes, cubic_sums, slopes, dots, fill_dots, lane_set;
-  UbBuffer interleaving, results;
-  UbBuffer places, matrix_sums, matrix_shares;
+  UbBuffer interleaving, places, matrix_sums, matrix_shares;
 
  private:
   TAO_HOST_DEVICE PointsGradientBuffers(const SamplingBackwardTiling& tiling, const Tiles& tiles,
@@ -38,15 +41,11 @@ struct PointsGradientBuffers : LaneBudget {
       : weights(Arrays(tiles, cubic ? 4 * rank : rank)),
         weight_slopes(Arrays(tiles, cubic ? 4 * rank : 0)),
         cubic_sums(Arrays(tiles, cubic ? CubicArraysBefore(rank) : 0)),
-        slopes(Arrays(tiles, rank)),
-        dots(Arrays(tiles, PatchTaps(tiling.geometry))),
+        slopes(Arrays(tiles, HasConstantPadding(tiling.geometry) ? 0 : rank)),
+        dots(Arrays(tiles, CornersOf(tiling.geometry))),
         fill_dots(Arrays(tiles, tiling.fill.is_used ? 1 : 0)),
         lane_set(LaneBits()),
-        interleaving(
-            Arrays(tiles, tiling.wanted.points && !HasPlanarGradient(tiling.geometry) ? rank : 0)),
-        results(InStep(tiling.wanted.points
-                           ? rank * tiles.array_lanes * BytesOf(tiling.geometry.coordinate)
-                           : 0)),
+        interleaving(InStep(rank * kInterleavedLanes * sizeof(uint32_t))),
         places(Arrays(tiles, tiling.wanted.matrix ? rank : 0)),
         matrix_sums(InStep(tiling.wanted.matrix ? kMatrixFloats * kRepeatBytes : 0)),
         matrix_shares(InStep(tiling.wanted.matrix ? kMatrixFloats * kFloatBytes : 0)) {}
@@ -64,7 +63,7 @@ struct PackedDotsBuffers : LaneBudget {
   TAO_HOST_DEVICE PackedDotsBuffers(const Geometry& geometry, const Packed& packed)
       : upstream(InStep(packed.patch_lanes * packed.group_channels * BytesOf(geometry.pixel))),
         widened(InStep(geometry.pixel == Element::kFloat ? 0 : 2 * upstream.bytes)),
-        taps(InStep(packed.patch_lanes * packed.group_channels * PatchTaps(geometry) *
+        taps(InStep(packed.patch_lanes * packed.group_channels * CornersOf(geometry) *
                     kFloatBytes)) {}
   UbBuffer upstream, widened, taps;
 };
@@ -90,14 +89,15 @@ struct PatchBuffers : LaneBudget {
       : every_lane(Arrays(scattering.tiles, 1)),
         chosen_lanes(Arrays(scattering.tiles, 1)),
         offsets(Arrays(scattering.tiles, 1)),
+        columns(Arrays(scattering.tiles, scattering.band_count > 0 ? 1 : 0)),
         weights(Arrays(scattering.tiles, geometry.rank * geometry.taps)),
         channel_offsets(InStep(kRepeatBytes)),
         spread(InStep(scattering.patch_lanes * kBlockBytes)),
         row_offsets(InStep(scattering.patch_lanes * PatchRowFloats(geometry, sums) * kFloatBytes)),
         rows(InStep(row_offsets.bytes)),
         patches(InStep(row_offsets.bytes * PatchRows(geometry), kDoubleBuffered)) {}
-  UbBuffer every_lane, chosen_lanes, offsets, weights, channel_offsets, spread, row_offsets, rows,
-      patches;
+  UbBuffer every_lane, chosen_lanes, offsets, columns, weights, channel_offsets, spread,
+      row_offsets, rows, patches;
 };
 
 // The floats that a run of pixels spans in the sums, with the margins between its rows.

@@ -26,7 +26,7 @@ class Derivatives {
   // Where Find expects the fractions, an array for each axis.
   __aicore__ inline Arrays fractions() const { return is_cubic_ ? weights_.fractions() : arrays_; }
 
-  // Uses up the values and the fractions.
+  // Uses up the values and the fractions, whose arrays are then free.
   __aicore__ inline void Find() const {
     if (!is_cubic_) return FindLinear();
     FindWeightSlopes();

@@ -64,6 +64,16 @@ class LaneSet {
     }
   }
 
+  // Those of the set whose number is `first` modulo `step`, a power of two up to 8. They last until
+  // the points' own bits are overwritten.
+  __aicore__ inline Bits EveryNth(int32_t step, int32_t first) const {
+    const AscendC::LocalTensor<uint16_t> words = As<uint16_t>(points_.bits());
+    const uint16_t pattern = kEveryBit / ((1 << step) - 1) << first;
+    AscendC::Duplicate(words, pattern, tiles_.lanes / kWordBits);
+    AscendC::And(words, words, As<uint16_t>(bits_), tiles_.lanes / kWordBits);
+    return points_.bits();
+  }
+
   // The other lanes of `values` get `otherwise`: a number or an array.
   template <typename Otherwise>
   __aicore__ inline void Keep(const Floats& values, const Otherwise& otherwise) const {
@@ -111,7 +121,7 @@ class Upstream {
   // Returns `room` with the floats in it, or else the floats where they lie.
   __aicore__ inline Floats Widen(const Floats& room, const Bytes& loaded, int32_t count) const {
     if (geometry_.pixel == Element::kFloat) return As<float>(loaded);
-    ToFloats(room, loaded, geometry_.pixel, count);
+    PairsToFloats(room, loaded, geometry_.pixel, count);
     return room;
   }
 

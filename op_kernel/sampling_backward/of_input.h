@@ -53,7 +53,7 @@ class Scatterer {
     lane_set_.ChooseAll();
     lane_set_.RequireOwned(places_, task);
     const int32_t last_tap = geometry_.taps - 1;
-    if (geometry_.axes[0].padding == Padding::kConstant) {
+    if (HasConstantPadding(geometry_)) {
       for (int32_t axis = 0; axis < kRank; ++axis) {
         lane_set_.RequireTapIn(axis, {0, geometry_.axes[axis].size}, 0, last_tap);
       }
@@ -63,7 +63,17 @@ class Scatterer {
       lane_set_.RequireTapIn(kRank - 1, {band.begin - margin, band.end - margin}, 0, last_tap);
     }
     if (!patches_.Choose(lane_set_.bits())) return;
+    if (band_count_ == 0) return AddChosen(task, band);
 
+    // In order, a copy must wait for those that it overlaps, as a point's neighbours do. So each
+    // round takes points that are apart.
+    const int32_t rounds = 2 * geometry_.taps;
+    for (int32_t round = 0; round < rounds; ++round) {
+      if (patches_.Choose(lane_set_.EveryNth(rounds, round))) AddChosen(task, band);
+    }
+  }
+
+  __aicore__ inline void AddChosen(const Task& task, const Range& band) {
     const int32_t width = sums_.group_channels;
     const int64_t end = Smaller(task.first_channel + tiles_.channels_per_task, geometry_.channels);
     for (int64_t channel = task.first_channel; channel < end; channel += width) {

@@ -22,21 +22,32 @@ class PointsGradient {
   __aicore__ inline void Locate(const Task& task) {
     task_ = task;
     sticks_out_ = false;
-    points_.template Locate<true>(task, derivatives_.fractions(), slopes_);
+    if (HasConstantPadding(geometry_)) {
+      points_.Locate(task, derivatives_.fractions());
+    } else {
+      points_.template Locate<true>(task, derivatives_.fractions(), slopes_);
+    }
     if (tiling_.fill.is_used) AscendC::Duplicate(fill_dots_, 0.0f, tiles_.lanes);
   }
 
   __aicore__ inline void End() {
-    const bool meets_fill = sticks_out_ && geometry_.axes[0].padding == Padding::kConstant;
+    const bool meets_fill = sticks_out_ && HasConstantPadding(geometry_);
     if (meets_fill && tiling_.fill.is_used) FillOutside();
     derivatives_.Find();
-    const Arrays& gradients = slopes_;
+    const Arrays gradients = derivatives_.fractions();
     for (int32_t axis = 0; axis < kRank; ++axis) {
-      AscendC::Mul(gradients[axis], slopes_[axis], derivatives_.Along(axis), tiles_.lanes);
+      const Floats along = derivatives_.Along(axis);
+      if (HasConstantPadding(geometry_)) {
+        AscendC::Muls(gradients[axis], along, geometry_.axes[axis].scale, tiles_.lanes);
+      } else {
+        AscendC::Mul(gradients[axis], along, slopes_[axis], tiles_.lanes);
+      }
     }
     if (meets_fill) ClearLost(gradients);
     if (tiling_.wanted.points) Store(gradients);
-    if (tiling_.wanted.matrix) matrix_shares_.Write(task_, gradients, dots_, lane_set_);
+    if (!tiling_.wanted.matrix) return;
+    ReclaimDots();
+    matrix_shares_.Write(task_, gradients, dots_, lane_set_);
   }
 
  protected:
@@ -57,10 +68,12 @@ class PointsGradient {
         matrix_shares_(pipe, buffers_, arguments, tiles, points) {
     if (tiling_.fill.is_per_channel) fills_ = GlobalOf<float>(arguments.fills);
     if (!tiling_.wanted.points) return;
-    Reserve(pipe, results_, buffers_.results);
     gradient_ = GlobalOf<uint8_t>(arguments.of_points);
     if (!HasPlanarGradient(geometry_)) FillInterleaving();
   }
+
+  // The points' gradient leaves from the dots' arrays, which saves UB for longer tiles.
+  __aicore__ inline void ReclaimDots() const { Await<AscendC::HardEvent::MTE3_V>(); }
 
   // The dot of a tap that reads the fill.
   __aicore__ inline void AddFill(int64_t channel, Lanes lanes, const Floats& upstream) const {
@@ -84,14 +97,15 @@ class PointsGradient {
     const int32_t array_bytes = tiles_.array_lanes * kFloatBytes;
     const int32_t first = geometry_.axes[0].component * array_bytes;
     const int32_t step = first == 0 ? array_bytes : -array_bytes;
-    const OffsetTable table(interleaving_, kRank * tiles_.lanes, first, dots_[0], dots_[kRank]);
+    const int32_t length = kRank * Smaller(tiles_.lanes, kInterleavedLanes);
+    const OffsetTable table(interleaving_, length, first, dots_[0], dots_[kRank]);
     table.AddTerm(step, 1);
     table.AddTerm(kFloatBytes - kRank * step, kRank);
   }
 
   __aicore__ inline void FillOutside() const {
     const int32_t taps = geometry_.taps;
-    const int32_t tap_count = PatchTaps(geometry_);
+    const int32_t tap_count = CornersOf(geometry_);
     for (int32_t axis = 0, stride = 1; axis < kRank; ++axis, stride *= taps) {
       for (int32_t tap = 0; tap < taps; ++tap) {
         lane_set_.ChooseAll();
@@ -112,22 +126,23 @@ class PointsGradient {
     for (int32_t axis = 0; axis < kRank; ++axis) lane_set_.Keep(gradients[axis], 0.0f);
   }
 
-  __aicore__ inline void Store(const Arrays& gradients) {
+  __aicore__ inline void Store(const Arrays& gradients) const {
     const Element element = geometry_.coordinate;
     const int32_t bytes = BytesOf(element);
     const bool is_planar = HasPlanarGradient(geometry_);
-    const int32_t count = is_planar ? kRank * gradients.pitch : kRank * tiles_.lanes;
-    Bytes result = results_.template AllocTensor<uint8_t>();
-    Floats floats = element == Element::kFloat ? As<float>(result) : dots_[0];
+    const Floats floats = dots_[0];
     if (is_planar) {
-      AscendC::DataCopy(floats, gradients[0], count);
+      AscendC::DataCopy(floats, gradients[0], kRank * gradients.pitch);
     } else {
-      AscendC::Gather(floats, gradients[0], interleaving_, 0, count);
+      for (int32_t lane = 0; lane < tiles_.lanes; lane += kInterleavedLanes) {
+        AscendC::Gather(floats[kRank * lane], gradients[0], interleaving_, lane * kFloatBytes,
+                        kRank * Smaller(tiles_.lanes - lane, kInterleavedLanes));
+      }
     }
-    FromFloats(result, floats, element, count);
-    results_.EnQue(result);
+    const Bytes result = As<uint8_t>(element == Element::kFloat ? floats : dots_[kRank]);
+    FromFloats(result, floats, element, kRank * gradients.pitch);
+    Await<AscendC::HardEvent::V_MTE3>();
 
-    result = results_.template DeQue<uint8_t>();
     const int64_t component_bytes = geometry_.points * bytes;
     const AscendC::GlobalTensor<uint8_t> image = gradient_[task_.image * kRank * component_bytes];
     for (int32_t axis = 0; axis < (is_planar ? kRank : 1); ++axis) {
@@ -135,7 +150,6 @@ class PointsGradient {
                  result[axis * gradients.pitch * bytes], is_planar ? bytes : kRank * bytes, tiles_,
                  task_, {0, tiles_.lanes});
     }
-    results_.FreeTensor(result);
   }
 
   const Floats fill_dots_;
@@ -144,7 +158,6 @@ class PointsGradient {
   const LaneSet<kRank> lane_set_;
   const Derivatives<kRank> derivatives_;
   MatrixShares<kRank> matrix_shares_;
-  AscendC::TQue<AscendC::TPosition::VECOUT, 1> results_;
   AscendC::GlobalTensor<float> fills_;
   AscendC::GlobalTensor<uint8_t> gradient_;
 };
@@ -160,7 +173,7 @@ class PlanarPointsGradient : public PointsGradient<kRank> {
     picked_ = Reserve<uint8_t>(pipe, buffers.picked);
   }
 
-  __aicore__ inline void Prepare() {}
+  __aicore__ inline void Prepare() { this->ReclaimDots(); }
 
   __aicore__ inline void BeginPart(Lanes, bool sticks_out) { this->sticks_out_ |= sticks_out; }
 
@@ -222,7 +235,7 @@ class PackedPointsGradient : public PointsGradient<kRank> {
                                          const BackwardArguments& arguments)
       : PointsGradient<kRank>(pipe, points, arguments, arguments.tiling.fetching.packed.tiles),
         width_(arguments.tiling.fetching.packed.group_channels),
-        tap_count_(PatchTaps(this->geometry_)) {
+        tap_count_(CornersOf(this->geometry_)) {
     const PackedDotsBuffers buffers(this->geometry_, arguments.tiling.fetching.packed);
     Reserve(pipe, loaded_, buffers.upstream);
     widened_ = Reserve<float>(pipe, buffers.widened);
@@ -232,6 +245,7 @@ class PackedPointsGradient : public PointsGradient<kRank> {
   // Adding to -0 changes no term, not even a zero's sign.
   __aicore__ inline void Prepare() {
     this->sticks_out_ = true;
+    this->ReclaimDots();
     AscendC::Duplicate(this->dots_[0], -0.0f, tap_count_ * this->dots_.pitch);
   }
 

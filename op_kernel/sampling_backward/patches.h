@@ -20,11 +20,13 @@ class Patches {
         points_(points),
         row_floats_(PatchRowFloats(geometry_, sums_)),
         patch_floats_(PatchRows(geometry_) * row_floats_),
-        is_careful_(scattering_.band_count > 0 || !sums_.has_32_bit_offsets),
+        layer_floats_(sums_.plane_floats / sums_.size[kRank - 1]),
+        keeps_order_(scattering_.band_count > 0),
         buffers_(geometry_, sums_, scattering_),
         every_lane_(Reserve<int32_t>(pipe, buffers_.every_lane)),
         chosen_lanes_(Reserve<int32_t>(pipe, buffers_.chosen_lanes)),
         offsets_(Reserve<int32_t>(pipe, buffers_.offsets)),
+        columns_(Reserve<int32_t>(pipe, buffers_.columns)),
         weights_(ReserveArrays(pipe, buffers_.weights, scattering_.tiles), geometry_.taps),
         channel_offsets_(Reserve<int32_t>(pipe, buffers_.channel_offsets)),
         spread_(Reserve<float>(pipe, buffers_.spread)),
@@ -52,7 +54,7 @@ class Patches {
 
   // Once for all channels.
   __aicore__ inline void Weigh(const Arrays& fractions) const {
-    if (!is_careful_) FindOffsets();
+    if (sums_.has_32_bit_offsets) FindOffsets();
     Await<AscendC::HardEvent::V_S>();
     if (geometry_.taps == 1) return;
     for (int32_t axis = 0; axis < kRank; ++axis) Pick(weights_.fractions()[axis], fractions[axis]);
@@ -68,7 +70,9 @@ class Patches {
       Floats patches = patches_.template DeQue<float>();
       const Lanes lanes = LanesFrom(first);
       if (first + lanes.count < count_) Make(LanesFrom(first + lanes.count), upstream);
-      if (is_careful_) {
+      if (!sums_.has_32_bit_offsets) {
+        SendFar(plane, band, patches, lanes);
+      } else if (keeps_order_) {
         SendInOrder(plane, band, patches, lanes);
       } else if (kRank == 2 || geometry_.taps == 1) {
         Send<1>(plane, patches, lanes);
@@ -104,6 +108,7 @@ class Patches {
     for (int32_t axis = 0; axis < kRank; stride *= sums_.size[axis++]) {
       const Ints term = axis == 0 ? offsets : terms;
       AscendC::Cast(term, points_.cells(axis), AscendC::RoundMode::CAST_RINT, count);
+      if (axis == 0 && keeps_order_) Pick(columns_, term);
       AscendC::Muls(term, term, stride, count);
       if (axis > 0) AscendC::Add(offsets, offsets, term, count);
       origin += sums_.margin[axis] * stride;
@@ -154,41 +159,79 @@ class Patches {
     patches_.EnQue(patches);
   }
 
-  // The scalar unit bounds this loop, so all that can be is taken out of it.
+  // Copies so many rows of a patch.
+  __aicore__ inline AscendC::DataCopyExtParams Bursts(int32_t rows) const {
+    const int64_t gap = (sums_.size[0] - geometry_.taps) * sums_.group_channels * kFloatBytes;
+    return AscendC::DataCopyExtParams(rows, geometry_.taps * sums_.group_channels * kFloatBytes, 0,
+                                      rows > 1 ? gap : 0, 0);
+  }
+
+  // Sends the patches of consecutive points, each as kCopies copies.
   template <int32_t kCopies>
-  __aicore__ inline void Send(const AscendC::GlobalTensor<float>& plane, Floats patch,
+  struct Sender {
+    const AscendC::GlobalTensor<float> plane;
+    const AscendC::DataCopyExtParams bursts;
+    const int64_t layer_floats;
+    const int32_t copy_floats;
+    Floats patch;
+
+    template <int32_t kLeft = kCopies>
+    __aicore__ inline void Next(int64_t offset) {
+      AscendC::DataCopyPad(plane[offset], patch, bursts);
+      patch = patch[copy_floats];
+      if constexpr (kLeft > 1) Next<kLeft - 1>(offset + layer_floats);
+    }
+  };
+
+  // The scalar unit bounds this loop, so it is unrolled, and all that can be is taken out of it.
+  template <int32_t kCopies>
+  __aicore__ inline void Send(const AscendC::GlobalTensor<float>& plane, const Floats& patches,
                               Lanes lanes) const {
     const int32_t taps = geometry_.taps;
-    const int32_t length = taps * sums_.group_channels;
-    const int64_t row_floats = sums_.size[0] * sums_.group_channels;
-    const int64_t layer_floats = sums_.size[1] * row_floats;
-    const int32_t copy_floats = taps * row_floats_;
-    const AscendC::DataCopyExtParams bursts(taps, length * kFloatBytes, 0,
-                                            taps > 1 ? (row_floats - length) * kFloatBytes : 0, 0);
-    const Ints offsets = offsets_;
+    Sender<kCopies> sender{plane, Bursts(taps), layer_floats_, taps * row_floats_, patches};
+    Ints offsets = offsets_[lanes.first];
+    int32_t left = lanes.count;
+    for (; left >= 4; left -= 4, offsets = offsets[4]) {
+      sender.Next(offsets.GetValue(0));
+      sender.Next(offsets.GetValue(1));
+      sender.Next(offsets.GetValue(2));
+      sender.Next(offsets.GetValue(3));
+    }
+    for (int32_t lane = 0; lane < left; ++lane) sender.Next(offsets.GetValue(lane));
+  }
+
+  // Copies may overtake each other. That is harmless while each patch lies to the right of the one
+  // before, and otherwise a barrier lets the earlier ones land.
+  __aicore__ inline void SendInOrder(const AscendC::GlobalTensor<float>& plane, const Range& band,
+                                     Floats patch, Lanes lanes) const {
+    const int32_t taps = geometry_.taps;
+    const int32_t rows = kRank == 3 ? taps : 1;
+    const AscendC::DataCopyExtParams bursts = Bursts(rows);
+    const int32_t copy_floats = rows * row_floats_;
+    const int64_t layer_floats = layer_floats_;
+    const Range own{band.begin * layer_floats, band.end * layer_floats};
     const int32_t end = lanes.first + lanes.count;
+    int32_t free_column = INT32_MAX;
     for (int32_t lane = lanes.first; lane != end; ++lane) {
-      AscendC::GlobalTensor<float> to = plane[offsets.GetValue(lane)];
-      AscendC::DataCopyPad(to, patch, bursts);
-      patch = patch[copy_floats];
-      for (int32_t copy = 1; copy < kCopies; ++copy) {
-        to = to[layer_floats];
-        AscendC::DataCopyPad(to, patch, bursts);
+      const int32_t column = columns_.GetValue(lane);
+      if (column < free_column) AscendC::PipeBarrier<PIPE_MTE3>();
+      free_column = column + taps;
+      int64_t to = offsets_.GetValue(lane);
+      for (int32_t layer = 0; layer != taps; ++layer, to += layer_floats) {
+        if (to >= own.begin && to < own.end) AscendC::DataCopyPad(plane[to], patch, bursts);
         patch = patch[copy_floats];
       }
     }
   }
 
-  // Lets each point land before the next, and counts in 64 bits.
-  __aicore__ inline void SendInOrder(const AscendC::GlobalTensor<float>& plane, const Range& band,
-                                     const Floats& patches, Lanes lanes) const {
+  // For a plane that needs 64-bit offsets, which only the scalar unit has.
+  __aicore__ inline void SendFar(const AscendC::GlobalTensor<float>& plane, const Range& band,
+                                 const Floats& patches, Lanes lanes) const {
     const int32_t taps = geometry_.taps;
     const Rows rows{kRank == 3 ? taps : 1, taps * sums_.group_channels,
                     sums_.size[0] * sums_.group_channels, row_floats_};
-    const int64_t layer_floats = sums_.plane_floats / sums_.size[kRank - 1];
     for (int32_t i = 0; i < lanes.count; ++i) {
-      const int32_t lane =
-          static_cast<uint32_t>(chosen_lanes_.GetValue(lanes.first + i)) / kFloatBytes;
+      const int32_t lane = chosen_lanes_.GetValue(lanes.first + i) / kFloatBytes;
       int64_t in_layer = 0;
       bool fits = true;  // On an axis beyond 2^24, a chosen lane may still be outside.
       for (int32_t axis = kRank - 2; axis >= 0; --axis) {
@@ -197,13 +240,13 @@ class Patches {
         in_layer = in_layer * sums_.size[axis] + cell;
       }
       if (!fits) continue;
+      if (keeps_order_) AscendC::PipeBarrier<PIPE_MTE3>();
       const int64_t first = points_.CellOf(lane, kRank - 1) + sums_.margin[kRank - 1];
       const int64_t end = Smaller(first + taps, band.end);
       for (int64_t layer = Larger(first, band.begin); layer < end; ++layer) {
-        CopyOut(plane[layer * layer_floats + in_layer * sums_.group_channels],
+        CopyOut(plane[layer * layer_floats_ + in_layer * sums_.group_channels],
                 patches[i * patch_floats_ + (layer - first) * rows.count * row_floats_], rows);
       }
-      if (scattering_.band_count > 0) AscendC::PipeBarrier<PIPE_MTE3>();
     }
   }
 
@@ -213,12 +256,14 @@ class Patches {
   const Points<kRank>& points_;
   const int32_t row_floats_;
   const int32_t patch_floats_;
-  const bool is_careful_;  // It takes SendInOrder.
+  const int64_t layer_floats_;  // From one layer of a plane to the next, along its outermost axis.
+  const bool keeps_order_;
   const PatchBuffers buffers_;
   const Ints every_lane_;  // The byte offset of each lane in an array.
   // Those of the chosen lanes. The arrays below have only the chosen lanes, in this order.
   const Ints chosen_lanes_;
   const Ints offsets_;
+  const Ints columns_;  // The cells along x.
   const Weights<kRank> weights_;
   const Ints channel_offsets_;  // For each float of a row, that of its channel's upstream array.
   const Floats spread_;
