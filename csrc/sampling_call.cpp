@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "csrc/batch_sum.h"
 #include "csrc/checks.h"
 
 namespace torch_ascend_ops {
@@ -37,7 +38,7 @@ void prepare_for_kernel(Locations& locations, const at::Tensor& input) {
   }
   at::Tensor& matrix = locations.matrix;
   if (!matrix.defined()) return;
-  if (matrix.scalar_type() != at::kDouble || !matrix.is_cpu()) matrix = matrix.to(at::kFloat);
+  if (matrix.scalar_type() != at::kDouble || !matrix.is_cpu()) matrix = as_float32(matrix);
   matrix = with_batch(matrix, input.size(0));
 }
 
@@ -58,7 +59,7 @@ at::Tensor kernel_gradient(const at::Tensor& gradient, const at::Tensor& prepare
 }
 
 void collect_gradient(const at::Tensor& gradient, const at::Tensor& written) {
-  if (gradient.is_same(written)) return;
+  if (gradient.is_same(written) || try_batch_sum(written, gradient)) return;
   gradient.copy_(gradient.size(0) == written.size(0) ? written : written.sum(0, /*keepdim=*/true));
 }
 
@@ -165,7 +166,7 @@ bool try_sampling_backward(const at::Tensor& upstream, const at::Tensor& input, 
   }
   if (upstream.numel() == 0) {
     for (const at::Tensor& gradient : {of_input, of_points, of_matrix}) {
-      if (gradient.defined()) gradient.zero_();
+      if (gradient.defined() && !try_batch_sum(at::Tensor(), gradient)) gradient.zero_();
     }
     return true;
   }
@@ -175,7 +176,7 @@ bool try_sampling_backward(const at::Tensor& upstream, const at::Tensor& input, 
   Locations& locations = sampling.locations;
   // Points that the batch shares get a sum of gradients, which must be rounded only once.
   if (of_points.defined() && of_points.size(0) != input.size(0) && of_points.element_size() == 2) {
-    locations.points = locations.points.to(at::kFloat);
+    locations.points = as_float32(locations.points);
   }
   prepare_for_kernel(locations, input);
   const SamplingGradients written{of_input, kernel_gradient(of_points, locations.points),

@@ -242,7 +242,6 @@ def test_empty(device, input, size):
 @pytest.mark.parametrize("mode", MODES[1:])
 @pytest.mark.usefixtures("npu_with_every_kernel")
 def test_a_backward_pass_stays_in_our_kernels_on_the_npu(device, mode, dtype):
-    """A batch that shares a flow, positions or a matrix is left out: torch sums their gradient."""
     sim = pytest.importorskip("sim")
     input, grid = torch.rand(2, 3, 5, 7, 9).to(dtype), random_grid(2, (3, 6, 11))
     for function, *tensors in [

@@ -1,0 +1,34 @@
+#include "csrc/batch_sum.h"
+
+#include "csrc/npu/bytes.h"
+#include "csrc/npu/launch.h"
+#include "csrc/npu/supports.h"
+#include "op_kernel/sampling_tiling.h"
+
+namespace torch_ascend_ops::npu {
+namespace {
+
+using tao::sampling::Element;
+
+Element element_of(const at::Tensor& floats) {
+  const at::ScalarType dtype = floats.scalar_type();
+  return dtype == at::kHalf       ? Element::kHalf
+         : dtype == at::kBFloat16 ? Element::kBfloat16
+                                  : Element::kFloat;
+}
+
+at::Tensor memory_of(const at::Tensor& dense) {
+  return bytes_of(dense.as_strided({dense.numel()}, {1})).view(-1);
+}
+
+void batch_sum(const at::Tensor& terms, const at::Tensor& sum) {
+  // The op needs an input even where it reads none.
+  const at::Tensor& input = terms.defined() ? terms : sum;
+  launch("aclnnTaoBatchSum", memory_of(input), terms.defined() ? terms.numel() / sum.numel() : 0,
+         sum.numel(), element_of(input), element_of(sum), memory_of(sum));
+}
+
+const SlotFiller filler(batch_sum_slot, at::kPrivateUse1, batch_sum, has_arithmetic_for);
+
+}  // namespace
+}  // namespace torch_ascend_ops::npu
