@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -64,6 +65,7 @@ GRIDS: dict[str, MakeGrid] = {
     "1 in 10,000 far": partial(_grid_with_strays, share=1e-4),
     "1 in 100 far": partial(_grid_with_strays, share=1e-2),
     "point list": _point_list,
+    "all on one pixel": lambda batch, size: torch.zeros(batch, *size, len(size)),
 }
 
 
@@ -113,6 +115,27 @@ def _warp_case(
     return Case(f"warp {how}, by a {by}, {describe(shape, dtype)}", call, make_inputs, target)
 
 
+def _backward(case: Case, of: str = "both", target: float | None = None) -> Case:
+    """`of` is "both", "input", or whatever the call's second argument is."""
+    op, rest = case.name.split(" ", 1)
+    gradients_of = {"both": (0, 1), "input": (0,)}.get(of, (1,))
+    name = f"{op} backward ({of}) {rest}"
+    return replace(case, name=name, target=target, gradients_of=gradients_of)
+
+
+def _backward_cases() -> Iterator[Case]:
+    yield _backward(_case("smooth", VOLUME), "grid", target=8)
+    yield _backward(_case("smooth", VOLUME), target=35)
+    yield _backward(_case("smooth", FEATURE_VOLUMES), target=20)
+    yield _backward(_case("random", SMALL_VOLUME))
+    yield _backward(_case("all on one pixel", SMALL_VOLUME))
+    yield _backward(_case("smooth", (1, 3, *ODD_HD)))
+    yield _backward(_case("smooth", (8, 64, 128, 128), torch.half))
+    yield _backward(_case("point list", (8, 32, 100, 150)))
+    yield _backward(_warp_case("flow", VOLUME), "flow")
+    yield _backward(_warp_case("matrix", VOLUME), "matrix")
+
+
 def cases(_sweep: Path | None) -> Iterator[Case]:
     yield _case("smooth", VOLUME, target=12)
     yield _case("smooth", (1, 1, 161, 191, 223))
@@ -138,3 +161,4 @@ def cases(_sweep: Path | None) -> Iterator[Case]:
     yield _warp_case("matrix", VOLUME, target=14)
     yield _warp_case("matrix", (1, 3, *FULL_HD), torch.uint8)
     yield _warp_case("flow", (1, 3, *FULL_HD), padding="wrap")
+    yield from _backward_cases()
