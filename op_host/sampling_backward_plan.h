@@ -75,12 +75,12 @@ inline Scattering PlanScattering(const Geometry& geometry, const Extents& output
                                  const Sums& sums, bool deterministic, const Platform& platform) {
   constexpr int32_t kOverheadLanes = 64;
   constexpr int32_t kPatchUnit = kPerBlock<float>;
-  constexpr int32_t kRoomForPatches = 72 * 1024;  // Fewer at a time would not keep DMA busy.
+  constexpr int32_t kRoomForPatches = 80 * 1024;  // Fewer at a time would not keep DMA busy.
   constexpr int32_t kMostPatchLanes = 128;
   const int32_t rows_per_lane = kDoubleBuffered * PatchRows(geometry) + 2;
   const int32_t lane_bytes = rows_per_lane * PatchRowFloats(geometry, sums) * kFloatBytes;
-  const int32_t least_patch_lanes = std::clamp(
-      RoundDown(kRoomForPatches / lane_bytes, kPatchUnit), kPatchUnit, kMostPatchLanes);
+  const int32_t least_patch_lanes =
+      std::clamp(RoundDown(kRoomForPatches / lane_bytes, kPatchUnit), kPatchUnit, kMostPatchLanes);
   const auto fits = [&](const Tiles& tiles, int32_t patch_lanes) {
     const Scattering trial{tiles, /*band_count=*/deterministic ? 1 : 0, patch_lanes};
     return ScatteringBytes(geometry, sums, trial) <= platform.ub_bytes;

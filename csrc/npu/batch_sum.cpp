@@ -17,15 +17,12 @@ Element element_of(const at::Tensor& floats) {
                                   : Element::kFloat;
 }
 
-at::Tensor memory_of(const at::Tensor& dense) {
-  return bytes_of(dense.as_strided({dense.numel()}, {1})).view(-1);
-}
-
 void batch_sum(const at::Tensor& terms, const at::Tensor& sum) {
   // The op needs an input even where it reads none.
   const at::Tensor& input = terms.defined() ? terms : sum;
-  launch("aclnnTaoBatchSum", memory_of(input), terms.defined() ? terms.numel() / sum.numel() : 0,
-         sum.numel(), element_of(input), element_of(sum), memory_of(sum));
+  launch("aclnnTaoBatchSum", flat_bytes_of(input),
+         terms.defined() ? terms.numel() / sum.numel() : 0, sum.numel(), element_of(input),
+         element_of(sum), flat_bytes_of(sum));
 }
 
 const SlotFiller filler(batch_sum_slot, at::kPrivateUse1, batch_sum, has_arithmetic_for);

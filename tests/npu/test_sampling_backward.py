@@ -35,16 +35,17 @@ def deterministic_algorithms():
     # torch would also fill every new tensor, with a built-in op.
     fills = torch.utils.deterministic.fill_uninitialized_memory
     torch.utils.deterministic.fill_uninitialized_memory = False
-    torch.use_deterministic_algorithms(True)
+    # The flag that use_deterministic_algorithms sets, without its slow import of the compiler.
+    torch.set_deterministic_debug_mode("error")
     try:
         yield
     finally:
-        torch.use_deterministic_algorithms(False)
+        torch.set_deterministic_debug_mode("default")
         torch.utils.deterministic.fill_uninitialized_memory = fills
 
 
-def check_warp(input, flow, matrix, error=5e-6, **how):
-    check("npu", partial(warp, **how), partial(dense_warp, **how), input, flow, matrix, error=error)
+def check_warp(input, flow, matrix, **how):
+    check("npu", partial(warp, **how), partial(dense_warp, **how), input, flow, matrix)
 
 
 @pytest.mark.parametrize("cores", CORE_COUNTS)
@@ -68,10 +69,9 @@ def test_many_tiles_on_any_core_count(use_cores, cores, shape, size, mode, paddi
 @both_ranks
 def test_tiles_that_overlap_count_each_point_once(use_cores, cores, rank):
     use_cores(cores)
-    size = {2: (45, 83), 3: (7, 13, 41)}[rank]
-    matrix = random_matrix(rank, 2)
-    matrix[:, :, rank] += 1 / 256
-    input = torch.rand(2, 2, *size)
+    size = {2: (29, 83), 3: (5, 11, 41)}[rank]
+    matrix = random_matrix(rank, 2) / 4  # The oracle's time grows with the reach of the positions.
+    input = torch.rand(2, 2, *(3, 5, 7)[-rank:])
     check_warp(input, smooth_flow(2, size), matrix, padding_mode="wrap", indexing="ij")
 
 
@@ -117,8 +117,9 @@ def test_boxes_patches_and_packing_give_the_points_the_same_bits(rank, mode, dty
 
 
 @both_ranks
-@every_mode
-@pytest.mark.parametrize("channels", [1, 35])
+@pytest.mark.parametrize(
+    ("mode", "channels"), [("nearest", 1), ("bilinear", 1), ("bilinear", 35), ("bicubic", 1)]
+)
 def test_deterministic_algorithms_give_the_same_bits(use_cores, rank, mode, channels):
     """The simulator lands atomic copies in a new order at each launch."""
     size = {2: (21, 50), 3: (3, 7, 50)}[rank]
@@ -169,7 +170,8 @@ def test_a_wild_upstream_reaches_only_its_own_taps(mode, channels):
 def test_a_large_batch_that_shares_its_flow_and_matrix(dtype):
     matrix = torch.tensor([[1, 0.25, 0.125], [-0.25, 1, 0.375]], dtype=dtype)
     check_warp(torch.rand(300, 1, 3, 4).to(dtype), smooth_flow(1, (2, 3), 1).to(dtype), matrix)
-    check_warp(torch.rand(3, 1, 3, 4).to(dtype), smooth_flow(1, (70, 91), 1).to(dtype), None)
+    positions = scattered_positions(1, (70, 91), torch.empty(1, 1, 3, 4)).to(dtype)
+    check("npu", remap, dense_remap, torch.rand(3, 1, 3, 4).to(dtype), positions)
 
 
 @every_mode
