@@ -24,10 +24,14 @@ class BuildLibraries(build_ext):  # type: ignore[misc]  # setuptools ships no ty
         libraries.build(lib_dir, build_dir)
         if cann.available():
             cann.build(lib_dir, build_dir / "npu")
+        else:
+            cann.leave_out(lib_dir)
         if not (self.inplace or self.editable_mode):
             packaged = Path(self.build_lib, "torch_ascend_ops", "lib")
             shutil.rmtree(packaged, ignore_errors=True)
             shutil.copytree(lib_dir, packaged)
+            for precompiled in build_dir.rglob("*.gch"):  # hundreds of megabytes each
+                precompiled.unlink()
 
 
 class NativeDistribution(Distribution):  # type: ignore[misc]

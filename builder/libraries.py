@@ -56,6 +56,18 @@ def cpu_compile_flags(instruction_set: str) -> list[str]:
     ]
 
 
+def openmp_link_flags() -> list[str]:
+    """torch's own OpenMP where it ships one, since a second would run a second pool of threads.
+
+    Some wheels rename theirs, so the linker's default would not resolve to it.
+    """
+    shipped = [
+        *TORCH_DIR.glob("lib/libgomp*.so*"),
+        *TORCH_DIR.parent.glob("torch.libs/libgomp*.so*"),
+    ]
+    return [str(shipped[0])] if shipped else ["-fopenmp"]
+
+
 def instruction_sets() -> list[str]:
     """Those to build: all of this architecture's, or those in TORCH_ASCEND_OPS_CPU_ISAS."""
     known = list(INSTRUCTION_SETS) if platform.machine() == "x86_64" else ["default"]
@@ -85,7 +97,7 @@ def build(lib_dir: Path = IN_PLACE_LIB_DIR, build_dir: Path = IN_PLACE_BUILD_DIR
                 f"cpu_{name}",
                 sorted(ROOT.glob("csrc/cpu/**/*.cpp")),
                 [*cpu_compile_flags(name), version_flag],
-                [*LINK_FLAGS, "-fopenmp"],
+                [*LINK_FLAGS, *openmp_link_flags()],
                 needs=[lib_dir / "libcore.so"],
             )
         )

@@ -1,11 +1,13 @@
 """The NPU build, on a mock toolkit whose CMake functions only record their arguments."""
 
+import json
 import os
 import shutil
+import subprocess
 
 import pytest
 
-from builder import cann
+from builder import cann, chips
 from builder.ninja_build import ROOT
 
 pytestmark = pytest.mark.skipif(not shutil.which("cmake"), reason="needs cmake")
@@ -13,19 +15,22 @@ pytestmark = pytest.mark.skipif(not shutil.which("cmake"), reason="needs cmake")
 MOCK_FUNCTIONS = """
 set(ASCEND_AUTOGEN_PATH ${CMAKE_BINARY_DIR}/autogen)
 set(PACKAGE ${CMAKE_BINARY_DIR}/packages/vendors/${PROJECT_NAME})
-foreach(name package code_gen library kernel_sources kernel_library package_add)
+foreach(name package code_gen library kernel_sources kernel_options kernel_library package_add)
   cmake_language(EVAL CODE "
     function(npu_op_${name})
       string(JOIN \\" \\" line ${name} \\${ARGN})
       file(APPEND ${PACKAGE}/calls.txt \\"\\${line}\\n\\")
     endfunction()")
 endforeach()
-add_custom_target(binary COMMAND bash $ENV{ASCEND_HOME_PATH}/compile.sh ${PACKAGE})
+add_custom_target(binary COMMAND bash $ENV{ASCEND_HOME_PATH}/compile.sh ${PACKAGE}
+                  ${ASCEND_COMPUTE_UNIT})
 install(CODE "")
 """
 MOCK_COMPILER = """
-cd "$1" && mkdir -p op_api/lib op_impl/ai_core/tbe/kernel/ascend910b/op
-touch op_impl/ai_core/tbe/kernel/ascend910b/op/kernel.o
+cd "$1" && mkdir -p op_api/lib && shift
+for chip; do
+  mkdir -p op_impl/ai_core/tbe/kernel/$chip/op && touch op_impl/ai_core/tbe/kernel/$chip/op/kernel.o
+done
 echo "$PYTHONPATH" > python_path.txt
 ln -s ../../python_path.txt op_api/lib/libcust_opapi.so
 """
@@ -35,8 +40,9 @@ ln -s ../../python_path.txt op_api/lib/libcust_opapi.so
 def toolkit(tmp_path, monkeypatch):
     home = tmp_path / "cann"
     files = {
-        "compiler/version.info": "Version=9.0.0\n",
-        "set_env.sh": f"export ASCEND_HOME_PATH={home} PYTHONPATH=cann:$PYTHONPATH\n",
+        "compiler/version.info": "Version=8.5.0\n",
+        "set_env.sh": f"export ASCEND_HOME_PATH={home} PYTHONPATH=cann:$PYTHONPATH\n"
+        f"export LD_LIBRARY_PATH={home}/lib64\n",
         "lib64/cmake/asc-config.cmake": MOCK_FUNCTIONS,
         "compile.sh": MOCK_COMPILER,
     }
@@ -44,6 +50,7 @@ def toolkit(tmp_path, monkeypatch):
         (home / name).parent.mkdir(parents=True, exist_ok=True)
         (home / name).write_text(text)
     monkeypatch.delenv("ASCEND_HOME_PATH", raising=False)
+    monkeypatch.delenv(chips.VARIABLE, raising=False)
     monkeypatch.setattr(cann, "DEFAULT_HOMES", [tmp_path / "absent", home])
     return home
 
@@ -73,6 +80,40 @@ def test_builds_with_no_variable_set(toolkit, build, tmp_path, monkeypatch):
         assert f"op_host/{path.name}" in calls
 
 
+@pytest.mark.parametrize(
+    ("card", "named", "built"),
+    [
+        (None, "", ["ascend910_93", "ascend910b"]),
+        ("Ascend910B3", "", ["ascend910b"]),
+        ("Ascend310P3", "", ["ascend310p"]),
+        ("Ascend910B", "", []),
+        ("Ascend910B3", "ascend950, Ascend310P", ["ascend310p", "ascend950"]),
+    ],
+)
+def test_builds_for_the_chips_that_are_named_or_present(
+    toolkit, build, monkeypatch, card, named, built
+):
+    source = f"const char* aclrtGetSocName() {{ return {json.dumps(card) if card else 0}; }}"
+    command = ["gcc", "-shared", "-fPIC", "-xc", "-", "-o", toolkit / "lib64/libascendcl.so"]
+    subprocess.run(command, input=source, text=True, check=True)
+    monkeypatch.setenv(chips.VARIABLE, named)
+    assert sorted(path.name for path in build().glob("op_impl/ai_core/tbe/kernel/*")) == built
+
+
+def test_an_unknown_chip_is_refused(toolkit, build, monkeypatch):
+    monkeypatch.setenv(chips.VARIABLE, "ascend310b")
+    with pytest.raises(ValueError, match=r"must list some of .*ascend950.* got \['ascend310b'\]"):
+        build()
+
+
+def test_a_build_for_the_cpu_alone_drops_an_earlier_npu_build(tmp_path):
+    (tmp_path / "vendors/torch_ascend_ops").mkdir(parents=True)
+    for name in ("libnpu.so", "torch_npu_version.txt", "libcore.so"):
+        (tmp_path / name).touch()
+    cann.leave_out(tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["libcore.so"]
+
+
 def test_a_compiler_error_fails_the_build_and_is_shown(toolkit, build, capfd):
     (toolkit / "compile.sh").write_text("echo rotate.cpp:7: no such instruction; exit 1")
     with pytest.raises(cann.NpuBuildError, match=r"(?s)binary.*status.*TORCH_ASCEND_OPS_NPU=0"):
@@ -87,8 +128,8 @@ def test_a_package_without_kernels_fails_the_build(toolkit, build):
 
 
 def test_an_old_toolkit_is_refused(toolkit, build):
-    (toolkit / "compiler/version.info").write_text("Version=8.5.0\n")
-    with pytest.raises(cann.NpuBuildError, match="older than CANN 9"):
+    (toolkit / "compiler/version.info").write_text("Version=8.3.RC1\n")
+    with pytest.raises(cann.NpuBuildError, match=r"older than CANN 8\.5"):
         build()
 
 

@@ -12,7 +12,7 @@ import torch
 # The adapter, with the CANN op package under it.
 BUILD_DIR = Path(os.environ.get("TORCH_ASCEND_OPS_NPU_DIR") or Path(__file__).parent / "lib")
 _HOW_TO_REBUILD = (
-    "With CANN 9.0 or later and torch_npu installed, rebuild it from its source folder with "
+    "With CANN 8.5 or later and torch_npu installed, rebuild it from its source folder with "
     "`pip install --force-reinstall --no-deps --no-cache-dir .`"
 )
 

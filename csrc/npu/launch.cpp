@@ -177,7 +177,9 @@ const aclIntArray* AclnnCall::convert(at::IntArrayRef list) {
 
 void AclnnCall::check_first_phase(int status) const {
   TORCH_CHECK(status == 0, name_, "GetWorkspaceSize failed with status ", status, ": ",
-              recent_error());
+              recent_error(),
+              "\nIf CANN does not know the op, import torch_ascend_ops before the first op on the "
+              "NPU: CANN looks for custom ops only once.");
 }
 
 void AclnnCall::enqueue_second_phase(uint64_t workspace_bytes, aclOpExecutor* executor) {
