@@ -12,7 +12,7 @@ $(VENV): requirements-dev.txt
 	echo "$(CURDIR)" > "$$($(PYTHON) -c 'import site; print(site.getsitepackages()[0])')/checkout.pth"
 	touch $@
 
-.PHONY: install build demo test test-slow lint format bench
+.PHONY: install build demo test test-slow test-oldest lint format bench
 
 install: build
 
@@ -25,10 +25,14 @@ demo: build
 # The second run needs no simulator, and so also shows that the package works without torch_npu.
 test: build
 	$(PYTHON) -m sim -m pytest -q tests/contract tests/npu
+	$(PYTHON) -m sim -m pytest -q tests/integration tests/test_commands.py -k npu
 	$(PYTHON) -m pytest -q tests --ignore=tests/contract --ignore=tests/npu
 
 test-slow: build
 	$(PYTHON) -m pytest -q tests -m slow --slow --ignore=tests/npu
+
+test-oldest:
+	python3 tests/oldest_torch.py
 
 lint: $(VENV)
 	$(PYTHON) -m ruff check .

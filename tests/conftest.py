@@ -3,6 +3,8 @@ import os
 import pytest
 import torch
 
+from tests.contract.support import DEVICES
+
 
 def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="also run the tests marked slow")
@@ -44,6 +46,6 @@ def npu_with_every_kernel(device):
         pytest.skip("needs an NPU that runs every kernel")
 
 
-@pytest.fixture(params=["cpu"] + ["npu"] * (hasattr(torch, "npu") and torch.npu.is_available()))
+@pytest.fixture(params=DEVICES)
 def device(request):
     return request.param

@@ -3,6 +3,7 @@
 import torch
 from torch.utils._pytree import tree_map_only
 
+DEVICES = ["cpu"] + ["npu"] * (hasattr(torch, "npu") and torch.npu.is_available())
 FLOATS = [torch.float32, torch.float16, torch.bfloat16, torch.float64]
 NAN, INF = float("nan"), float("inf")
 _SAME_SIZE = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64, 16: torch.int64}

@@ -6,6 +6,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 import torch_ascend_ops as ops
 from tests.contract.scenes import random_scene
+from tests.contract.support import DEVICES
 from torch_ascend_ops._selftest import samples
 
 
@@ -14,8 +15,20 @@ def _call(sample):
     return sample.function, lambda size: tuple(sample.inputs(size, dtype))
 
 
-def _parametrize(calls):
-    return pytest.mark.parametrize(("function", "make_inputs"), calls.values(), ids=calls)
+def on_device(function, device):
+    """Takes and returns CPU tensors, so that a test reads the same for every device."""
+    if device == "cpu":
+        return function
+    return lambda *tensors: function(*(x.to(device) for x in tensors)).cpu()
+
+
+def _parametrize(calls, devices=DEVICES):
+    cases = [
+        pytest.param(on_device(function, device), make_inputs, id=f"{device}-{label}")
+        for device in devices
+        for label, (function, make_inputs) in calls.items()
+    ]
+    return pytest.mark.parametrize(("function", "make_inputs"), cases)
 
 
 def leaves(tensors, dtype=torch.float32, device="cpu"):
@@ -46,6 +59,8 @@ CALLS = {sample.label: _call(sample) for sample in samples()}
 DIFFERENTIABLE_CALLS = {label: call for label, call in CALLS.items() if _is_differentiable(*call)}
 every_call = _parametrize(CALLS)
 every_differentiable_call = _parametrize(DIFFERENTIABLE_CALLS)
+# The NPU has no float64, which numerical derivatives need.
+every_float64_call = _parametrize(DIFFERENTIABLE_CALLS, ["cpu"])
 
 
 class Pipeline(torch.nn.Module):

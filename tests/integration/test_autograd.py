@@ -1,23 +1,25 @@
 import pytest
 import torch
 from torch.autograd import gradcheck, gradgradcheck
+from torch.utils.checkpoint import checkpoint
 
 import torch_ascend_ops as ops
 from tests.contract.scenes import random_scene
 from tests.integration.calls import (
     Recorder,
     every_differentiable_call,
+    every_float64_call,
     leaves,
     output_and_gradients,
 )
 
 
-@every_differentiable_call
+@every_float64_call
 def test_gradcheck_in_reverse_and_forward_mode(function, make_inputs):
     assert gradcheck(function, leaves(make_inputs(3), torch.float64), check_forward_ad=True)
 
 
-@every_differentiable_call
+@every_float64_call
 def test_gradgradcheck(function, make_inputs):
     assert gradgradcheck(function, leaves(make_inputs(3), torch.float64))
 
@@ -29,6 +31,16 @@ def test_torch_func_grad(function, make_inputs):
     torch.testing.assert_close(
         torch.func.grad(lambda *x: function(*x).square().sum())(*inputs), expected
     )
+
+
+@every_differentiable_call
+@pytest.mark.parametrize("reentrant", [False, True])
+def test_checkpointing(function, make_inputs, reentrant):
+    inputs = make_inputs(3)
+    tensors = leaves(inputs)
+    checkpoint(lambda *x: function(*x).square(), *tensors, use_reentrant=reentrant).sum().backward()
+    gradients = [x.grad for x in tensors if x.requires_grad]
+    torch.testing.assert_close(gradients, output_and_gradients(function, inputs)[1])
 
 
 def test_in_place_on_a_leaf_raises_and_changes_nothing():

@@ -1,5 +1,6 @@
 """opcheck, torch.compile, torch.export, vmap, autocast and inference mode."""
 
+import contextlib
 import functools
 import io
 import itertools
@@ -12,6 +13,7 @@ from torch.testing import assert_close
 from torch.utils._pytree import tree_map_only
 
 import torch_ascend_ops as ops
+from tests.contract.support import DEVICES
 from tests.integration.calls import (
     CALLS,
     Pipeline,
@@ -81,17 +83,18 @@ def test_one_compiled_graph_serves_every_size(function, make_inputs):
     assert compilations[0] == compilations[1] > 0
 
 
-def test_an_exported_model_is_saved_loaded_and_run_at_another_size():
+def test_an_exported_model_is_saved_loaded_and_run_at_another_size(device):
+    def inputs_of(size):
+        return tuple(x.to(device) for x in Pipeline.inputs(size))
+
     any_size = torch.export.Dim.DYNAMIC
     shapes = {2: any_size, 3: any_size}, {1: any_size}, {0: any_size}, {0: any_size}
     file = io.BytesIO()
-    torch.export.save(
-        torch.export.export(Pipeline(), Pipeline.inputs(7), dynamic_shapes=shapes), file
-    )
+    torch.export.save(torch.export.export(Pipeline(), inputs_of(7), dynamic_shapes=shapes), file)
     file.seek(0)
-    program, inputs = torch.export.load(file), Pipeline.inputs(10)
+    program, inputs = torch.export.load(file), inputs_of(10)
     assert "torch_ascend_ops.grid_sample" in str(program.graph)
-    assert_close(program.module()(*inputs), Pipeline()(*inputs))
+    assert_close(*([y.cpu() for y in model(*inputs)] for model in (program.module(), Pipeline())))
 
 
 @every_call
@@ -206,6 +209,16 @@ def test_autocast_follows_the_op_that_is_replaced(dtypes):
         assert_close(ops.threshold(x, 0.5, 0), F.threshold(x, 0.5, 0))
         assert_close(ops.rot90(x), torch.rot90(x))
         assert ops.background_replace(other, x, mask).dtype == (x * mask + other * (1 - mask)).dtype
+
+
+@every_call
+def test_autocast_leaves_float32_alone(function, make_inputs):
+    inputs = make_inputs(3)
+    with contextlib.ExitStack() as stack:
+        for device in DEVICES:
+            stack.enter_context(torch.autocast(device, torch.bfloat16))
+        actual = output_and_gradients(function, inputs)
+    assert_close(actual, output_and_gradients(function, inputs))
 
 
 @every_call
