@@ -32,6 +32,21 @@ def _against_opencv(
     )
 
 
+def _arrays_against_tensors(in_place: bool) -> Calls:
+    shape = 1080, 1920, 3
+    frame, mask = inputs.frames(shape), inputs.frames(shape[:2], torch.float32, seed=2)
+    green, array, matte = (
+        torch.tensor([0, 255, 0], dtype=torch.uint8),
+        frame.numpy().copy(),
+        mask.numpy(),
+    )
+    return Calls(
+        lambda: background_replace((0, 255, 0), array, matte, out=array if in_place else None),
+        lambda: background_replace(green, frame, mask),
+        (frame, mask),
+    )
+
+
 def _against_torch(
     shape: tuple[int, int, int, int],
     dtype: torch.dtype,
@@ -98,3 +113,6 @@ def cases(settings: Settings) -> Iterator[Case]:
     yield step(f"{name} bfloat16", prepare=partial(_step, nchw, nchw, 1, torch.bfloat16))
     yield step(f"{name} HWC on a colour", prepare=partial(_step, (3,), nhwc, 3))
     yield step(f"{name} tiny", prepare=partial(_step, tiny, tiny, 1), target=TINY_STEP)
+    for name, in_place in [("arrays", False), ("arrays, out= the source", True)]:
+        prepare = partial(_arrays_against_tensors, in_place)
+        yield Case(f"background_replace, 1080p RGB {name}", "ours on tensors", prepare)

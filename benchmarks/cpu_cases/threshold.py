@@ -29,6 +29,24 @@ def _against_torch(x: torch.Tensor) -> Calls:
     )
 
 
+def _levels_of(pages: torch.Tensor) -> Calls:
+    flags = cv2.THRESH_OTSU | cv2.THRESH_DRYRUN
+    return Calls(
+        lambda: torch_ascend_ops.threshold_level(pages, dims=(1, 2)),
+        lambda: [cv2.threshold(page, 0, 255, flags)[0] for page in pages.numpy()],
+        (pages,),
+    )
+
+
+def _in_place_on_some_channels(x: torch.Tensor, channels: int) -> Calls:
+    part = x.contiguous(memory_format=torch.channels_last)[:, :channels]
+    return Calls(
+        lambda: torch_ascend_ops.threshold(part, 0.5, 0.0, inplace=True),
+        lambda: F.threshold(part, 0.5, 0.0, inplace=True),
+        (part,),
+    )
+
+
 def _step(
     shape: tuple[int, ...], dtype: torch.dtype = torch.float32, inplace: bool = False
 ) -> Calls:
@@ -53,6 +71,21 @@ def cases(settings: Settings) -> Iterator[Case]:
         prepare=lambda: _against_opencv(noise(1080, 1920, 3), cv.THRESH_BINARY),
         headline=True,
     )
+    yield Case(
+        "threshold_level, 64 pages of 1080p",
+        "cv2.threshold in a loop",
+        lambda: _levels_of(torch.stack([photo().roll(page, 0) for page in range(64)])),
+        target=1.5,
+        headline=True,
+    )
+    for channels in (3, 32):
+        yield pytorch(
+            f"threshold in place, {channels} of 64 channels_last",
+            prepare=partial(
+                lambda n: _in_place_on_some_channels(noise(8, 64, 56, 56, dtype=torch.float32), n),
+                channels,
+            ),
+        )
     yield pytorch(
         "threshold, 4K float32",
         prepare=lambda: _against_torch(noise(2160, 3840, dtype=torch.float32)),
