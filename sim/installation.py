@@ -165,6 +165,7 @@ def environment(base: Mapping[str, str]) -> dict[str, str]:
         "ASCEND_SIM_ROOT": str(ROOT),
         "LD_LIBRARY_PATH": prepended("LD_LIBRARY_PATH", _LIB_DIR),
         "PYTHONPATH": prepended("PYTHONPATH", ROOT, SITE_DIR),
+        "TORCH_ASCEND_OPS_BENCH_NOTE": "This is the simulator: the times below mean nothing.",
         "TORCH_ASCEND_OPS_NPU_DIR": str(NPU_DIR),
         "TORCH_DEVICE_BACKEND_AUTOLOAD": "1",
     }

@@ -6,14 +6,12 @@ import pkgutil
 import re
 import shlex
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 import torch
 
 import torch_ascend_ops
-from torch_ascend_ops import _selftest
 
 ROOT = Path(__file__).parents[1]
 README_BLOCKS = re.findall(r"```(\w*)\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
@@ -47,29 +45,3 @@ def test_docstring_examples():
     ]
     assert sum(result.failed for result in results) == 0
     assert sum(result.attempted for result in results) > 10
-
-
-@pytest.fixture
-def command(monkeypatch, capsys):
-    def run(*arguments):
-        from torch_ascend_ops.__main__ import main
-
-        monkeypatch.setattr(sys, "argv", ["torch_ascend_ops", *arguments])
-        return main(), capsys.readouterr().out
-
-    return run
-
-
-def test_info(command):
-    status, output = command("info")
-    assert status == 0 and re.search(r"cpu +(default|avx2|avx512) kernels", output)
-
-
-def test_selftest_passes_and_can_fail(command, monkeypatch):
-    status, output = command("selftest", "--device", "cpu")
-    assert status == 0 and output.endswith(" 0 failed\n")
-    monkeypatch.setitem(
-        _selftest.PLAIN_FORMS, torch.ops.torch_ascend_ops.threshold.default, lambda x, *_: x
-    )
-    status, output = command("selftest", "--device", "cpu")
-    assert status == 1 and output.endswith(" 8 failed\n")

@@ -1,40 +1,20 @@
-"""`python -m torch_ascend_ops info` and `python -m torch_ascend_ops selftest`."""
+"""`python -m torch_ascend_ops info`, `selftest` and `bench`."""
 
 from __future__ import annotations
 
 import argparse
 import sys
+from pathlib import Path
 
 import torch
 
-from . import __version__, _npu
-from ._native import INSTRUCTION_SET, ops
-from ._selftest import selftest
-
-
-def _why_no_npu() -> str | None:
-    if reason := _npu.unavailable_reason():
-        return reason
-    return None if torch.get_device_module("npu").is_available() else "torch_npu finds no device"
-
-
-def _info() -> None:
-    print(f"torch_ascend_ops {__version__} on torch {torch.__version__}")
-    print(f"cpu    {INSTRUCTION_SET} kernels, {torch.get_num_threads()} threads")
-    if reason := _why_no_npu():
-        print(f"npu    unavailable: {reason}")
-    else:
-        npu = torch.get_device_module("npu")
-        print(f"npu    {npu.device_count()} x {npu.get_device_name(0)}")
-        served = ops._kernels_on(torch.device("npu"))
-        for has_kernel, label in [(True, "Ascend C kernels"), (False, "the reference")]:
-            if names := [name for name in served if served[name] == has_kernel]:
-                print(f"         {label}: {', '.join(names)}")
-    print("other  the plain-torch reference")
+from ._bench import bench
+from ._environment import describe, why_no_npu
+from ._selftest import samples, selftest
 
 
 def _device(text: str) -> torch.device:
-    if text.startswith("npu") and (reason := _why_no_npu()):
+    if text.startswith("npu") and (reason := why_no_npu()):
         raise argparse.ArgumentTypeError(f"{text} is unavailable: {reason}")
     try:
         return torch.empty(0, device=text).device
@@ -42,17 +22,47 @@ def _device(text: str) -> torch.device:
         raise argparse.ArgumentTypeError(f"{text} is unavailable: {error}") from error
 
 
-def main() -> int:
+def _part_of_a_label(text: str) -> str:
+    if not any(text in sample.label for sample in samples()):
+        raise argparse.ArgumentTypeError(f"no call has {text!r} in its name")
+    return text
+
+
+def _report_path(text: str) -> Path:
+    path = Path(text)
+    if path.is_dir() or not path.parent.is_dir():
+        raise argparse.ArgumentTypeError(f"{path} must name a file in a folder that exists")
+    return path
+
+
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m torch_ascend_ops")
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("info", help="say which backend serves each device")
-    test = commands.add_parser("selftest", help="compare every op with the reference")
+    test = commands.add_parser("selftest", help="compare every op and gradient with the reference")
     test.add_argument("--device", type=_device, help="default: the CPU, and the NPU if usable")
-    arguments = parser.parse_args()
-    _info()
+    timing = commands.add_parser("bench", help="check and time every op, and report in Markdown")
+    timing.add_argument("--device", type=_device, help="default: the NPU if usable, else the CPU")
+    timing.add_argument("--output", type=_report_path, help="also write the report to this file")
+    timing.add_argument(
+        "--only", type=_part_of_a_label, default="", help="calls with this in their name"
+    )
+    timing.add_argument("--small", action="store_true", help="time the self-test's small inputs")
+    return parser
+
+
+def main() -> int:
+    arguments = _parser().parse_args()
+    usable = ["cpu"] if why_no_npu() else ["cpu", "npu"]
+    if arguments.command == "bench":
+        device = arguments.device or _device(usable[-1])
+        passed, report = bench(device, arguments.only, arguments.small)
+        if arguments.output:
+            arguments.output.write_text(report)
+        return 0 if passed else 1
+    print(*describe(), sep="\n")
     if arguments.command == "info":
         return 0
-    usable = ["cpu"] if _why_no_npu() else ["cpu", "npu"]
     return 0 if selftest([arguments.device] if arguments.device else usable) else 1
 
 

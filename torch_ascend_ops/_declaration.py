@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import torch
@@ -41,6 +41,8 @@ class Sample:
         dtypes: those that have kernels.
         large: the size at which the self-test reaches several tiles.
         exact: whether every device must give the reference's values, without rounding errors.
+        timed: the size at which `bench` times the call, or 0 if it only checks it.
+        peer: the same call in torch's own ops; without one, `bench` times the reference.
     """
 
     label: str
@@ -49,6 +51,11 @@ class Sample:
     dtypes: Sequence[torch.dtype] = FLOATS
     large: int = 45
     exact: bool = False
+    timed: int = 0
+    peer: Callable[..., Tensor] | None = None
+
+    def timed_at(self, size: int, peer: Callable[..., Tensor] | None = None) -> Sample:
+        return replace(self, timed=size, peer=peer)
 
 
 @dataclass(frozen=True)

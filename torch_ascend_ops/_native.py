@@ -60,7 +60,7 @@ INSTRUCTION_SET = _choose_instruction_set()
 torch.ops.load_library(LIB_DIR / "libcore.so")
 torch.ops.load_library(LIB_DIR / f"libcpu_{INSTRUCTION_SET}.so")
 _npu.load()
-_survive_forks(ctypes.CDLL(LIB_DIR / f"libcpu_{INSTRUCTION_SET}.so"))
+_survive_forks(ctypes.CDLL(f"{LIB_DIR}/libcpu_{INSTRUCTION_SET}.so"))
 
-core = ctypes.CDLL(LIB_DIR / "libcore.so")
+core = ctypes.CDLL(f"{LIB_DIR}/libcore.so")
 ops = torch.ops.torch_ascend_ops

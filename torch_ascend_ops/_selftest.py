@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -30,11 +31,27 @@ class _References(TorchFunctionMode):
         return PLAIN_FORMS.get(getattr(func, "default", func), func)(*args, **kwargs or {})
 
 
-def seeded_inputs(sample: Sample, dtype: torch.dtype) -> Sequence[Tensor]:
-    """The sample's inputs at its large size: the same on every run."""
+def by_reference(function: Callable[..., Tensor], *tensors: Tensor) -> Tensor:
+    """Calls `function` with the reference in the place of every op."""
+    with _References():
+        return function(*tensors)
+
+
+def seeded_inputs(sample: Sample, dtype: torch.dtype, size: int) -> Sequence[Tensor]:
+    """The same on every run."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(0)
-        return sample.inputs(sample.large, dtype)
+        return sample.inputs(size, dtype)
+
+
+def dtypes_on(sample: Sample, device: Device) -> list[torch.dtype]:
+    """Some chips cannot even hold a bfloat16 tensor."""
+    has_bfloat16 = getattr(torch.get_device_module(device), "is_bf16_supported", lambda: True)()
+    return [dtype for dtype in sample.dtypes if has_bfloat16 or dtype != torch.bfloat16]
+
+
+def dtype_name(dtype: torch.dtype) -> str:
+    return str(dtype).removeprefix("torch.")
 
 
 def _result_and_gradients(
@@ -63,17 +80,12 @@ def check(sample: Sample, dtype: torch.dtype, device: Device) -> tuple[bool, str
 
     A gradient's difference is relative to its largest value, where that is above 1.
     """
-
-    def by_reference(*tensors: Tensor) -> Tensor:
-        with _References():
-            return sample.function(*tensors)
-
-    inputs = seeded_inputs(sample, dtype)
+    inputs = seeded_inputs(sample, dtype, sample.large)
     try:
         ours = _result_and_gradients(sample.function, inputs, device)
     except RuntimeError as error:
         return False, str(error)
-    expected = _result_and_gradients(by_reference, inputs, "cpu")
+    expected = _result_and_gradients(partial(by_reference, sample.function), inputs, "cpu")
     differences = [
         (a.double() - b.double()).abs().max() for a, b in zip(ours, expected, strict=True)
     ]
@@ -91,10 +103,9 @@ def selftest(devices: Sequence[Device]) -> bool:
     """Prints a line for each sample, dtype and device, and returns whether all passed."""
     passed = failed = 0
     for device, sample in itertools.product(devices, samples()):
-        for dtype in sample.dtypes:
+        for dtype in dtypes_on(sample, device):
             # Named before it runs, so that a crash on a new device shows where it happened.
-            name = str(dtype).removeprefix("torch.")
-            print(f"{device!s:7}{sample.label:30}{name:10}", end="", flush=True)
+            print(f"{device!s:7}{sample.label:30}{dtype_name(dtype):10}", end="", flush=True)
             ok, outcome = check(sample, dtype, device)
             print(f"{'ok' if ok else 'FAILED':8}{outcome}")
             passed, failed = passed + ok, failed + (not ok)

@@ -14,7 +14,7 @@ def scripted_with_indices_as(if_true: Callable[..., Any], if_false: Callable[...
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
         position = list(signature(if_true).parameters).index("return_indices")
-        flag = {"arg_name": "return_indices", "index": position, "default": False}
+        flag: Any = {"arg_name": "return_indices", "index": position, "default": False}
         boolean_dispatched[function] = {"if_true": if_true, "if_false": if_false, **flag}
         return function
 

@@ -71,7 +71,7 @@ def _fix_floats(node: Any) -> None:
 def _jit_trace(op: Any, *args: Any) -> Any:
     """Records the op as torch.jit.trace would, whose own handler a Tracer kernel cannot reach."""
     state = torch._C._get_tracing_state()
-    graph = state.graph()
+    graph: Any = state.graph()
 
     def traced(value: Any, type: Any) -> Any:
         if isinstance(value, Tensor):

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from .. import reference
@@ -57,8 +58,8 @@ def _vmap(count: int, dims: MappedDims, theta: Tensor, size: list[int], align_co
     return vmap_as_batch(_affine_grid, count, dims, theta, merged_size, align_corners)
 
 
-def _grid_for(theta: Tensor) -> Tensor:
-    return affine_grid(theta, [theta.shape[0], 1, 7, 9])
+def _grid_for(theta: Tensor, function: Callable[..., Tensor] = affine_grid) -> Tensor:
+    return function(theta, [theta.shape[0], 1, 7, 9], False)
 
 
 def _thetas(size: int, dtype: torch.dtype) -> tuple[Tensor]:
@@ -74,7 +75,11 @@ declare(
         # A half grid would be off by whole pixels in a large image.
         autocast=lambda theta, *options: (autocast_to_float32(theta), *options),
         onnx=reference.affine_grid,
-        samples=[Sample("affine_grid", _grid_for, _thetas)],
+        samples=[
+            Sample("affine_grid", _grid_for, _thetas).timed_at(
+                8192, partial(_grid_for, function=F.affine_grid)
+            )
+        ],
     )
 )
 declare(

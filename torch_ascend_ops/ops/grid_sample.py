@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from .. import reference
@@ -75,7 +76,9 @@ def _sample(rank: int, mode: str, padding_mode: str, align_corners: bool = False
     options: Any = {"mode": mode, "padding_mode": padding_mode, "align_corners": align_corners}
     function = partial(grid_sample, **options)
     dtypes = (*FLOATS, torch.int32) if mode == "nearest" else FLOATS
-    return Sample(f"grid_sample {rank}-D {mode}", function, inputs, dtypes, 67 if rank == 2 else 13)
+    large, timed = (67, 513) if rank == 2 else (13, 65)
+    sample = Sample(f"grid_sample {rank}-D {mode}", function, inputs, dtypes, large)
+    return sample.timed_at(timed, partial(F.grid_sample, **options))
 
 
 declare(

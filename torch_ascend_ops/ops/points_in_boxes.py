@@ -62,6 +62,10 @@ declare(
         "points_in_boxes",
         reference=_reference,
         onnx="ONNX has no operator that tests points against turned boxes",
-        samples=[Sample("points_in_boxes", points_in_boxes, _scene, [torch.float32], exact=True)],
+        samples=[
+            Sample(
+                "points_in_boxes", points_in_boxes, _scene, [torch.float32], exact=True, timed=128
+            )
+        ],
     )
 )

@@ -88,7 +88,9 @@ declare(
         gradient=gradient_by(_backward),
         vmap=partial(vmap_as_batch, _remap),
         autocast=autocast,
-        samples=[Sample("remap", partial(remap, padding_mode="wrap"), _inputs, IMAGE_DTYPES)],
+        samples=[
+            Sample("remap", partial(remap, padding_mode="wrap"), _inputs, IMAGE_DTYPES, timed=513)
+        ],
     )
 )
 declare(

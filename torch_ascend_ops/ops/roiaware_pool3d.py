@@ -227,7 +227,7 @@ declare(
         reference=_reference,
         gradient=GRADIENT,
         onnx=_NO_ONNX_FORM,
-        samples=[Sample("roiaware_pool3d max", _pool_by_max, _one_scene, exact=True)],
+        samples=[Sample("roiaware_pool3d max", _pool_by_max, _one_scene, exact=True, timed=65)],
     )
 )
 declare(

@@ -139,8 +139,12 @@ declare(
         onnx=_onnx,
         writing_form="rotate_into",
         samples=[
-            _sample("rot90", partial(rot90, dims=(0, -1)), large=251),
-            _sample("cv.rotate RGB", lambda src: rotate(src, ROTATE_90_CLOCKWISE), 3, large=121),
+            _sample("rot90", partial(rot90, dims=(0, -1)), large=251).timed_at(
+                2048, lambda input: input.rot90().contiguous()
+            ),
+            _sample(
+                "cv.rotate RGB", lambda src: rotate(src, ROTATE_90_CLOCKWISE), 3, large=121
+            ).timed_at(1080, lambda src: src.rot90(-1).contiguous()),
             _sample("cv.rotate to dst", _to_dst, 16, large=41),
         ],
     )

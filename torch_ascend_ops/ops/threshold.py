@@ -67,7 +67,9 @@ declare(
         onnx=reference.threshold,
         writing_form="threshold_",
         samples=[
-            _sample("threshold", lambda input: threshold(input, middle_level(input), 2)),
+            _sample("threshold", lambda input: threshold(input, middle_level(input), 2)).timed_at(
+                2048, lambda input: torch.threshold(input, middle_level(input), 2)
+            ),
             _sample("threshold in place", _in_place_on_a_view),
         ],
     )

@@ -124,7 +124,9 @@ declare(
         writing_form="threshold_cv_into",
         samples=[
             _sample("binary", THRESH_BINARY_INV),
-            _sample("trunc", THRESH_TRUNC),
+            _sample("trunc", THRESH_TRUNC).timed_at(
+                2048, lambda src: src.clamp(max=middle_level(src))
+            ),
             _sample("to dst", THRESH_TOZERO, with_dst=True),
         ],
     )

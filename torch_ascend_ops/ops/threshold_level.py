@@ -70,6 +70,7 @@ declare(
                 _masked_batch,
                 (torch.uint8, torch.uint16, *FLOATS),
                 exact=True,
+                timed=1024,
             )
         ],
     )

@@ -122,7 +122,9 @@ declare(
                 IMAGE_DTYPES,
                 large=25,
             ),
-            Sample("warp 3-D flow", partial(warp, indexing="ij"), _volume_and_flow, large=13),
+            Sample(
+                "warp 3-D flow", partial(warp, indexing="ij"), _volume_and_flow, large=13, timed=65
+            ),
         ],
     )
 )

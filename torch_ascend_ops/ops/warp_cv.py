@@ -303,6 +303,7 @@ declare(
                 lambda src, x, y: remap(src, x, y, INTER_LINEAR),
                 _image_and_maps,
                 IMAGE_DTYPES,
+                timed=513,
             ),
             Sample(
                 "cv.warpAffine to dst",
