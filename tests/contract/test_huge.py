@@ -62,6 +62,19 @@ def test_grid_sample_to_a_huge_output(device):
     ]
 
 
+def test_warp_from_a_huge_image(device):
+    shift = torch.tensor([[1, 0, COLUMNS - 3.5], [0, 1, ROWS - 1]]).to(device)
+    result = ops.warp(huge_image(device)[None, None], matrix=shift, size=(1, 4))
+    assert result.cpu().flatten().tolist() == [5, 15, 25, 15]
+
+
+def test_warp_to_a_huge_image(device):
+    image = torch.tensor([[[[10, 20]]]], dtype=torch.uint8).to(device)
+    shift = torch.tensor([[1.0, 0, 2 - COLUMNS], [0, 1, 1 - ROWS]]).to(device)
+    result = ops.warp(image, matrix=shift, size=(ROWS, COLUMNS), mode="nearest", fill=1)
+    assert result[0, 0, -2:, -3:].cpu().tolist() == [[1, 1, 1], [1, 10, 20]]
+
+
 def test_roiaware_pool3d(device):
     rois = torch.tensor([[0.0, 0, 0, 2, 2, 2, 0]]).repeat(65, 1)
     pts, features = torch.tensor([[0.999, 0.999, 2]]), torch.full((1, 1024), 7.0).half()

@@ -208,6 +208,13 @@ def test_bad_arguments(device, positions, options, message):
         run(device, remap, torch.rand(3, 2, 4, 4), torch.rand(positions), **options)
 
 
+def test_bad_fill_that_needs_a_gradient():
+    fill = torch.ones((), requires_grad=True)
+    for given in (fill, [fill, 0]):
+        with pytest.raises(TypeError, match="cannot require grad"):
+            remap(torch.rand(1, 2, 3, 3), torch.rand(1, 3, 3, 2), fill=given)
+
+
 def test_bad_dtypes(device):
     input, positions = torch.rand(1, 1, 3, 3), torch.rand(1, 3, 3, 2)
     with pytest.raises(RuntimeError, match="input is int64; use mode 'nearest'"):

@@ -213,6 +213,16 @@ def test_no_position_writes_out_of_bounds(device, mode, padding):
             assert of_input.sum() == pytest.approx(2 * 7**rank, rel=1e-5)
 
 
+@pytest.mark.parametrize("overflow", [INF, NAN])
+@pytest.mark.parametrize("rows", [2, 3])
+def test_an_overflow_upstream_reaches_every_gradient(device, rows, overflow):
+    """Loss scaling looks for it there."""
+    tensors = torch.rand(1, 1, 6, 6), torch.full((1, 2, 6, 6), 0.25), torch.eye(3)[:rows]
+    upstream = torch.ones(1, 1, 6, 6)
+    upstream[0, 0, 2, 3] = overflow
+    assert not any(x.isfinite().all() for x in gradients(device, warp, tensors, upstream))
+
+
 @every_padding
 def test_a_point_on_the_horizon_adds_nothing_to_the_matrix(device, padding):
     input, horizon = torch.rand(1, 1, 9, 9), torch.tensor([[0, 0, 3.25], [0, 0, 2.5], [1, 0, 0]])

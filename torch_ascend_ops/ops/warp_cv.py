@@ -209,7 +209,8 @@ def _warp(
     if not flags & WARP_INVERSE_MAP:
         matrix = _inverse(matrix)
     if not image.is_cpu:
-        matrix = matrix.to(image.device, torch.promote_types(image.dtype, torch.float32))
+        wide = image.dtype == torch.float64
+        matrix = (matrix if wide else matrix.float()).to(image.device)
     if dsize is not None and len(dsize) != 2:
         raise ValueError(f"{name}: dsize must be (width, height), but got {dsize}")
     if dsize is None or dsize[0] <= 0 or dsize[1] <= 0:

@@ -55,7 +55,8 @@ def components_of(points: Tensor) -> list[Tensor]:
 
 def points_gradient(components: Sequence[Tensor], points: Tensor) -> Tensor:
     """The reverse of `components_of`, summed over the batch if that shares the points."""
-    stacked = torch.stack(list(components), -1).squeeze(1).unflatten(1, points.shape[1:-1])
+    stacked = torch.stack(list(components), -1)
+    stacked = stacked.reshape(stacked.shape[0], *points.shape[1:])
     return stacked.sum_to_size(points.shape).to(points.dtype).contiguous()
 
 
@@ -152,7 +153,7 @@ def fill_values(fill: Fill) -> list[float]:
     if isinstance(fill, (int, float)):
         return [float(fill)]
     if isinstance(fill, (list, tuple)):
-        return [float(value) for value in fill]
+        return [value for part in fill for value in fill_values(part)]
     if isinstance(fill, Tensor) and fill.requires_grad:
         raise TypeError("fill must be a number or one for each channel, and cannot require grad")
     return fill_values(torch.as_tensor(fill).tolist())
@@ -204,8 +205,9 @@ def _nearest_bits(input: Tensor, axes: Axes, fill: Fill) -> Tensor:
 
 def sample(input: Tensor, axes: Axes, size: Sequence[int], fill: Fill = 0) -> Tensor:
     """Sums, over the corners around each point, the pixel times its weight along every axis."""
+    shape = input.shape[0], input.shape[1], *size
     if len(axes[0]) == 1 and not input.is_floating_point():
-        return _nearest_bits(input, axes, fill).unflatten(2, size).contiguous()
+        return _nearest_bits(input, axes, fill).reshape(shape).contiguous()
     pixels = widened(input).flatten(2)
     outside = _fill_pixel(fill, input, pixels.dtype)
     terms = (
@@ -214,7 +216,7 @@ def sample(input: Tensor, axes: Axes, size: Sequence[int], fill: Fill = 0) -> Te
     )
     # The weights add up to 1 only roughly, and a point beyond the image must give the fill itself.
     total = reduce(torch.add, terms).where(_touches_image(axes), outside)
-    return _stored(total, input.dtype).unflatten(2, size).contiguous()
+    return _stored(total, input.dtype).reshape(shape).contiguous()
 
 
 def _input_gradient(upstream: Tensor, input: Tensor, axes: Axes) -> Tensor:

@@ -80,8 +80,10 @@ def _matrix_gradient(
     of_rows = of_positions.to(matrix.dtype)
     if matrix.shape[-2] > len(size):
         rows = _rows(matrix, size, indexing)
-        projected = _divided(rows[:, :-1], rows[:, -1:]).nan_to_num(0, 0, 0)
-        of_rows = _divided(of_rows, rows[:, -1:]).nan_to_num(0, 0, 0)
+        dividends, divisor = rows[:, :-1], rows[:, -1:]
+        # Where a position is not finite its gradient is 0, and must stay 0 through the division.
+        projected = _divided(dividends, divisor).nan_to_num(0, 0, 0)
+        of_rows = of_rows / divisor.where(divisor.abs() > 0, 1)
         of_rows = torch.cat([of_rows, -(of_rows * projected).sum(1, keepdim=True)], 1)
     columns = [(of_rows * own).sum(2) for own in _own_positions(size, indexing, matrix)]
     return torch.stack([*columns, of_rows.sum(2)], 2).sum_to_size(matrix.shape)
