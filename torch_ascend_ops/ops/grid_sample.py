@@ -13,6 +13,7 @@ from .._declaration import FLOATS, MappedDims, Op, Sample, mapped_first, random_
 from .._native import ops
 from .._registration import declare
 from ..reference.grid_sample import grid_sample_backward
+from . import _sampling_onnx
 from ._sampling import (
     autocast,
     gradient_by,
@@ -88,6 +89,7 @@ declare(
         gradient=gradient_by(_backward),
         vmap=_vmap,
         autocast=autocast,
+        onnx=_sampling_onnx.grid_sample,
         samples=[
             _sample(2, "bilinear", "zeros"),
             _sample(2, "bicubic", "border"),

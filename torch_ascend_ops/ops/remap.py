@@ -13,6 +13,7 @@ from .._native import ops
 from .._registration import declare
 from ..reference._sampling import Fill, fill_values
 from ..reference.remap import remap_backward
+from . import _sampling_onnx
 from ._sampling import (
     IMAGE_DTYPES,
     ScriptedFill,
@@ -69,9 +70,10 @@ def remap(
     return _remap(input, positions, mode, padding_mode, fill_values(fill), indexing)
 
 
-def _reference(
+def remap_reference(
     input: Tensor, positions: Tensor, mode: str, padding_mode: str, fill: Fill, indexing: str
 ) -> Tensor:
+    """`reference.remap` with the schema's arguments."""
     options: Any = {"mode": mode, "padding_mode": padding_mode, "fill": fill, "indexing": indexing}
     return reference.remap(input, positions, **options)
 
@@ -84,10 +86,11 @@ def _inputs(size: int, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
 declare(
     Op(
         "remap",
-        reference=_reference,
+        reference=remap_reference,
         gradient=gradient_by(_backward),
         vmap=partial(vmap_as_batch, _remap),
         autocast=autocast,
+        onnx=_sampling_onnx.remap,
         samples=[
             Sample("remap", partial(remap, padding_mode="wrap"), _inputs, IMAGE_DTYPES, timed=513)
         ],

@@ -13,6 +13,7 @@ from .._native import ops
 from .._registration import declare
 from ..reference._sampling import Fill, fill_values
 from ..reference.warp import warp_backward, warp_positions
+from . import _sampling_onnx
 from ._sampling import (
     IMAGE_DTYPES,
     ScriptedFill,
@@ -77,7 +78,10 @@ def warp(
     return _warp(input, flow, matrix, size, mode, padding_mode, fill_values(fill), indexing)
 
 
-def _reference(input: Tensor, flow: Tensor | None, matrix: Tensor | None, *options: Any) -> Tensor:
+def warp_reference(
+    input: Tensor, flow: Tensor | None, matrix: Tensor | None, *options: Any
+) -> Tensor:
+    """`reference.warp` with the schema's arguments."""
     names = "size", "mode", "padding_mode", "fill", "indexing"
     return reference.warp(input, flow, matrix, **dict(zip(names, options, strict=True)))
 
@@ -110,10 +114,11 @@ def _image_flow_and_matrix(size: int, dtype: torch.dtype) -> tuple[Tensor, Tenso
 declare(
     Op(
         "warp",
-        reference=_reference,
+        reference=warp_reference,
         gradient=Gradient(_save, _backward),
         vmap=partial(vmap_as_batch, _warp),
         autocast=autocast,
+        onnx=_sampling_onnx.warp,
         samples=[
             Sample(
                 "warp 2-D matrix and flow",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, cast
 
 import numpy as np
@@ -10,13 +10,15 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from .. import reference
 from .._arrays import Image, as_input_tensor, input_tensor, run, run_into_new_array
 from .._declaration import Gradient, Gradients, Op, Sample, random_image
 from .._native import ops
 from .._registration import declare
 from ..reference._sampling import Fill, fill_values
+from . import _sampling_onnx
 from ._sampling import IMAGE_DTYPES, sample_positions
+from .remap import remap_reference
+from .warp import warp_reference
 
 INTER_NEAREST = 0
 INTER_LINEAR = 1
@@ -241,20 +243,26 @@ def _positions(map1: Tensor, map2: Tensor | None) -> Tensor:
     return both.flatten(2)[None]
 
 
-def _reference(
-    src: Tensor,
-    map1: Tensor | None,
-    map2: Tensor | None,
-    matrix: Tensor | None,
-    size: Sequence[int],
-    *options: Any,
-) -> Tensor:
-    how = dict(zip(("mode", "padding_mode", "fill"), options, strict=True))
-    if map1 is None:
-        planes = reference.warp(_as_planes(src), None, matrix, size=size, **how)
-    else:
-        planes = reference.remap(_as_planes(src), _positions(map1, map2), **how)
-    return _as_image(planes, src).contiguous()
+def _through(
+    remap_op: Callable[..., Tensor], warp_op: Callable[..., Tensor]
+) -> Callable[..., Tensor]:
+    """This op, made of two functions that take the arguments of the `remap` and `warp` schemas."""
+
+    def compute(
+        src: Tensor,
+        map1: Tensor | None,
+        map2: Tensor | None,
+        matrix: Tensor | None,
+        size: Sequence[int],
+        *options: Any,
+    ) -> Tensor:
+        if map1 is None:
+            planes = warp_op(_as_planes(src), None, matrix, size, *options, "xy")
+        else:
+            planes = remap_op(_as_planes(src), _positions(map1, map2), *options, "xy")
+        return _as_image(planes, src).contiguous()
+
+    return compute
 
 
 def _save(ctx: Any, *arguments: Any) -> None:
@@ -295,7 +303,8 @@ def _shear_to_dst(src: Tensor) -> Tensor:
 declare(
     Op(
         "_warp_cv",
-        reference=_reference,
+        reference=_through(remap_reference, warp_reference),
+        onnx=_through(_sampling_onnx.remap, _sampling_onnx.warp),
         gradient=Gradient(_save, _backward),
         writing_form="_warp_cv_into",
         samples=[

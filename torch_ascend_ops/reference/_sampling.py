@@ -159,15 +159,18 @@ def fill_values(fill: Fill) -> list[float]:
     return fill_values(torch.as_tensor(fill).tolist())
 
 
-def _fill_pixel(fill: Fill, input: Tensor, dtype: torch.dtype) -> Tensor:
+def fill_pixel(fill: Fill, input: Tensor, dtype: torch.dtype) -> Tensor:
+    """The fill as (C or 1, 1). Beside integers it is rounded and saturated like any pixel."""
     values: Sequence[float] = fill_values(fill) or [0]
     if not input.is_floating_point():
         values = [_saturated(value, input.dtype) for value in values]
-    return torch.tensor(values, dtype=dtype, device=input.device).unsqueeze(1)
+    # The ONNX exporter loses a constant that `torch.tensor` makes here.
+    return torch.cat([torch.full((1, 1), x, dtype=dtype, device=input.device) for x in values])
 
 
-def _stored(total: Tensor, dtype: torch.dtype) -> Tensor:
-    if not dtype.is_floating_point:
+def stored(total: Tensor, dtype: torch.dtype) -> Tensor:
+    """Integers are rounded to nearest and saturated."""
+    if not dtype.is_floating_point and dtype != torch.bool:
         total = total.round().clamp(torch.iinfo(dtype).min, torch.iinfo(dtype).max)
     return total.to(dtype)
 
@@ -195,7 +198,7 @@ def _touches_image(axes: Axes) -> Tensor:
 
 def _nearest_bits(input: Tensor, axes: Axes, fill: Fill) -> Tensor:
     ((_, index, inside),) = _corners(axes, input)
-    pixels, outside = input.flatten(2), _fill_pixel(fill, input, input.dtype)
+    pixels, outside = input.flatten(2), fill_pixel(fill, input, input.dtype)
     if input.dtype not in _SIGNED:
         return pixels.gather(2, index).where(inside, outside)
     signed = _SIGNED[input.dtype]
@@ -209,14 +212,14 @@ def sample(input: Tensor, axes: Axes, size: Sequence[int], fill: Fill = 0) -> Te
     if len(axes[0]) == 1 and not input.is_floating_point():
         return _nearest_bits(input, axes, fill).reshape(shape).contiguous()
     pixels = widened(input).flatten(2)
-    outside = _fill_pixel(fill, input, pixels.dtype)
+    outside = fill_pixel(fill, input, pixels.dtype)
     terms = (
         pixels.gather(2, index).where(inside, outside) * _product([tap.weight for tap in taps])
         for taps, index, inside in _corners(axes, input)
     )
     # The weights add up to 1 only roughly, and a point beyond the image must give the fill itself.
     total = reduce(torch.add, terms).where(_touches_image(axes), outside)
-    return _stored(total, input.dtype).reshape(shape).contiguous()
+    return stored(total, input.dtype).reshape(shape).contiguous()
 
 
 def _input_gradient(upstream: Tensor, input: Tensor, axes: Axes) -> Tensor:
@@ -232,7 +235,7 @@ def _position_gradients(upstream: Tensor, input: Tensor, axes: Axes, fill: Fill)
     if len(axes[0]) == 1:
         return totals
     pixels = widened(input).flatten(2)
-    outside = _fill_pixel(fill, input, pixels.dtype)
+    outside = fill_pixel(fill, input, pixels.dtype)
     for taps, index, inside in _corners(axes, input):
         dot = (pixels.gather(2, index).where(inside, outside) * upstream).sum(1, keepdim=True)
         for axis in range(len(axes)):

@@ -13,7 +13,7 @@ def _coordinates(size: Sequence[int], align_corners: bool, like: Tensor) -> list
     axes = []
     for axis, length in enumerate(reversed(size)):
         steps = 2 * torch.arange(length, dtype=like.dtype, device=like.device) + (1 - length)
-        span = torch.sym_max(length - 1, 1) if align_corners else length
+        span = max(length - 1, 1) if align_corners else length
         axes.append((steps / span).view(length, *[1] * (axis + 1)))
     return axes
 
