@@ -43,13 +43,13 @@ class Derivatives {
   // the second their difference. The differences that earlier axes left are interpolated too.
   __aicore__ inline void FindLinear() const {
     for (int32_t axis = kRank - 1; axis >= 0; --axis) {
-      const int32_t half = 1 << axis;
-      for (int32_t start = 0; start < 1 << kRank; start = start == 0 ? 2 * half : 2 * start) {
+      const int32_t step = 1 << axis;
+      for (int32_t start = 0; start < 1 << kRank; start = start == 0 ? 2 * step : 2 * start) {
         const Arrays near = values_.From(start);
-        const Arrays far = near.From(half);
-        AscendC::Sub(far[0], far[0], near[0], (half - 1) * values_.pitch + lanes_);
+        const Arrays far = near.From(step);
+        AscendC::Sub(far[0], far[0], near[0], (step - 1) * values_.pitch + lanes_);
         if (axis == 0 && start == 0) continue;  // The value itself is not needed.
-        for (int32_t i = 0; i < half; ++i) {
+        for (int32_t i = 0; i < step; ++i) {
           AscendC::MulAddDst(near[i], far[i], arrays_[axis], lanes_);
         }
       }

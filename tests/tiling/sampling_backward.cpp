@@ -40,6 +40,7 @@ void CheckFetching(const SamplingBackwardTiling& tiling, int64_t workspace_bytes
   const auto& [planar, packed, packing] = tiling.fetching;
   EXPECT(planar.tiles.task_count > 0 && planar.tiles.tasks_per_tile == 1);
   EXPECT(planar.patch_lanes > 0);
+  EXPECT(packed.patch_lanes <= kPerRepeat<float>);  // Their dots take one repeat.
   EXPECT(packing == kNever || (packed.patch_lanes > 0 && packed.tiles.tasks_per_tile == 1));
   if (!tiling.wanted.matrix) return;
   EXPECT(packing != kIfPointsAreScattered);
