@@ -13,7 +13,7 @@ from .ops.threshold import threshold
 from .ops.threshold_level import threshold_level
 from .ops.warp import warp
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "RoIAwarePool3d",
