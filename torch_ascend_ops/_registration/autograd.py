@@ -59,7 +59,7 @@ def recorder(op: Any, gradient: Gradient) -> Callable[..., Any]:
     def forward(ctx: Any, *args: Any) -> Any:
         gradient.save(ctx, *args)
         if not _under_torch_func():
-            return below_autograd(op, *args)
+            return op(*args)
         # A function switches differentiation off, but the transforms further out still need it.
         with torch.enable_grad(), forward_ad._set_fwd_grad_enabled(True):
             return below_autograd(op, *args)
