@@ -26,7 +26,8 @@ class InputGradient {
         is_in_place_(!is_interleaved_ && result.dtype == kDtypeOf<Real>),
         group_channels_(is_interleaved_ ? kWidth<Real> : kPlanesAtOnce),
         groups_(divide_up(pass.channels, group_channels_)),
-        threads_(threads_for(pass)),
+        threads_(threads_for(pass.batch * pass.channels *
+                             (pass.points() * corners_.count + pass.pixels()))),
         bands_(pass, bands_for(pass.batch * groups_, threads_)) {}
 
   Bands& bands() { return bands_; }
@@ -47,12 +48,6 @@ class InputGradient {
   }
 
  private:
-  static int64_t threads_for(const Pass& pass) {
-    const int64_t work =
-        pass.batch * pass.channels * (pass.points() * pass.corners() + pass.pixels());
-    return std::min<int64_t>(divide_up(work, kCornersPerThread), at::get_num_threads());
-  }
-
   void with_taps(auto visit) const {
     if (pass_.rule.filter == Filter::kNearest) return visit(std::integral_constant<int, 1>{});
     if (pass_.rule.filter == Filter::kLinear) return visit(std::integral_constant<int, 2>{});
@@ -61,7 +56,7 @@ class InputGradient {
 
   template <int kTaps>
   void survey() {
-    share_tiles({0, pass_.batch}, pass_.points(), 1, [&](TileQueue& tiles) {
+    share_tiles({0, pass_.batch}, pass_.points(), corners_.count, [&](TileQueue& tiles) {
       CellFinder<Real, kTaps> finder(pass_, layout_, false);
       while (tiles.next()) {
         finder.read(tiles.image, tiles.tile);

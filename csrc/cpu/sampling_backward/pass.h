@@ -33,9 +33,6 @@ struct Pass {
   }
 };
 
-// Fewer corners than this, over all channels, are not worth waking a thread for.
-inline constexpr int64_t kCornersPerThread = 16384;
-
 // Planes are often a power of two apart and then share their cache sets, which hold the rows of
 // only a few channels.
 inline constexpr int kPlanesAtOnce = 4;
