@@ -2,8 +2,8 @@
 //
 // A task owns one band of one channel group of one image. It goes through the image's points in
 // order and adds what falls into its band. There are no atomics and no copy for each thread, and
-// the bits are those of one thread. Planes are cut into bands only where there are too few of them;
-// a survey of the points then lets each band skip those that lie elsewhere.
+// the bits are those of one thread. Planes are cut into bands only where they are few or large; a
+// survey of the points then lets each band skip those that lie elsewhere.
 #pragma once
 
 #include "csrc/cpu/sampling_backward/bands.h"
@@ -28,7 +28,7 @@ class InputGradient {
         groups_(divide_up(pass.channels, group_channels_)),
         threads_(threads_for(pass.batch * pass.channels *
                              (pass.points() * corners_.count + pass.pixels()))),
-        bands_(pass, bands_for(pass.batch * groups_, threads_)) {}
+        bands_(pass, bands_per_plane()) {}
 
   Bands& bands() { return bands_; }
 
@@ -48,6 +48,17 @@ class InputGradient {
   }
 
  private:
+  // A thread uses its scratch memory again for each band, so more bands take less of it. But each
+  // has to locate all the points if they are scattered.
+  int64_t bands_per_plane() const {
+    constexpr int64_t kScratchBytes = 16 << 20;
+    constexpr int64_t kMostRounds = 8;
+    const int64_t bands = bands_for(pass_.batch * groups_, threads_);
+    if (is_in_place_) return bands;
+    const int64_t bytes = pass_.pixels() * std::min(group_channels_, pass_.channels) * sizeof(Real);
+    return bands * std::min(divide_up(bytes / bands + 1, kScratchBytes), kMostRounds);
+  }
+
   void with_taps(auto visit) const {
     if (pass_.rule.filter == Filter::kNearest) return visit(std::integral_constant<int, 1>{});
     if (pass_.rule.filter == Filter::kLinear) return visit(std::integral_constant<int, 2>{});
