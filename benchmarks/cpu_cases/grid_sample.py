@@ -94,7 +94,8 @@ def cases(settings: Settings) -> Iterator[Case]:
 
     peer = "F.grid_sample"
     for shape, target in TARGETS.items():
-        yield Case(_name(shape), peer, scaled(shape).against_torch, target, headline=True)
+        headline = shape != FEATURE_VOLUME
+        yield Case(_name(shape), peer, scaled(shape).against_torch, target, headline)
     yield Case(
         _name(VOLUME, "one thread"),
         peer,
@@ -102,7 +103,7 @@ def cases(settings: Settings) -> Iterator[Case]:
         VOLUME_TARGET_ON_ONE_THREAD,
         threads=1,
     )
-    yield Case(_name(FRAME, "OpenCV"), "cv2.remap", scaled(FRAME).against_opencv, 1, headline=True)
+    yield Case(_name(FRAME, "OpenCV"), "cv2.remap", scaled(FRAME).against_opencv, 1)
     for shape in TARGETS:
         for label, changes in VARIATIONS.items():
             # With one channel, channels_last is the contiguous layout.

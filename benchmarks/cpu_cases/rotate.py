@@ -46,7 +46,8 @@ def cases(settings: Settings) -> Iterator[Case]:
         name: str, angle: int, shape: tuple[int, ...], dtype: torch.dtype, target: float = NO_CLIFF
     ) -> Case:
         prepare = partial(_against_opencv, (shape[0] * settings.scale, *shape[1:]), dtype, angle)
-        return Case(f"rotate {angle}, {name}", "cv2.rotate", prepare, target, target > NO_CLIFF)
+        headline = target > NO_CLIFF and dtype == torch.uint8
+        return Case(f"rotate {angle}, {name}", "cv2.rotate", prepare, target, headline)
 
     def pytorch(
         name: str,
