@@ -35,6 +35,7 @@ class _Launch(ctypes.Structure):
         ("core_count", ctypes.c_uint32),
         ("workspace_index", ctypes.c_int32),
         ("keep_going", ctypes.c_int32),
+        ("explicit_sync", ctypes.c_int32),
     )
 
 
@@ -128,13 +129,15 @@ class Kernel:
         core_count: int | None = None,
         workspace: int | None = None,
         keep_going: bool = False,
+        explicit_sync: bool = False,
     ) -> Report:
         """Runs the kernel in place on one CPU tensor per GM_ADDR argument; None passes null.
 
         Tiling data is a tensor like the others. Blocks beyond `core_count`, by default the chip's,
         wait for a core. `workspace` is the position of the argument that starts with the library's
         workspace. Raises Fault if the kernel breaks a rule of the hardware; with `keep_going`,
-        races and overlaps are listed in the report instead.
+        races and overlaps are listed in the report instead. `explicit_sync` adds the rules that our
+        own kernels are held to, which rely less on the compiler's automatic synchronisation.
         """
         arguments = (_Argument * len(tensors))(*map(_argument, range(len(tensors)), tensors))
         launch = _Launch(
@@ -146,6 +149,7 @@ class Kernel:
             core_count or 0,
             -1 if workspace is None else workspace,
             keep_going or os.environ.get("ASCEND_SIM_KEEP_GOING") == "1",
+            explicit_sync,
         )
         figures = _Figures()
         if fault := _engine().SimLaunchKernel(ctypes.byref(launch), ctypes.byref(figures)):

@@ -29,6 +29,8 @@ typedef struct {
   int32_t workspace_index;
   // Whether to log the faults that the host can survive, instead of ending at the first.
   int32_t keep_going;
+  // Whether the kernel must order by hand what the compiler may miss; see engine/ordering.h.
+  int32_t explicit_sync;
 } SimLaunch;
 
 enum { kSimScalarPipe, kSimVectorPipe, kSimMte2Pipe, kSimMte3Pipe, kSimPipeCount };

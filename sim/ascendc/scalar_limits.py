@@ -2,7 +2,8 @@
 
 The scalar unit has no double, no half arithmetic, no conversion between floating and unsigned
 types, no STL, heap, virtual calls or recursion, and no writable globals. A kernel can only call
-functions marked __aicore__, and gets its automatic events only if they are inline. The check reads
+functions marked __aicore__, and gets its automatic events only if they are inline. Conversions
+between floating types and int64 are listed too, since no manual confirms them. The check reads
 GCC's dumps of the unoptimised kernel, in which templates are instantiated and every conversion is
 spelled out.
 """
@@ -45,13 +46,15 @@ _FORBIDDEN_CALLS = {
 
 
 def _kinds_of_type_names(tree_dump: str) -> dict[str, set[str]]:
-    """Says of every type name, aliases included, whether it can be "unsigned" or "double"."""
+    """Says of every type name and alias whether it can be "unsigned", "int64" or "double"."""
     kinds = defaultdict(set)
     for function in tree_dump.split(";; Function"):
         nodes = {number: (code, fields) for number, code, fields in _NODE.findall(function)}
         for code, fields in nodes.values():
             if code == "boolean_type" or (code == "integer_type" and "sign: unsigned" in fields):
                 kind = "unsigned"
+            elif code == "integer_type" and re.search(r"prec: 64\b", fields):
+                kind = "int64"
             elif code == "real_type" and not re.search(r"prec: (16|32)\b", fields):
                 kind = "double"
             else:
@@ -80,8 +83,8 @@ def _check_function(dump: str, kinds: Mapping[str, set[str]], sources: set[Path]
             problems.append("double")
         if conversion := _CONVERSION.match(statement):
             integer = conversion[3] if conversion[1] == "float_expr" else conversion[2]
-            if is_kind(integer, "unsigned"):
-                problems.append("a conversion between floating and unsigned")
+            kinds_here = (kind for kind in ("unsigned", "int64") if is_kind(integer, kind))
+            problems += [f"a conversion between floating and {kind}" for kind in kinds_here]
         yield from (f"{file}:{line}: {problem}" for problem in problems)
 
 

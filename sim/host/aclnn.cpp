@@ -117,7 +117,8 @@ void Launch(const std::string& library, OpCall& call, std::vector<SimGmArgument>
                             call.tiling_key,
                             call.platform.vector_cores,
                             workspace_index,
-                            keep_going && std::string(keep_going) == "1"};
+                            keep_going && std::string(keep_going) == "1",
+                            /*explicit_sync=*/true};
   if (const char* fault = SimLaunchKernel(&launch, nullptr)) throw std::runtime_error(fault);
 }
 

@@ -52,7 +52,9 @@ class BrokenKernel:
 
     def launch(self, broken):
         flag = torch.tensor([broken], dtype=torch.int32)
-        launch_case(self.path, self.name, torch.zeros(1024), torch.zeros(1024), flag, block_dim=2)
+        tensors = torch.zeros(1024), torch.zeros(1024), flag
+        explicit_sync = self.path.stem == "broken_explicit_sync"
+        launch_case(self.path, self.name, *tensors, block_dim=2, explicit_sync=explicit_sync)
 
 
 def broken_kernels():

@@ -29,6 +29,7 @@ UNSIGNED = "a conversion between floating and unsigned"
             "template <class T> float Of(T t) { return t; }",
             f":2: {UNSIGNED}",
         ),
+        ("gm.SetValue(0, GetBlockIdx());", "", ":5: a conversion between floating and int64"),
         ("gm.SetValue(0, half(u));", "", UNSIGNED),
         ("gm.SetValue(0, std::max(f, 1.0f));", '#include "algorithm"', ": the STL"),
         ("", "#include <vector>", ":2: the STL (<vector>)"),
@@ -51,7 +52,7 @@ def test_it_accepts_the_way_through_signed_integers(write_kernel):
         const uint8_t byte = u;
         f += static_cast<float>(static_cast<int32_t>(byte));
         f += static_cast<float>(static_cast<int32_t>(u));
-        f += static_cast<float>(static_cast<int64_t>(u)) * static_cast<float>(0.1) + kTable[u];
+        f += static_cast<float>(0.1) + kTable[u];
         gm.SetValue(static_cast<uint32_t>(static_cast<int32_t>(f)), static_cast<float>(half(0.5)));
     """
     preamble = "#include <cstdint>\nconstexpr float kTable[] = {1, 2};"

@@ -86,7 +86,7 @@ struct Core {
   Launch& launch;
   Trace& trace;
   const uint32_t block;
-  Ordering ordering{trace};
+  Ordering ordering{trace, launch.request.explicit_sync != 0};
   Buffers buffers{ordering};
   ScalarCache cache;
   VectorRegisters registers;

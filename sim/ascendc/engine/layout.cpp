@@ -254,6 +254,7 @@ void TransposeBlocks(const Site& site, const uint64_t* dst, const uint64_t* src,
   RequireRange("dstRepStride", transpose.dst_repeat_stride, UINT16_MAX);
   RequireRange("srcRepStride", transpose.src_repeat_stride, UINT16_MAX);
   if (transpose.repeats == 0) return;
+  if (transpose.bare_addresses) core.ordering.MarkBare();
   const BlockList from(core, "src", src, transpose.repeats, transpose.src_repeat_stride, false);
   const BlockList to(core, "dst", dst, transpose.repeats, transpose.dst_repeat_stride, true);
   RequireLegalOverlap(to, from, transpose.repeats);
@@ -289,7 +290,7 @@ void TransposeTile(const Site& site, const Local& dst, const Local& src) {
     destinations[row] = dst.address + row * kBlockBytes;
     sources[row] = src.address + row * kBlockBytes;
   }
-  TransposeBlocks(site, destinations, sources, {sizeof(half), false, false, 1, 0, 0});
+  TransposeBlocks(site, destinations, sources, {sizeof(half), false, false, 1, 0, 0, false});
 }
 
 }  // namespace AscendC::Sim

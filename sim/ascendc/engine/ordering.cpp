@@ -23,11 +23,42 @@ SIM_VECTORISED uint32_t Latest(const uint32_t* numbers, uint32_t count) {
 void Ordering::Issue(pipe_t pipe, const Site& site) {
   // The scalar pipe issues every instruction, so whatever it has waited for comes first.
   Merge(known_[pipe], known_[PIPE_S]);
+  if (pipe == PIPE_V) known_[pipe][PIPE_S] = issued_[PIPE_S];
   const uint32_t number = ++issued_[pipe];
   history_[pipe][number % kHistoryLength] = {number, known_[pipe], site};
 }
 
+void Ordering::MarkBare() {
+  last_bare_ = issued_[PIPE_V];
+  history_[PIPE_V][last_bare_ % kHistoryLength].bare = true;
+}
+
+void Ordering::RequireExplicitOrder(pipe_t pipe, uint32_t first_block, uint32_t blocks,
+                                    bool write) const {
+  if (pipe != PIPE_V) {
+    const uint32_t known = known_[pipe][PIPE_S];
+    REQUIRE(known == issued_[PIPE_S] || Latest(&written_[PIPE_S][first_block], blocks) <= known,
+            "missing event",
+            "SetValue has written to these bytes of UB, and no S_%s event orders them",
+            kPipeNames[pipe]);
+    return;
+  }
+  const uint32_t known = known_[pipe][pipe];
+  const uint32_t own = issued_[pipe];
+  if (last_bare_ <= known) return;
+  for (uint32_t block = first_block; block < first_block + blocks; ++block) {
+    const uint32_t number = (write ? touched_ : written_)[pipe][block];
+    if (number <= known || number == own) continue;
+    const Instruction& earlier = history_[pipe][number % kHistoryLength];
+    REQUIRE(earlier.number != number || (!earlier.bare && own != last_bare_), "missing barrier",
+            "it shares UB offset %u with %s (%s:%d), and the compiler may not see through bare "
+            "addresses; add PipeBarrier<PIPE_V>",
+            block * kBlockBytes, earlier.site.api, earlier.site.file, earlier.site.line);
+  }
+}
+
 void Ordering::Access(pipe_t pipe, uint32_t first_block, uint32_t blocks, bool write) {
+  if (explicit_sync_) RequireExplicitOrder(pipe, first_block, blocks, write);
   const Shadow& conflicting = write ? touched_ : written_;
   for (pipe_t other : kAsyncPipes) {
     const uint32_t known = known_[pipe][other];
@@ -61,7 +92,9 @@ void Ordering::ReportRace(pipe_t pipe, pipe_t other, const Shadow& shadow, uint3
 
 // Where the compiler puts its event is not documented, so assume the worst on both counts: it
 // orders no more than it must, and it waits for everything issued so far.
-void Ordering::AwaitFromScalar(pipe_t pipe, uint32_t number) {
+void Ordering::AwaitFromScalar(pipe_t pipe, uint32_t number, uint32_t block, bool write) {
+  if (explicit_sync_ && pipe != PIPE_V)
+    ReportRace(PIPE_S, pipe, write ? touched_ : written_, block, write);
   const Instruction& awaited = history_[pipe][number % kHistoryLength];
   if (awaited.number == number) Merge(known_[PIPE_S], awaited.known);
   known_[PIPE_S][pipe] = number;
@@ -103,9 +136,10 @@ void Ordering::Barrier(pipe_t pipe) {
   if (pipe == PIPE_ALL) {
     for (pipe_t each : kAsyncPipes) Drain(each);
     trace_.Barrier(PIPE_V);  // Carries the scalar time spent so far, even if nothing was pending.
-  } else if (pipe != PIPE_V) {  // Every vector instruction already pays its full latency.
+    known_[PIPE_S][PIPE_S] = issued_[PIPE_S];
+  } else {
     known_[pipe][pipe] = issued_[pipe];
-    trace_.Barrier(pipe);
+    if (pipe != PIPE_V) trace_.Barrier(pipe);  // Every vector instruction already pays its latency.
   }
 }
 

@@ -7,7 +7,9 @@
 // each pipe to touch it, and an access that the clock does not place after that one is a race.
 //
 // CANN's compiler adds the barriers within V and the events to and from S, so those are never
-// races here. They do cost time.
+// races here. They do cost time. With `explicit_sync`, two of them are not taken on trust, because
+// they are hard for a compiler to see: events between S and DMA, and barriers around an instruction
+// that takes bare addresses.
 #pragma once
 
 #include <array>
@@ -21,16 +23,19 @@ using Clock = std::array<uint32_t, kPipeCount>;
 
 class Ordering {
  public:
-  explicit Ordering(Trace& trace) : trace_(trace) {}
+  Ordering(Trace& trace, bool explicit_sync) : trace_(trace), explicit_sync_(explicit_sync) {}
 
   // Starts an instruction, to which the following calls of Access belong.
   void Issue(pipe_t pipe, const Site& site);
+  // Says that the vector instruction just issued takes bare addresses.
+  void MarkBare();
   void Access(pipe_t pipe, uint32_t first_block, uint32_t blocks, bool write);
   void AccessFromScalar(uint32_t block, bool write) {
-    for (pipe_t other : kAsyncPipes) {
+    for (pipe_t other : kAsyncPipes) {  // V first: waiting for it may order a copy too.
       const uint32_t last = (write ? touched_ : written_)[other][block];
-      if (last > known_[PIPE_S][other]) AwaitFromScalar(other, last);
+      if (last > known_[PIPE_S][other]) AwaitFromScalar(other, last, block, write);
     }
+    if (write) written_[PIPE_S][block] = ++issued_[PIPE_S];
   }
 
   void Raise(HardEvent event, int id, const Site& site);
@@ -48,6 +53,7 @@ class Ordering {
     uint32_t number;
     Clock known;
     Site site;
+    bool bare = false;
   };
   struct Flag {
     bool raised;
@@ -59,12 +65,15 @@ class Ordering {
   static constexpr uint32_t kHistoryLength = 1024;
 
   Clock Completion(pipe_t pipe) const;
-  void AwaitFromScalar(pipe_t pipe, uint32_t number);
+  void AwaitFromScalar(pipe_t pipe, uint32_t number, uint32_t block, bool write);
+  void RequireExplicitOrder(pipe_t pipe, uint32_t first_block, uint32_t blocks, bool write) const;
   void Stall(pipe_t pipe);
   void ReportRace(pipe_t pipe, pipe_t other, const Shadow& shadow, uint32_t first_block,
                   bool write) const;
 
   Trace& trace_;
+  const bool explicit_sync_;
+  uint32_t last_bare_ = 0;
   Clock issued_{};
   Clock stalled_for_{};  // What the scalar pipe has already waited for in the trace.
   std::array<Clock, kPipeCount> known_{};

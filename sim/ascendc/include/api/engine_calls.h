@@ -272,6 +272,7 @@ struct BlockTranspose {
   int64_t repeats;
   int64_t dst_repeat_stride;
   int64_t src_repeat_stride;
+  bool bare_addresses = true;  // False for Transpose, whose operands are tensors.
 };
 void TransposeBlocks(const Site& site, const uint64_t* dst, const uint64_t* src,
                      const BlockTranspose& transpose);

@@ -30,6 +30,8 @@
 #define __gm__
 #define __ubuf__
 #define GM_ADDR uint8_t*
+#define likely(x) __builtin_expect(!!(x), 1)
+#define unlikely(x) __builtin_expect(!!(x), 0)
 
 // The values of ORIG_DTYPE_<NAME>, which kernels compare in #if.
 #define DT_FLOAT 0
