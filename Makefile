@@ -22,9 +22,12 @@ build: $(VENV)
 demo: build
 	$(PYTHON) -m sim examples/demo.py
 
-# The second run needs no simulator, and so also shows that the package works without torch_npu.
+# The last run needs no simulator, and so also shows that the package works without torch_npu.
 test: build
 	$(PYTHON) -m sim -m pytest -q tests/contract tests/npu
+	$(PYTHON) -m sim --chip 310p -m pytest -q tests/npu/test_chips.py tests/npu/test_edges.py
+	$(PYTHON) -m sim --chip 950 -m pytest -q tests/npu/test_chips.py
+	$(PYTHON) -m sim --chip 910a -m pytest -q tests/npu/test_chips.py
 	$(PYTHON) -m sim -m pytest -q tests/integration tests/test_commands.py -k npu
 	$(PYTHON) -m pytest -q tests --ignore=tests/contract --ignore=tests/npu
 

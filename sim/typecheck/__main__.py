@@ -1,4 +1,4 @@
-"""Type-checks op_host/, and every dtype variant of op_kernel/, against a CANN toolkit's headers.
+"""Type-checks op_host/, and op_kernel/ for every chip and dtype, against a CANN toolkit's headers.
 
 It needs the headers alone, of any architecture, and finds the toolkit as `pip install` does.
 """
@@ -11,12 +11,17 @@ from pathlib import Path
 from builder import cann
 from builder.ninja_build import ROOT, job_count
 from sim import CompileError, installation
-from sim.ascendc.build import run_compiler
+from sim.ascendc.build import ARCHITECTURES, run_compiler
 
 FLAGS = ("-std=c++17", "-fsyntax-only", "-Werror=narrowing", "-Werror=return-type")
-# The mode in which CANN's CPU debugger compiles a kernel for Atlas A2 with g++.
-KERNEL_MODE = ("ASCENDC_CPU_DEBUG=1", "__CCE_KT_TEST__=1", "__DAV_C220__")
-ARCHITECTURE = ("__CCE_AICORE__=220", "__NPU_ARCH__=2201")
+# The mode in which CANN's CPU debugger compiles a kernel with g++.
+KERNEL_MODE = ("ASCENDC_CPU_DEBUG=1", "__CCE_KT_TEST__=1")
+# For each chip, the folder of its implementation in the headers, and the macros that select it.
+CHIPS = {
+    "910b": ("dav_c220", "__CCE_AICORE__=220", "__DAV_C220__"),
+    "310p": ("dav_m200", "__CCE_AICORE__=200", "__DAV_M200__"),
+    "950": ("dav_3510", "__CCE_AICORE__=310", "__DAV_C310__"),
+}
 HOST_FOLDERS = ("include", "ascendc/include/highlevel_api")
 KERNEL_FOLDERS = (
     *HOST_FOLDERS,
@@ -30,7 +35,7 @@ def compiler_runs(headers: Path) -> dict[str, list[str]]:
     """The arguments of each run, by a name for it."""
     host = [f"-I{ROOT}", *(f"-isystem{headers / folder}" for folder in HOST_FOLDERS)]
     kernel = [
-        *(f"-D{define}" for define in (*KERNEL_MODE, *ARCHITECTURE)),
+        *(f"-D{define}" for define in KERNEL_MODE),
         *(f"-isystem{headers / folder}" for folder in KERNEL_FOLDERS),
         *("-include", str(Path(__file__).with_name("build_products.h"))),
     ]
@@ -39,11 +44,16 @@ def compiler_runs(headers: Path) -> dict[str, list[str]]:
         for path in sorted(ROOT.glob("op_host/*.cpp"))
     }
     text = "".join(path.read_text() for path in ROOT.glob("op_kernel/**/*.[hc]*"))
-    for line in installation.kernel_variants("910b"):
-        path, _, *defines = line.split()
-        # Variants that differ only in macros that no kernel reads are the same to the compiler.
-        used = [define for define in defines if define[2:].partition("=")[0] in text]
-        runs[" ".join([path, *used])] = [*kernel, *used, str(ROOT / path)]
+    for chip, (implementation, *macros) in CHIPS.items():
+        if not any((headers / folder / implementation).is_dir() for folder in KERNEL_FOLDERS):
+            print(f"NOT CHECKED: the toolkit has no headers for the {chip} ({implementation})")
+            continue
+        target = [f"-D{macro}" for macro in (*macros, f"__NPU_ARCH__={ARCHITECTURES[chip]}")]
+        for line in installation.kernel_variants(chip):
+            path, _, *defines = line.split()
+            # Variants that differ only in macros that no kernel reads are the same to the compiler.
+            used = [define for define in defines if define[2:].partition("=")[0] in text]
+            runs[" ".join([chip, path, *used])] = [*kernel, *target, *used, str(ROOT / path)]
     return runs
 
 
