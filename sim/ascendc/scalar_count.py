@@ -9,7 +9,10 @@ stand in for the chip's, so the count is an estimate that varies a little betwee
 import platform
 import re
 
-COMPILER_FLAGS = ("-fsanitize-coverage=trace-pc", "-fno-optimize-sibling-calls")
+COMPILER_FLAGS: tuple[str, ...] = ("-fsanitize-coverage=trace-pc", "-fno-optimize-sibling-calls")
+if platform.machine() == "x86_64":
+    # Pushing arguments would bring a frame pointer, whose stack addresses then look like work.
+    COMPILER_FLAGS += ("-maccumulate-outgoing-args",)
 
 _COUNTER = "ascendc_sim_scalar_operations"
 _MARK = "__sanitizer_cov_trace_pc"
