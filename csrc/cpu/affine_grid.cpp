@@ -133,8 +133,7 @@ void add_tile(const Lattice<Real>& lattice, const sampling::Positions<Real>& ups
     for (int part = 0; part < lattice.axes; ++part) {
       Vector<Real> plain{}, by_x{};
       for (int step = 0; step < length; step += kWidth<Real>) {
-        prefetch<Cache::kFirstLevel>(upstream.upcoming[part],
-                                     (done + step) * upstream.upcoming_bytes_per_point);
+        prefetch<Cache::kFirstLevel>(upstream.upcoming.stretches[part], done + step);
         const auto values = load_reals(upstream.along[part] + done + step, length - step);
         plain += values;
         by_x += values * load_reals(xs + step, length - step);

@@ -9,8 +9,8 @@
 //   pixels.h             kernels load the cells, combine them and store the samples
 //
 // The backward pass shares the first two. A sample depends on nothing but its own position, and
-// all kernels use the same unfused arithmetic in the same order. So neither the layout, the thread
-// count nor the instruction set changes a finite result.
+// all kernels use the same arithmetic in the same order. So neither the layout nor the thread
+// count changes a finite result.
 #include <ATen/Parallel.h>
 #include <c10/core/ScalarType.h>
 
@@ -73,7 +73,6 @@ void sample(const at::Tensor& input, const Sampling& how, const at::Tensor& outp
                             .layout = layout,
                             .rule = sampling::rule_of(how),
                             .locations = sampling::locations_of(how.locations, layout, output),
-                            .batch = input.size(0),
                             .channels = input.size(1),
                             .image_stride = input.stride(0),
                             .input = input.const_data_ptr(),

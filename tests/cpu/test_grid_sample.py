@@ -1,4 +1,4 @@
-"""The CPU kernel's own paths: vector tails, blocks, tiles, layouts, conversions and addressing."""
+"""The CPU kernel's own paths: vector tails, buffers, tiles, layouts, conversions and addressing."""
 
 import pytest
 import torch
@@ -47,7 +47,7 @@ def check(input, grid, mode="bilinear", padding="zeros"):
 @every_dtype
 @both_modes
 @both_ranks
-def test_every_tail_of_a_vector_tile_and_block(size, mode, dtype, fenced):
+def test_every_tail_of_a_vector_buffer_and_tile(size, mode, dtype, fenced):
     input = torch.randn(2, 9, *size).to(dtype)
     for layout in (fenced(input), channels_last(input, fenced)):
         for points in (*range(1, 10), 63, 65, 255, 256, 257, 513):
@@ -109,7 +109,7 @@ def test_the_inner_side_of_a_moved_cell_adds_nothing(channels):
         pytest.param(lambda grid: grid.transpose(1, 3), id="transposed"),
     ],
 )
-def test_blocks_that_span_the_rows_of_a_strided_grid(view, dtype):
+def test_tiles_that_span_the_rows_of_a_strided_grid(view, dtype):
     check(torch.randn(2, 1, 2, 4, 8).to(dtype), view(exact_grid(2, 5, 7, 19, 3, dtype=dtype)))
 
 

@@ -51,17 +51,21 @@ bool moves_pixels() {
 }
 
 template <typename Pixel, int kSpread>
-bool blends() {
-  for (int64_t pixels = 1; pixels < kLargestSize; ++pixels) {
+bool blends(float largest_weight) {
+  for (int64_t pixels = 1; pixels < 3 * kLargestSize; ++pixels) {
     const auto background = noise<Pixel>(pixels * kSpread, kMaxByte);
     const auto source = noise<Pixel>(pixels * kSpread, kMaxByte);
-    const auto weights = noise<float>(pixels, 2);  // above 1, bytes saturate both ways
+    const auto weights = noise<float>(pixels, largest_weight);
     std::vector<Pixel> result(source.size());
     blend_for<Pixel, float>(kSpread)(
         {background.data(), source.data(), weights.data(), result.data(), pixels, kSpread});
     for (size_t i = 0; i < result.size(); ++i) {
       const float weight = weights[i / kSpread];
       float mixed = float(source[i]) * weight + float(background[i]) * (1 - weight);
+      if (std::is_integral_v<Pixel> && kFusesMultiplyAdd) {
+        const float behind = background[i];
+        mixed = std::fma(source[i] - behind, weight, behind + kByteBias) - kByteBias;
+      }
       if (std::is_integral_v<Pixel>) mixed = std::clamp(std::nearbyint(mixed), 0.0f, kMaxByte);
       if (float(result[i]) != float(static_cast<Pixel>(mixed))) {
         std::printf("blend is wrong: element %zu of %ld x %d\n", i, pixels, kSpread);
@@ -78,8 +82,10 @@ bool moves_pixels_of() {
 }
 
 template <typename... Pixels>
-bool blends_each() {
-  return ((blends<Pixels, 1>() && blends<Pixels, 3>() && blends<Pixels, 4>()) && ...);
+bool blends_each(float largest_weight) {
+  return ((blends<Pixels, 1>(largest_weight) && blends<Pixels, 3>(largest_weight) &&
+           blends<Pixels, 4>(largest_weight)) &&
+          ...);
 }
 
 }  // namespace
@@ -88,6 +94,8 @@ bool blends_each() {
 int main() {
   using namespace torch_ascend_ops::cpu;
   if (!moves_pixels_of<1, 2, 3, 4, 6, 8, 12, 16>()) return 1;
-  if (!blends_each<uint8_t, c10::Half, c10::BFloat16, float>()) return 1;
+  // With weights above 1, bytes saturate both ways, and RGB leaves its own path.
+  if (!blends_each<uint8_t, c10::Half, c10::BFloat16, float>(2) || !blends_each<uint8_t>(1))
+    return 1;
   std::puts("The vector forms agree with the scalar ones.");
 }

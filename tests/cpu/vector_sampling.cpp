@@ -82,10 +82,11 @@ bool samples(Rule rule, int axes, int channels, bool reads_interleaved, bool int
                          .rule = rule,
                          .locations = {.source = Source::kPositions,
                                        .axes = axes,
+                                       .batch = 1,
                                        .output_sizes = {kPoints, 1, 1},
                                        .points_dtype = c10::ScalarType::Float,
                                        .points_element_bytes = sizeof(float)},
-                         .batch = 1,
+
                          .channels = channels,
                          .input = input.data(),
                          .output = output.data(),

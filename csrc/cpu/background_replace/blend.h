@@ -4,21 +4,19 @@
 #include <algorithm>
 #include <utility>
 
-#include "csrc/cpu/background_replace/pack.h"
 #include "csrc/cpu/background_replace/rgb_bytes.h"
 #include "csrc/cpu/background_replace/run.h"
+#include "csrc/cpu/simd/pack.h"
 #include "csrc/cpu/simd/shuffle.h"
 
 namespace torch_ascend_ops::cpu {
 
 template <typename Pixel, typename V>
 inline V mix(V background, V source, V weight) {
-#if defined(__AVX2__)
   // As RgbBytes rounds, since the thread count decides which of the two blends a pixel.
-  if constexpr (std::is_same_v<Pixel, uint8_t>) {
+  if constexpr (std::is_same_v<Pixel, uint8_t> && kFusesMultiplyAdd) {
     return mix_biased(background + kByteBias, source + kByteBias, weight) - kByteBias;
   }
-#endif
   // Not `background + weight * (source - background)`, which misses a float `source` at weight 1.
   return source * weight + background * (1 - weight);
 }
@@ -123,7 +121,6 @@ class GroupBlend {
   }
 };
 
-#if defined(__AVX2__)
 // A group at each end gives the spans between them their margins.
 inline void blend_rgb_bytes(const Run<uint8_t, float> run) {
   constexpr auto in_groups = GroupBlend<uint8_t, float, RgbBytes::kChannels>::blend;
@@ -134,7 +131,6 @@ inline void blend_rgb_bytes(const Run<uint8_t, float> run) {
   in_groups(run.part(0, kEnd));
   in_groups(run.part(kEnd + middle, run.weight_count - kEnd - middle));
 }
-#endif
 
 template <typename Pixel, typename Weight>
 using Blend = void (*)(Run<Pixel, Weight>);
@@ -143,11 +139,9 @@ using Blend = void (*)(Run<Pixel, Weight>);
 template <typename Pixel, typename Weight>
 Blend<Pixel, Weight> blend_for(int64_t spread) {
   if (spread == 1) return GroupBlend<Pixel, Weight, 1>::blend;
-#if defined(__AVX2__)
-  if constexpr (std::is_same_v<Pixel, uint8_t>) {
+  if constexpr (std::is_same_v<Pixel, uint8_t> && kFusesMultiplyAdd) {
     if (spread == RgbBytes::kChannels) return blend_rgb_bytes;
   }
-#endif
   if constexpr (!std::is_same_v<Pixel, double>) {
     if (spread == 3) return GroupBlend<Pixel, Weight, 3>::blend;
     if (spread == 4) return GroupBlend<Pixel, Weight, 4>::blend;

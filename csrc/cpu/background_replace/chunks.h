@@ -6,7 +6,7 @@
 #include <tuple>
 #include <type_traits>
 
-#include "csrc/cpu/background_replace/pack.h"
+#include "csrc/cpu/simd/pack.h"
 
 namespace torch_ascend_ops::cpu {
 

@@ -4,11 +4,9 @@
 // background) rounds the exact blend once, straight to an integer, which lies in the float's low
 // byte.
 //
-// For RGB, eight pixels lie in the middle of a vector. The shuffle that sorts them by channel also
+// For RGB, each segment of a vector holds four pixels. The shuffle that sorts them by channel also
 // puts each byte b under the exponent of 2^23, which makes the float 2^23 + b without a conversion.
 #pragma once
-
-#if defined(__AVX2__)
 
 #include <climits>
 
@@ -23,7 +21,7 @@ inline constexpr float kByteBias = 1 << 23;
 // The pixels and the result carry kByteBias.
 inline Vector<float> mix_biased(Vector<float> background, Vector<float> source,
                                 Vector<float> weight) {
-  return _mm256_fmadd_ps(source - background, weight, background);
+  return multiply_add(source - background, weight, background);
 }
 
 class RgbBytes {
@@ -35,8 +33,8 @@ class RgbBytes {
   // Nothing saturates: unless all weights are from +0 to 1, it leaves junk and returns false.
   static bool blend_spans(const Run<uint8_t, float> run) {
     // As unsigned integers, the weights outside that range, NaN included, all exceed 1.0f.
-    const auto one = __m256i(splat<Vector<float>>(1.0f));
-    __m256i highest = one;
+    const auto one = Words(splat<Vector<float>>(1.0f));
+    Words highest = one;
     for (int64_t first = 0; first < run.weight_count; first += kSpanPixels) {
       const auto [background, source, weights, output, count, spread] =
           run.part(first, kSpanPixels);
@@ -45,12 +43,11 @@ class RgbBytes {
       for (int pixel = 0; pixel < kSpanPixels; pixel += kWidth<float>) {
         const int at = pixel * kChannels;
         const Vector<float> weight = load_reals(weights + pixel);
-        highest = _mm256_max_epu32(highest, __m256i(weight));
+        highest = at_least(highest, Words(weight));
         store_segments<kUsedBytes>(output + at, step(background + at, source + at, weight));
       }
     }
-    const __m256i excess = highest ^ one;
-    return _mm256_testz_si256(excess, excess);
+    return all_true(highest == one);
   }
 
  private:
@@ -58,11 +55,18 @@ class RgbBytes {
   static constexpr int kUsedBytes = kSegmentPixels * kChannels;  // of each segment
   static constexpr int kSpareBytes = kSegmentBytes - kUsedBytes;
 
-  // The vector around eight pixels, with the bits of kByteBias in place of its first and last word.
+  // One load fills the segments: the first has a spare word before its pixels, a second one after.
+  static_assert(kSegments <= 2);
+  struct BiasInSpareWord {
+    static constexpr int source(int segment, int byte) {
+      const bool is_spare = segment == 0 ? byte < kSpareBytes : byte >= kUsedBytes;
+      return is_spare ? kSegmentBytes + byte : byte;
+    }
+  };
+
   static Bytes read(const uint8_t* pixels) {
-    constexpr int kOuterWords = 0b1000'0001;
-    const auto bias = __m256i(splat<Vector<float>>(kByteBias));
-    return Bytes(_mm256_blend_epi32(load<__m256i>(pixels - kSpareBytes), bias, kOuterWords));
+    const auto bias = Bytes(splat<Vector<float>>(kByteBias));
+    return shuffle<BiasInSpareWord>(load<Bytes>(pixels - kSpareBytes), bias);
   }
 
   // From such a vector to kByteBias + the channel, for each pixel.
@@ -84,10 +88,10 @@ class RgbBytes {
 
   // The result in byte kChannel of each word, with zeros in the rest of its low three bytes.
   template <int kChannel>
-  static __m256i blend_channel(Bytes behind, Bytes in_front, Vector<float> weight) {
+  static Words blend_channel(Bytes behind, Bytes in_front, Vector<float> weight) {
     const auto mixed = mix_biased(Vector<float>(shuffle<Biased<kChannel>>(behind)),
                                   Vector<float>(shuffle<Biased<kChannel>>(in_front)), weight);
-    return _mm256_slli_epi32(__m256i(mixed), kChannel * CHAR_BIT);
+    return Words(mixed) << kChannel * CHAR_BIT;
   }
 
   static Bytes step(const uint8_t* background, const uint8_t* source, Vector<float> weight) {
@@ -99,5 +103,3 @@ class RgbBytes {
 };
 
 }  // namespace torch_ascend_ops::cpu
-
-#endif

@@ -1,7 +1,8 @@
 // The unit of work of background_replace.
 #pragma once
 
-#include <bit>
+#include <c10/util/bit_cast.h>
+
 #include <cstdint>
 
 #include "csrc/cpu/simd/vector.h"
@@ -30,7 +31,7 @@ template <int kWeights, int kSpread>
 [[gnu::always_inline]] inline bool copy_if_solid(const uint8_t* background, const uint8_t* source,
                                                  const float* weights, uint8_t* output) {
   const auto first = load<uint32_t>(weights);
-  if (first != 0 && first != std::bit_cast<uint32_t>(1.0f)) return false;
+  if (first != 0 && first != c10::bit_cast<uint32_t>(1.0f)) return false;
   uint32_t differences = 0;
   for (int i = 0; i < kWeights; ++i) differences |= load<uint32_t>(weights + i) ^ first;
   if (differences != 0) return false;

@@ -85,10 +85,10 @@ template <typename T, int kAxes, int kTaps>
   const TileSamples tile = given_tile;
   const auto* fill = static_cast<const RealFor<T>*>(tile.fill);
   for_each_point<T>(layout, cells, tile, [&](const auto& cell, int lane, auto each_vector) {
-    const Blend<V, kAxes, kTaps> blend(
-        layout, [&](int axis, int tap) { return splat<V>(cell.weights[axis][tap][lane]); });
+    const auto blend = blend_with<V, kAxes, kTaps>(
+        [&](int axis, int tap) { return splat<V>(cell.weights[axis][tap][lane]); });
     const auto sum = [&]<bool kMasks>(const T* pixel) {
-      return blend.template sum<kMasks, 1>(layout, [&](int64_t offset, bool) {
+      return blend.template sum<kMasks, 1, false>(layout, [&](int64_t offset, bool) {
         return [&, row = pixel + offset](int tap, int) {
           return load_reals(row + tap_offset(layout, 0, tap));
         };

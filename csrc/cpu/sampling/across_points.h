@@ -3,6 +3,7 @@
 
 #include "csrc/cpu/sampling/blend.h"
 #include "csrc/cpu/sampling/planes.h"
+#include "csrc/cpu/simd/pixels.h"
 
 namespace torch_ascend_ops::cpu::sampling {
 
@@ -23,26 +24,42 @@ template <typename T, int kAxes, int kTaps, int kRunChannels>
 class AcrossPoints {
   using Real = RealFor<T>;
   static constexpr int kChannels = std::max(kRunChannels, 1);
+  static constexpr bool kHasSpare =
+      kRunChannels > 0 && GatheredRun<T, kTaps * kChannels>::kSpareElements > 0;
+  static constexpr bool kCanInterleave = kChannels > 1 && kStoresPixels<T>;
+  using Samples = std::array<Reals<T>, kChannels>;
 
  public:
   static void blend(const Layout& layout, const Cell<Real, kTaps>* cells, const TileSamples& tile) {
-    in_planes<BitsOf<sizeof(T)>, Real>(blend_planes, layout, cells, tile);
+    in_planes<BitsOf<sizeof(T)>, Real>(blend_planes, kCanInterleave, layout, cells, tile);
   }
 
  private:
   [[gnu::flatten]] static void blend_planes(const Layout& given_layout,
-                                            const Cell<Real, kTaps>* cell,
+                                            const Cell<Real, kTaps>* cells,
                                             const TileSamples& given_tile) {
     // Copies, which no store to the output can change.
     const Layout layout = given_layout;
     const TileSamples tile = given_tile;
-    constexpr bool kMasks = !std::is_integral_v<T>;
-    for (int point = 0; point < tile.points; point += kWidth<T>, ++cell) {
-      // Where every pixel is a load of its own, masks cost too little to be worth a second loop.
-      if (kRunChannels != kSingly && cell->coverage == Coverage::kAll) [[likely]] {
-        blend_vector<false, false>(layout, *cell, tile, point);
-      } else if (cell->coverage != Coverage::kNone) {
-        blend_vector<kMasks, true>(layout, *cell, tile, point);
+    const int channels = kChannels > 1 ? kChannels : tile.channels;
+    const Cell<Real, kTaps>* const end = cells + (tile.points + kWidth<T> - 1) / kWidth<T>;
+    // The cells that need no masks have a loop of their own, which keeps more in registers. Where
+    // every pixel is a load of its own, masks cost too little for that.
+    const Cell<Real, kTaps>* cell = cells;
+    int point = 0;
+    const auto blend_whole_cells = [&](int count) {
+      for (; cell != end && cell->coverage == Coverage::kAll; ++cell, point += kWidth<T>) {
+        blend_vector<false, false>(layout, *cell, tile, point, count);
+      }
+    };
+    for (;; ++cell, point += kWidth<T>) {
+      if constexpr (kRunChannels != kSingly) {
+        kRunChannels == 1 && kTaps == 2 && channels == 1 ? blend_whole_cells(1)
+                                                         : blend_whole_cells(channels);
+      }
+      if (cell == end) return;
+      if (cell->coverage != Coverage::kNone) {
+        blend_vector<!std::is_integral_v<T>, true>(layout, *cell, tile, point, channels);
       } else {
         fill_vector(tile, point);
       }
@@ -51,26 +68,26 @@ class AcrossPoints {
 
   template <bool kMasks, bool kFills>
   static void blend_vector(const Layout& layout, const Cell<Real, kTaps>& cell,
-                           const TileSamples& tile, int point) {
-    const Blend<Reals<T>, kAxes, kTaps> blend(
-        layout, [&](int axis, int tap) { return cell.weights[axis][tap]; });
-    const int channels = kChannels > 1 ? kChannels : tile.channels;
+                           const TileSamples& tile, int point, int channels) {
+    const auto blend = blend_with<Reals<T>, kAxes, kTaps>(
+        [&](int axis, int tap) { return cell.weights[axis][tap]; });
+    tile.upcoming.fetch<1, kAxes>(point);
+    const auto offsets = offsets_of(cell);
+    const int64_t ahead = cell.offsets[tile.prefetch_lane] + tile.input_ahead;
 #pragma GCC unroll 1
     for (int first = 0; first < channels; first += kChannels) {
       const T* plane = static_cast<const T*>(tile.input) + first * layout.channel_stride;
-      prefetch_rows<kTaps>(kTaps == 2 ? kAxes : layout.axes, layout, plane + cell.offsets[0],
-                           tile.input_ahead);
-      auto totals =
-          blend.template sum<kMasks, kChannels>(layout, [&](int64_t offset, auto is_last) {
-            return row_from<is_last>(layout, plane + offset, cell.offsets);
+      prefetch_rows<kTaps>(kAxes, layout, plane, ahead);
+      auto totals = blend.template sum<kMasks, kChannels, kHasSpare>(
+          layout, [&](int64_t offset, auto is_last) {
+            return row_from<is_last>(layout, plane + offset, offsets.data());
           });
-      for_each_index<kChannels>([&](int index) {
-        const int channel = first + index;
-        if (kFills && tile.fill && cell.coverage != Coverage::kAll) {
-          totals[index] = with_fill(totals[index], cell.fill_weight, fill_of(tile, channel));
-        }
-        store_samples(tile, channel, point, totals[index]);
-      });
+      if (kFills && tile.fill && cell.coverage != Coverage::kAll) {
+        for_each_index<kChannels>([&](int index) {
+          totals[index] = with_fill(totals[index], cell.fill_weight, fill_of(tile, first + index));
+        });
+      }
+      store_samples(tile, first, point, totals);
     }
   }
 
@@ -78,7 +95,7 @@ class AcrossPoints {
   static auto row_from(const Layout& layout, const T* row, const int64_t* offsets) {
     if constexpr (kRunChannels == kSingly) {
       return [&layout, row, offsets](int tap, int) {
-        return gather(row + tap_offset(layout, 0, tap), offsets);
+        return gather(in_register(row + tap_offset(layout, 0, tap)), offsets);
       };
     } else {
       return [run = GatheredRun<T, kTaps * kChannels, kIsLast>(row, offsets)](
@@ -88,8 +105,13 @@ class AcrossPoints {
 
   static void fill_vector(const TileSamples& tile, int point) {
 #pragma GCC unroll 1
-    for (int channel = 0; channel < tile.channels; ++channel) {
-      store_samples(tile, channel, point, tile.fill ? 0 + fill_of(tile, channel) : Reals<T>{});
+    for (int first = 0; first < tile.channels; first += kChannels) {
+      Samples samples{};
+      if (tile.fill) {
+        for_each_index<kChannels>(
+            [&](int index) { samples[index] += fill_of(tile, first + index); });
+      }
+      store_samples(tile, first, point, samples);
     }
   }
 
@@ -97,10 +119,21 @@ class AcrossPoints {
     return splat<Reals<T>>(static_cast<const Real*>(tile.fill)[channel]);
   }
 
-  static void store_samples(const TileSamples& tile, int channel, int point, Reals<T> samples) {
-    T* output = static_cast<T*>(tile.output) + channel * tile.channel_stride + point;
-    prefetch<Cache::kFirstLevel>(output, tile.output_ahead);
-    store_reals(output, samples);
+  static void store_samples(const TileSamples& tile, int first, int point, const Samples& samples) {
+    if constexpr (kCanInterleave) {
+      if (tile.point_stride != 1) {
+        T* output = static_cast<T*>(tile.output) + point * kChannels;
+        for (size_t at = 0; at < kChannels * kWidth<T>; at += kCacheLineBytes / sizeof(T)) {
+          prefetch<Cache::kFirstLevel>(output + at, tile.output_ahead);
+        }
+        return store_pixels<kChannels>(output, samples);
+      }
+    }
+    for_each_index<kChannels>([&](int index) {
+      T* output = static_cast<T*>(tile.output) + (first + index) * tile.channel_stride + point;
+      prefetch<Cache::kFirstLevel>(output, tile.output_ahead);
+      store_reals(output, samples[index]);
+    });
   }
 };
 

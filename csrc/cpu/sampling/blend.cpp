@@ -11,19 +11,17 @@ constexpr bool kIsOneOf = (std::is_same_v<T, Others> || ...);
 
 template <typename T, int kAxes, int kTaps>
 PixelKernel<RealFor<T>, kTaps>* tile_kernel(const Layout& layout, int64_t channels) {
-  if constexpr (!kIsOneOf<T, int8_t, int16_t, uint16_t>) {
-    if (layout.channel_stride == 1 && channels >= kWidth<T> &&
-        !(kWidth<T> == 4 && channels == 4 && std::is_integral_v<T>)) {
-      return blend_across_channels<T, kAxes, kTaps>;
-    }
-  }
-  if constexpr (kIsOneOf<T, uint8_t, float> && kAxes == 2) {
+  if constexpr (kIsOneOf<T, uint8_t, uint16_t, float> && kAxes == 2) {
     if (layout.channel_stride == 1 && channels == 3 && can_load_runs<T, kTaps, 3>(layout)) {
       return AcrossPoints<T, kAxes, kTaps, 3>::blend;
     }
     if (layout.channel_stride == 1 && channels == 4 && can_load_runs<T, kTaps, 4>(layout)) {
       return AcrossPoints<T, kAxes, kTaps, 4>::blend;
     }
+  }
+  if constexpr (!kIsOneOf<T, int8_t, int16_t, uint16_t>) {
+    if (layout.channel_stride == 1 && channels >= kWidth<T>)
+      return blend_across_channels<T, kAxes, kTaps>;
   }
   if constexpr (!kIsOneOf<T, double, int8_t>) {
     if (can_load_runs<T, kTaps, 1>(layout)) return AcrossPoints<T, kAxes, kTaps, 1>::blend;
@@ -46,9 +44,7 @@ void blend_point(const Layout& layout, std::span<const WeightedPixel> pixels,
 
 template <typename T, int kTaps>
 PixelKernels<RealFor<T>, kTaps> kernels_for(const Layout& layout, int64_t channels) {
-  constexpr int kVolumeAxes = kTaps == 2 ? 3 : 2;  // one cubic serves both ranks
-  const auto choose =
-      layout.axes == 2 ? tile_kernel<T, 2, kTaps> : tile_kernel<T, kVolumeAxes, kTaps>;
+  const auto choose = layout.axes == 2 ? tile_kernel<T, 2, kTaps> : tile_kernel<T, 3, kTaps>;
   return {choose(layout, channels), blend_point<T>, kUnusedWeight<T>};
 }
 

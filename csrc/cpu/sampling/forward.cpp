@@ -20,7 +20,8 @@ class ForwardPass {
         reader_(problem.locations),
         plan_(plan_for_cache(problem, reader_)),
         points_(problem.points()),
-        tiles_(divide_up(points_, kTilePoints)),
+        lines_(points_ / plan_.line_points),
+        tiles_(lines_ * divide_up(plan_.line_points, kTilePoints)),
         groups_(divide_up(problem.channels, plan_.group_channels)),
         kernels_(kernels_for(std::min(plan_.group_channels, problem.channels))),
         last_kernels_(kernels_for(problem.channels - (groups_ - 1) * plan_.group_channels)),
@@ -28,8 +29,8 @@ class ForwardPass {
 
   // A task is one tile of one channel group of one image.
   void run(ParallelFor* parallel_for) const {
-    const int64_t tasks = problem_.batch * groups_ * tiles_;
-    const int64_t task_samples = problem_.batch * problem_.channels * points_ / tasks;
+    const int64_t tasks = problem_.locations.batch * groups_ * tiles_;
+    const int64_t task_samples = problem_.locations.batch * problem_.channels * points_ / tasks;
     parallel_for(tasks, divide_up(kSamplesPerThread, task_samples * (kTaps == 4 ? 4 : 1)),
                  [this](int64_t begin, int64_t end) { run_tasks(begin, end); });
   }
@@ -49,11 +50,12 @@ class ForwardPass {
     Cell<Real, kTaps> cells[kTilePoints / kWidth<Real>];
     SplitPoints split;
     int64_t image = begin / tiles_ / groups_, group = begin / tiles_ % groups_;
-    int64_t tile = begin % tiles_;
+    int64_t line = begin % tiles_ % lines_, column = begin % tiles_ / lines_ * kTilePoints;
     for (int64_t task = begin; task < end; ++task) {
-      const int64_t point = tile * kTilePoints;
-      const TileSamples samples = samples_of(image, group, point);
-      reader_.read(image, point, samples.points, positions);
+      TileSamples samples = samples_of(image, group, line, column);
+      reader_.read(image, line * plan_.line_points + column, samples.points, positions,
+                   step() - samples.points);
+      samples.upcoming = positions.upcoming;
       if constexpr (std::is_same_v<Position, Real>) {
         locator_.locate(positions, samples.points, cells, split);
       } else {
@@ -64,12 +66,17 @@ class ForwardPass {
       const auto& kernels = group == groups_ - 1 ? last_kernels_ : kernels_;
       kernels.tile(problem_.layout, cells, samples);
       if (kTaps > 1 && split.count > 0) redo_singly(split, positions, kernels, samples);
-      if (++tile == tiles_) tile = 0, ++group;
+      if (++line == lines_) line = 0, column += kTilePoints;
+      if (column >= plan_.line_points) column = 0, ++group;
       if (group == groups_) group = 0, ++image;
     }
   }
 
-  TileSamples samples_of(int64_t image, int64_t group, int64_t point) const {
+  // From a tile's first point to the next tile's, mostly.
+  int64_t step() const { return lines_ > 1 ? plan_.line_points : kTilePoints; }
+
+  TileSamples samples_of(int64_t image, int64_t group, int64_t line, int64_t column) const {
+    const int64_t point = line * plan_.line_points + column;
     const int64_t channel = group * plan_.group_channels, channels = problem_.channels;
     const int64_t channel_stride = problem_.interleaves ? 1 : points_;
     const int64_t point_stride = problem_.interleaves ? channels : 1;
@@ -83,11 +90,12 @@ class ForwardPass {
         .fill = problem_.fill ? static_cast<const char*>(problem_.fill) + channel * fill_bytes
                               : nullptr,
         .channels = std::min(plan_.group_channels, channels - channel),
-        .points = static_cast<int>(std::min<int64_t>(kTilePoints, points_ - point)),
+        .points = static_cast<int>(std::min<int64_t>(kTilePoints, plan_.line_points - column)),
         .channel_stride = channel_stride,
         .point_stride = point_stride,
         .input_ahead = plan_.input_ahead,
-        .output_ahead = kTilePoints * point_stride,
+        .output_ahead = step() * point_stride,
+        .prefetch_lane = static_cast<int>(line % kWidth<Real>),
     };
   }
 
@@ -117,9 +125,9 @@ class ForwardPass {
   const ForwardProblem& problem_;
   PositionReader<Position> reader_;
   CachePlan plan_;
-  int64_t points_, tiles_, groups_;
+  int64_t points_, lines_, tiles_, groups_;
   PixelKernels<Real, kTaps> kernels_, last_kernels_;  // the last channel group may be smaller
-  Locator<Position, kTaps> locator_;
+  Locator<Position, kTaps, 1> locator_;
 };
 
 template <int kTaps>

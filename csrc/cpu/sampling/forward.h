@@ -13,7 +13,6 @@ struct ForwardProblem {
   Layout layout;
   Rule rule;
   PlainLocations locations;
-  int64_t batch;
   int64_t channels;
   int64_t image_stride;  // of the input
   const void* input;

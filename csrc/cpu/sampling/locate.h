@@ -15,7 +15,7 @@ enum class Coverage { kAll, kSome, kNone };
 template <typename Real, int kTaps>
 struct Cell {
   Vector<Real> weights[kMaxAxes][kTaps];  // not set for one tap
-  Vector<Real> fill_weight;               // not set with Coverage::kAll
+  Vector<Real> fill_weight;               // for more taps, not set with Coverage::kAll
   int64_t offsets[kWidth<Real>];          // of the first pixel
   Coverage coverage;
 };
@@ -32,11 +32,15 @@ struct SplitPoints {
   int count;
 };
 
-template <typename Real, int kTaps>
+// It fetches the upcoming points of the first kFetchedAxes, and leaves the rest to a later step.
+template <typename Real, int kTaps, int kFetchedAxes = kMaxAxes>
 class Locator {
  public:
   Locator(const Layout& layout, const Rule& rule, Real unused_weight)
-      : layout_(layout), unused_weight_(unused_weight), is_long_(layout.has_long_offsets()) {
+      : layout_(layout),
+        unused_weight_(unused_weight),
+        is_long_(layout.has_long_offsets()),
+        reads_fill_(rule.padding == Padding::kConstant) {
     for (int axis = 0; axis < layout.axes; ++axis) axes_[axis] = {layout.sizes[axis], rule};
   }
 
@@ -58,20 +62,25 @@ class Locator {
   using V = Vector<Real>;
   using Offsets = Vector<int32_t, kWidth<Real> * sizeof(int32_t)>;
 
+  // The vectors near an edge come afterwards, so that the first loop keeps its values in registers.
   template <int kAxes>
-  [[gnu::noinline]] void locate(const Positions<Real>& positions, int points,
-                                Cell<Real, kTaps>* __restrict cell, SplitPoints& split) const {
+  [[gnu::noinline]] void locate(const Positions<Real>& __restrict positions, int points,
+                                Cell<Real, kTaps>* __restrict cells, SplitPoints& split) const
+      __restrict {
+    uint8_t near_edges[kTilePoints / kWidth<Real>];
+    int count = 0;
+    Cell<Real, kTaps>* cell = cells;
     for (int point = 0; point < points; point += kWidth<Real>, ++cell) {
-      positions.template prefetch_upcoming<kAxes>(point);
+      positions.upcoming.template fetch<0, std::min(kAxes, kFetchedAxes)>(point);
       V position[kAxes];
-      auto is_interior = V{} == V{};
+      auto is_interior = V{} == (is_long_ ? V{} + 1 : V{});
 #pragma GCC unroll 3
       for (int axis = 0; axis < kAxes; ++axis) {
         position[axis] = load_reals(positions.along[axis] + point);
         is_interior &= axes_[axis].template is_interior<kTaps>(position[axis]);
       }
-      if (!all_true(is_interior) || is_long_) [[unlikely]] {
-        locate_near_edges<kAxes>(positions, point, points, *cell, split);
+      if (!all_true(is_interior)) [[unlikely]] {
+        near_edges[count++] = point;
         continue;
       }
       Offsets offsets{};
@@ -81,7 +90,37 @@ class Locator {
       }
       store_as_int64(cell->offsets, offsets);
       cell->coverage = Coverage::kAll;
+      if constexpr (kTaps == 1) cell->fill_weight = V{};
     }
+    for (int index = 0; index < count; ++index) {
+      const int point = near_edges[index];
+      Cell<Real, kTaps>& near_edge = cells[point / kWidth<Real>];
+      if (reads_fill_ && is_beyond<kAxes>(positions, point)) {
+        locate_nowhere<kAxes>(near_edge);
+      } else {
+        locate_near_edges<kAxes>(positions, point, points, near_edge, split);
+      }
+    }
+  }
+
+  template <int kAxes>
+  [[gnu::always_inline]] bool is_beyond(const Positions<Real>& positions, int point) const {
+    auto may_touch = V{} == V{};
+#pragma GCC unroll 3
+    for (int axis = 0; axis < kAxes; ++axis) {
+      may_touch &= axes_[axis].template may_touch<kTaps>(load_reals(positions.along[axis] + point));
+    }
+    return !any_true(may_touch);
+  }
+
+  template <int kAxes>
+  [[gnu::always_inline]] void locate_nowhere(Cell<Real, kTaps>& cell) const {
+    for (int axis = 0; kTaps > 1 && axis < kAxes; ++axis) {
+      for (V& weight : cell.weights[axis]) weight = splat<V>(unused_weight_);
+    }
+    cell.fill_weight = V{} + 1;
+    store_as_int64(cell.offsets, Offsets{});
+    cell.coverage = Coverage::kNone;
   }
 
   // Returns the first pixel.
@@ -93,12 +132,13 @@ class Locator {
   }
 
   template <int kAxes>
-  [[gnu::noinline]] void locate_near_edges(const Positions<Real>& positions, int point, int points,
-                                           Cell<Real, kTaps>& __restrict cell,
-                                           SplitPoints& split) const {
+  [[gnu::always_inline]] void locate_near_edges(const Positions<Real>& positions, int point,
+                                                int points, Cell<Real, kTaps>& __restrict cell,
+                                                SplitPoints& split) const {
     V firsts[kAxes];
     V image_weight = splat<V>(Real{1});
     MaskFor<V> uses_all = V{} == V{}, uses_any = uses_all, is_split{};
+#pragma GCC unroll 3
     for (int axis = 0; axis < kAxes; ++axis) {
       const Axis<Real>& padding = axes_[axis];
       const V position = load_reals(positions.along[axis] + point);
@@ -106,7 +146,7 @@ class Locator {
         firsts[axis] = locate_interior(position, cell.weights[axis]);
         continue;
       }
-      const auto window = padding.window(padding.template taps<kTaps>(position));
+      const auto window = padding.template window_at<kTaps>(position);
       MaskFor<V> uses_axis{};
 #pragma GCC unroll 4
       for (int tap = 0; tap < kTaps; ++tap) {
@@ -154,6 +194,7 @@ class Locator {
   Axis<Real> axes_[kMaxAxes];
   Real unused_weight_;
   bool is_long_;  // offsets need 64 bits
+  bool reads_fill_;
 };
 
 // Joins the cells of an image with a long axis, whose positions are float64, into cells for

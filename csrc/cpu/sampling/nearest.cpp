@@ -7,38 +7,45 @@ namespace {
 
 template <typename Real>
 bool is_outside(const Cell<Real, 1>& cell, int lane) {
-  return cell.coverage != Coverage::kAll && cell.fill_weight[lane] != 0;
+  return cell.fill_weight[lane] != 0;
 }
 
-template <typename Bits, typename Real>
-[[gnu::flatten]] void copy_to_planes(const Layout& given_layout, const Cell<Real, 1>* cell,
+template <typename Bits, typename Real, int kAxes>
+[[gnu::flatten]] void copy_to_planes(const Layout& given_layout, const Cell<Real, 1>* cells,
                                      const TileSamples& given_tile) {
   using Pixels = Vector<Bits, kWidth<Real> * sizeof(Bits)>;
   const Layout layout = given_layout;
   const TileSamples tile = given_tile;
-  for (int point = 0; point < tile.points; point += kWidth<Real>, ++cell) {
-    Pixels outside{};
-    if (cell->coverage != Coverage::kAll) {
-      outside = __builtin_convertvector(cell->fill_weight != 0, Pixels);
-    }
+  const auto copy = [&](int channels, const Bits* fill) {
+    const Cell<Real, 1>* cell = cells;
+    for (int point = 0; point < tile.points; point += kWidth<Real>, ++cell) {
+      const Pixels outside = __builtin_convertvector(cell->fill_weight != 0, Pixels);
+      tile.upcoming.fetch<1, kAxes>(point);
+      const auto offsets = offsets_of(*cell);
+      const int64_t ahead = cell->offsets[tile.prefetch_lane] + tile.input_ahead;
+      const Bits* plane = static_cast<const Bits*>(tile.input);
+      Bits* output = static_cast<Bits*>(tile.output) + point;
 #pragma GCC unroll 1
-    for (int channel = 0; channel < tile.channels; ++channel) {
-      const Bits* plane = static_cast<const Bits*>(tile.input) + channel * layout.channel_stride;
-      Bits* output = static_cast<Bits*>(tile.output) + channel * tile.channel_stride + point;
-      prefetch_rows<1>(layout.axes, layout, plane + cell->offsets[0], tile.input_ahead);
-      prefetch<Cache::kFirstLevel>(output, tile.output_ahead);
-      Pixels pixels = ~outside & from_lanes<Pixels>([&](int lane) {
-        return load<Bits>(plane + cell->offsets[lane]);
-      });
-      if (tile.fill) pixels |= outside & load<Bits>(static_cast<const Bits*>(tile.fill) + channel);
-      store(output, pixels);
+      for (int channel = 0; channel < channels; ++channel) {
+        prefetch_rows<1>(kAxes, layout, plane, ahead);
+        prefetch<Cache::kFirstLevel>(output, tile.output_ahead);
+        Pixels pixels =
+            ~outside & gather_bits<Bits, kWidth<Real>>(in_register(plane), offsets.data());
+        if (fill) pixels |= outside & load<Bits>(fill + channel);
+        store(output, pixels);
+        plane += layout.channel_stride, output += tile.channel_stride;
+      }
     }
-  }
+  };
+  if (tile.fill) return copy(tile.channels, static_cast<const Bits*>(tile.fill));
+  tile.channels == 1 ? copy(1, nullptr) : copy(tile.channels, nullptr);
 }
 
 template <typename Bits, typename Real>
 void copy_across_points(const Layout& layout, const Cell<Real, 1>* cells, const TileSamples& tile) {
-  in_planes<Bits, Bits>(copy_to_planes<Bits, Real>, layout, cells, tile);
+  const auto kernel =
+      layout.axes == 2 ? copy_to_planes<Bits, Real, 2> : copy_to_planes<Bits, Real, 3>;
+  in_planes<Bits, Bits>(kernel, false, layout, cells, tile);
 }
 
 // For elements so wide that a cell's would not fit in one vector.
@@ -78,7 +85,8 @@ void copy_pixels(const Layout&, const Cell<Real, 1>* cell, const TileSamples& gi
   const auto* input = static_cast<const Bits*>(tile.input);
   auto* output = static_cast<Bits*>(tile.output);
   for (int point = 0; point < tile.points; point += kWidth<Real>, ++cell) {
-    prefetch<Cache::kSecondLevel>(input + cell->offsets[0], tile.input_ahead);
+    prefetch<Cache::kSecondLevel>(input + cell->offsets[tile.prefetch_lane], tile.input_ahead);
+    tile.upcoming.fetch<1, 2>(point);
     const int lanes = std::min(tile.points - point, kWidth<Real>);
     if (kChannels && cell->coverage == Coverage::kAll && lanes == kWidth<Real>) {
       for (int lane = 0; lane < kWidth<Real>; ++lane, output += tile.point_stride) {

@@ -70,6 +70,13 @@ class Axis {
     return (position >= interior_begin_) & (position < interior_end_);
   }
 
+  // Where not, every tap lies outside the image.
+  template <int kTaps>
+  [[gnu::always_inline]] Mask may_touch(V position) const {
+    constexpr Real kReach = 0.5 * kTaps;
+    return (position >= -kReach) & (position <= last_pixel_ + kReach);
+  }
+
   template <int kTaps>
   [[gnu::always_inline]] static Taps<V, kTaps> interior_taps(V position) {
     const V anchor = anchor_of<kTaps>(position);
@@ -134,6 +141,15 @@ class Axis {
     return window;
   }
 
+  // `window(taps(position))` without its slopes, and by a shorter way for the commonest case.
+  template <int kTaps>
+  [[gnu::always_inline]] Window<V, kTaps> window_at(V position) const {
+    if constexpr (kTaps == 2) {
+      if (padding_ == Padding::kConstant || pads_position_) return shifted_pair(position);
+    }
+    return window(taps<kTaps>(position));
+  }
+
  private:
   struct Moved {
     V position;
@@ -143,6 +159,22 @@ class Axis {
   static V constant(Real value) { return splat<V>(value); }
 
   V clamp(V position) const { return clamp_between(position, V{}, last_pixel_); }
+
+  // Two taps that read the fill outside the image. A position that is not finite uses no pixel.
+  [[gnu::always_inline]] Window<V, 2> shifted_pair(V position) const {
+    const auto taps = interior_taps<2>(pads_position_ ? padded(position).position : position);
+    Window<V, 2> window{clamp_between(taps.pixels[0], V{}, last_window_)};
+    const V shift = taps.pixels[0] - window.first;
+    const Mask is_in_place = shift == 0;
+    window.used = {is_in_place | (shift == -1), (is_in_place | (shift == 1)) & (last_pixel_ > 0)};
+#pragma GCC unroll 2
+    for (int pixel = 0; pixel < 2; ++pixel) {
+      const V weight = is_in_place ? taps.weights[pixel] : taps.weights[1 - pixel];
+      window.weights[pixel] = window.used[pixel] ? weight : V{};
+    }
+    window.fill_weight = 1 - (window.weights[0] + window.weights[1]);
+    return window;
+  }
 
   // Below cubic, torch pads a grid's position and not its taps, which decides ties and the slope
   // at a kink. The steps round as torch's do.

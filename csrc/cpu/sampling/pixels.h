@@ -24,6 +24,9 @@ struct TileSamples {
   // From a pixel that is being read, and a sample that is being written, to ones that soon will be.
   int64_t input_ahead;
   int64_t output_ahead;
+  int prefetch_lane;  // of each vector, the lane that `input_ahead` is applied to
+  // The kernels take most of a tile's time, so they fetch all but the first axis of these.
+  Upcoming upcoming;
 };
 
 template <typename Real, int kTaps>

@@ -21,6 +21,15 @@ template <int kTaps, typename T>
   }
 }
 
+// A copy that stays in registers from one channel to the next, which no store can change.
+template <typename Real, int kTaps>
+[[gnu::always_inline]] inline auto offsets_of(const Cell<Real, kTaps>& cell) {
+  std::array<int64_t, kWidth<Real>> offsets;
+#pragma GCC unroll 16
+  for (int lane = 0; lane < kWidth<Real>; ++lane) offsets[lane] = in_register(cell.offsets[lane]);
+  return offsets;
+}
+
 template <int kBytes>
 using BitsOf = std::conditional_t<
     kBytes == 1, int8_t,
@@ -55,12 +64,15 @@ template <typename Bits>
 }
 
 // Runs `kernel` on any tile. It takes at most kChannelsAtOnce channels, and writes whole vectors to
-// a planar output.
+// a planar output or, if it `can_interleave`, to pixels of just those channels.
 template <typename Bits, typename Fill, typename Real, int kTaps>
-[[gnu::noinline]] void in_planes(PixelKernel<Real, kTaps>* kernel, const Layout& layout,
-                                 const Cell<Real, kTaps>* cells, const TileSamples& tile) {
+[[gnu::noinline]] void in_planes(PixelKernel<Real, kTaps>* kernel, bool can_interleave,
+                                 const Layout& layout, const Cell<Real, kTaps>* cells,
+                                 const TileSamples& tile) {
   alignas(kVectorBytes) Bits buffer[kChannelsAtOnce * kTilePoints];
-  const int direct = tile.point_stride == 1 ? tile.points / kWidth<Real> * kWidth<Real> : 0;
+  const bool fits =
+      tile.point_stride == 1 || (can_interleave && tile.point_stride == tile.channels);
+  const int direct = fits ? tile.points / kWidth<Real> * kWidth<Real> : 0;
   for (int64_t first = 0; first < tile.channels; first += kChannelsAtOnce) {
     Bits* output = static_cast<Bits*>(tile.output) + first * tile.channel_stride;
     TileSamples part = tile;
@@ -73,10 +85,10 @@ template <typename Bits, typename Fill, typename Real, int kTaps>
     }
     if (direct < tile.points) {
       part.output = buffer, part.points = tile.points - direct;
-      part.channel_stride = kTilePoints, part.output_ahead = 0;
+      part.channel_stride = kTilePoints, part.point_stride = 1, part.output_ahead = 0;
       kernel(layout, cells + direct / kWidth<Real>, part);
-      copy_planes(buffer, part.channels, part.points, output + direct, tile.channel_stride,
-                  tile.point_stride);
+      copy_planes(buffer, part.channels, part.points, output + direct * tile.point_stride,
+                  tile.channel_stride, tile.point_stride);
     }
   }
 }

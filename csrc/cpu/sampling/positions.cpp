@@ -44,6 +44,10 @@ template <typename Real, typename Position>
 template <typename Real>
 PositionReader<Real>::PositionReader(const PlainLocations& locations)
     : locations_(locations), run_sizes_(locations.output_sizes) {
+  if (locations.source == Source::kTransform) {
+    const int64_t count = locations.matrix.batch_stride == 0 ? 1 : locations.batch;
+    for (int64_t image = 0; image < count; ++image) matrices_.push_back(load_matrix(image));
+  }
   const std::span components(locations_.components, locations.axes);
   if (!components[0].data) return;
   const auto element_bytes = locations.points_element_bytes;
@@ -81,19 +85,19 @@ PositionReader<Real>::PositionReader(const PlainLocations& locations)
 }
 
 template <typename Real>
-void PositionReader<Real>::read(int64_t image, int64_t first, int count,
-                                Positions<Real>& positions) const {
+void PositionReader<Real>::read(int64_t image, int64_t first, int count, Positions<Real>& positions,
+                                int64_t gap) const {
   if (!locations_.components[0].data) {
-    std::ranges::fill(positions.upcoming, reinterpret_cast<const char*>(positions.along));
-    positions.upcoming_bytes_per_point = 0;
+    std::ranges::fill(positions.upcoming.stretches,
+                      reinterpret_cast<const float*>(positions.along));
   } else if (locations_.points_dtype == c10::ScalarType::Half) {
-    read_points<c10::Half>(image, first, count, positions);
+    read_points<c10::Half>(image, first, count, gap, positions);
   } else if (locations_.points_dtype == c10::ScalarType::BFloat16) {
-    read_points<c10::BFloat16>(image, first, count, positions);
+    read_points<c10::BFloat16>(image, first, count, gap, positions);
   } else if (locations_.points_dtype == c10::ScalarType::Float) {
-    read_points<float>(image, first, count, positions);
+    read_points<float>(image, first, count, gap, positions);
   } else {
-    read_points<Real>(image, first, count, positions);
+    read_points<Real>(image, first, count, gap, positions);
   }
   if (locations_.source == Source::kTransform) add_transform(image, first, count, positions);
   for (int point = count; point % kWidth<float> != 0; ++point) {
@@ -105,7 +109,7 @@ void PositionReader<Real>::read(int64_t image, int64_t first, int count,
 
 template <typename Real>
 template <typename T>
-void PositionReader<Real>::read_points(int64_t image, int64_t first, int count,
+void PositionReader<Real>::read_points(int64_t image, int64_t first, int count, int64_t gap,
                                        Positions<Real>& positions) const {
   const int axes = locations_.axes;
   for_each_row(run_sizes_, first, count, [&](const PerAxis& start, int done, int length) {
@@ -116,12 +120,13 @@ void PositionReader<Real>::read_points(int64_t image, int64_t first, int count,
     };
     // Past the tensor's end it is only prefetched, so it is computed as an integer.
     const auto expect = [&](int axis, const T* source, int64_t elements) {
-      positions.upcoming[axis] =
-          reinterpret_cast<const char*>(reinterpret_cast<uintptr_t>(source) + elements * sizeof(T));
+      positions.upcoming.stretches[axis] = reinterpret_cast<const float*>(
+          reinterpret_cast<uintptr_t>(source) + elements * sizeof(T));
     };
     if (is_interleaved_) {
       const T* source = source_of(component(0));
-      for (int axis = 0; axis < axes; ++axis) expect(axis, source, length * axes + axis * count);
+      for (int axis = 0; axis < axes; ++axis)
+        expect(axis, source, (length + gap) * axes + axis * count);
       Real widened[kMaxAxes * kTilePoints];
       const Real* reals = widened;
       if constexpr (std::is_same_v<T, Real>) {
@@ -135,12 +140,11 @@ void PositionReader<Real>::read_points(int64_t image, int64_t first, int count,
     }
     for (int axis = 0; axis < axes; ++axis) {
       const int64_t stride = locations_.components[axis].strides[0];
-      expect(axis, source_of(axis), length * stride);
+      expect(axis, source_of(axis), (length + gap) * stride);
       copy(source_of(axis), stride, length, positions.along[axis] + done,
            [unit = units_[axis]](auto value) { return unit.to_pixels(value); });
     }
   });
-  positions.upcoming_bytes_per_point = sizeof(T);
 }
 
 template <typename Real>
@@ -167,7 +171,7 @@ template <int kAxes>
 }
 
 template <typename Real>
-Matrix PositionReader<Real>::matrix(int64_t image) const {
+Matrix PositionReader<Real>::load_matrix(int64_t image) const {
   Matrix result{{{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}, {0, 0, 0, 1}}};
   const auto& given = locations_.matrix;
   if (!given.data) return result;
@@ -190,7 +194,7 @@ template <typename Real>
 void PositionReader<Real>::add_transform(int64_t image, int64_t first, int count,
                                          Positions<Real>& positions) const {
   const bool has_flow = locations_.components[0].data != nullptr;
-  const Matrix rows = matrix(image);
+  const Matrix& rows = matrix(image);
   const auto add_row = [&](const PerAxis& start, int done, int length) {
     const double x = start[0];
     const auto product = [&](int row) {

@@ -3,6 +3,8 @@
 
 #include <c10/core/ScalarType.h>
 
+#include <vector>
+
 #include "csrc/cpu/sampling/tile.h"
 
 namespace torch_ascend_ops::cpu::sampling {
@@ -13,6 +15,7 @@ struct PlainLocations {
   bool first_dim_first;
   bool align_corners;
   int axes;
+  int64_t batch;
   PerAxis input_sizes;
   PerAxis output_sizes;  // 1 along an axis that the image lacks
 
@@ -42,8 +45,10 @@ class PositionReader {
  public:
   explicit PositionReader(const PlainLocations& locations);
 
-  // From 1 to kTilePoints points, counted through the output's spatial dims.
-  void read(int64_t image, int64_t first, int count, Positions<Real>& positions) const;
+  // From 1 to kTilePoints points, counted through the output's spatial dims. The next tile
+  // is expected to start `gap` points after this one ends.
+  void read(int64_t image, int64_t first, int count, Positions<Real>& positions,
+            int64_t gap = 0) const;
 
   // The slope of a position by its component of the grid, the positions or the flow.
   Real pixels_per_unit(int axis) const { return units_[axis].scale; }
@@ -53,7 +58,7 @@ class PositionReader {
     return locations_.first_dim_first ? locations_.axes - 1 - axis : axis;
   }
 
-  Matrix matrix(int64_t image) const;
+  const Matrix& matrix(int64_t image) const { return matrices_[matrices_.size() > 1 ? image : 0]; }
 
  private:
   // To pixels, in steps that round as torch's do, so that nearest mode breaks the same ties.
@@ -62,13 +67,16 @@ class PositionReader {
     auto to_pixels(auto value) const { return (value + shift) * scale - margin; }
   };
 
+  Matrix load_matrix(int64_t image) const;
   template <typename T>
-  void read_points(int64_t image, int64_t first, int count, Positions<Real>& positions) const;
+  void read_points(int64_t image, int64_t first, int count, int64_t gap,
+                   Positions<Real>& positions) const;
   template <int kAxes>
   void split(const Real* source, int count, Real* destination) const;
   void add_transform(int64_t image, int64_t first, int count, Positions<Real>& positions) const;
 
   PlainLocations locations_;
+  std::vector<Matrix> matrices_;  // of a transform: one for each image, or one for all
   Unit units_[kMaxAxes];
   PerAxis run_sizes_;  // the output's, with the dims joined over which points are evenly spaced
   bool is_interleaved_ = true;  // a run of points is one dense stretch of memory

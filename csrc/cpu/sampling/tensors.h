@@ -28,6 +28,7 @@ inline PlainLocations locations_of(const Locations& locations, const Layout& lay
                        .first_dim_first = locations.first_dim_first,
                        .align_corners = locations.align_corners,
                        .axes = layout.axes,
+                       .batch = output.size(0),
                        .input_sizes = layout.sizes,
                        .output_sizes = layout_of(output).sizes};
   for (int axis = 0; locations.points.defined() && axis < layout.axes; ++axis) {

@@ -48,24 +48,26 @@ struct Rule {
   bool align_corners;  // only for a grid
 };
 
+// Where the next tile's points probably lie, as one stretch of memory for each axis. The loops over
+// this tile fetch them, a little with each vector, so that they arrive while it is computed.
+struct Upcoming {
+  const float* stretches[kMaxAxes] = {};  // whatever their dtype, four bytes a point are fetched
+
+  template <int kFirstAxis, int kEndAxis>
+  [[gnu::always_inline]] void fetch(int point) const {
+#pragma GCC unroll 3
+    for (int axis = kFirstAxis; axis < kEndAxis; ++axis) {
+      prefetch<Cache::kFirstLevel>(stretches[axis], point);
+    }
+  }
+};
+
 // Where a run of consecutive output points reads, in pixels and before any padding. The lanes that
 // follow the last point in its vector repeat that point.
 template <typename Real>
 struct Positions {
   alignas(kVectorBytes) Real along[kMaxAxes][kTilePoints];
-
-  // Where the next tile's points probably lie, as one stretch of memory for each axis.
-  const char* upcoming[kMaxAxes];
-  int64_t upcoming_bytes_per_point;
-
-  // Call for each vector, so that the next tile's points arrive while this tile is computed.
-  template <int kAxes>
-  [[gnu::always_inline]] void prefetch_upcoming(int point) const {
-#pragma GCC unroll 3
-    for (int axis = 0; axis < kAxes; ++axis) {
-      prefetch<Cache::kFirstLevel>(upcoming[axis], point * upcoming_bytes_per_point);
-    }
-  }
+  Upcoming upcoming;
 };
 
 // Calls `visit(start, done, length)` for each part of a tile that lies in one row.

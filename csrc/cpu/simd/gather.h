@@ -27,11 +27,39 @@ inline void store_as_int64(int64_t* destination, Offsets offsets) {
   for (int lane = 0; lane < kLanesOf<Offsets>; ++lane) destination[lane] = offsets[lane];
 }
 
+// The same address or integer, which the compiler must now take as it is. GCC would otherwise
+// regroup `row + offset` for every lane of every row, into more sums than there are registers.
+template <typename T>
+[[gnu::always_inline]] inline T in_register(T value) {
+  asm("" : "+r"(value));
+  return value;
+}
+
+// Lane i is the Bits that start at `row + offsets[i]`.
+template <typename Bits, int kLanes, typename T>
+[[gnu::always_inline]] inline Vector<Bits, kLanes * sizeof(Bits)> gather_bits(
+    const T* row, const int64_t* offsets) {
+  using Result = Vector<Bits, kLanes * sizeof(Bits)>;
+#if defined(__AVX2__)
+  // A broadcast from memory and a blend leave the shuffle units free, which an insertion does not.
+  if constexpr (sizeof(Bits) == sizeof(float) && kLanes == 8) {
+    const auto spread = [&](int lane) { return _mm256_set1_ps(load<float>(row + offsets[lane])); };
+    const auto four = [&](int lane) __attribute__((always_inline)) {
+      return _mm256_blend_ps(_mm256_blend_ps(spread(lane), spread(lane + 1), 0b1010'1010),
+                             _mm256_blend_ps(spread(lane + 2), spread(lane + 3), 0b1010'1010),
+                             0b1100'1100);
+    };
+    return Result(_mm256_blend_ps(four(0), four(4), 0b1111'0000));
+  }
+#endif
+  return from_lanes<Result>([&](int lane) { return load<Bits>(row + offsets[lane]); });
+}
+
 // Lane i is `row[offsets[i]]`.
 template <typename T>
 [[gnu::always_inline]] inline Reals<T> gather(const T* row, const int64_t* offsets) {
   if constexpr (std::floating_point<T>) {
-    return from_lanes<Reals<T>>([&](int lane) { return row[offsets[lane]]; });
+    return gather_bits<T, kWidth<T>>(row, offsets);
   } else if constexpr (std::integral<T>) {
     return to_floats(from_lanes<Ints>([&](int lane) { return int32_t{row[offsets[lane]]}; }));
   } else {
@@ -44,12 +72,10 @@ template <int kWords, typename T>
 [[gnu::always_inline]] inline std::array<Words, kWords> gather_words(const T* row,
                                                                      const int64_t* offsets) {
   if constexpr (kWords == 1) {
-    return {from_lanes<Words>([&](int lane) { return load<uint32_t>(row + offsets[lane]); })};
+    return {gather_bits<uint32_t, kWidth<float>>(row, offsets)};
   } else if constexpr (kWords == 2) {
     const auto pair = [&](int lane) { return load<double>(row + offsets[lane]); };
 #if defined(__AVX2__)
-    // A broadcast from memory and a blend leave the shuffle units free, which an insertion does
-    // not.
     const auto four_pairs = [&](int lane) __attribute__((always_inline)) {
       const auto spread = [&](int step) { return _mm256_set1_pd(pair(lane + step)); };
       return _mm256_castpd_ps(_mm256_blend_pd(_mm256_blend_pd(spread(0), spread(1), 0b1010),
@@ -114,7 +140,7 @@ class GatheredRun {
   static constexpr int kSpareElements = kWords * kWordBytes / sizeof(T) - kCount;
 
   [[gnu::always_inline]] GatheredRun(const T* row, const int64_t* offsets) {
-    read<0>(row - kSkipped, offsets);
+    read<0>(in_register(row - kSkipped), offsets);
   }
 
   template <int kIndex>

@@ -22,6 +22,16 @@ inline V at_most(V value, V limit) {
   return value < limit ? value : limit;
 }
 
+// With a constant limit, GCC would make these of a comparison and a blend.
+#if defined(__AVX2__)
+inline Vector<float> at_least(Vector<float> value, Vector<float> limit) {
+  return _mm256_max_ps(value, limit);
+}
+inline Vector<float> at_most(Vector<float> value, Vector<float> limit) {
+  return _mm256_min_ps(value, limit);
+}
+#endif
+
 // Gives `low` for NaN.
 template <typename V>
 inline V clamp_between(V value, V low, V high) {
@@ -52,6 +62,34 @@ inline V round_down(V value) {
   const V nearest = round_to_nearest(value);
   return nearest > value ? nearest - 1 : nearest;
 }
+
+// Whether `multiply_add` rounds once.
+#if defined(__AVX2__) || defined(__aarch64__)
+inline constexpr bool kFusesMultiplyAdd = true;
+#else
+inline constexpr bool kFusesMultiplyAdd = false;
+#endif
+
+template <typename V>
+inline V multiply_add(V a, V b, V c) {
+  return a * b + c;
+}
+
+#if defined(__AVX2__)
+inline Vector<float> multiply_add(Vector<float> a, Vector<float> b, Vector<float> c) {
+  return _mm256_fmadd_ps(a, b, c);
+}
+inline Vector<double> multiply_add(Vector<double> a, Vector<double> b, Vector<double> c) {
+  return _mm256_fmadd_pd(a, b, c);
+}
+#elif defined(__aarch64__)
+inline Vector<float> multiply_add(Vector<float> a, Vector<float> b, Vector<float> c) {
+  return vfmaq_f32(c, a, b);
+}
+inline Vector<double> multiply_add(Vector<double> a, Vector<double> b, Vector<double> c) {
+  return vfmaq_f64(c, a, b);
+}
+#endif
 
 #if defined(__AVX2__)
 inline constexpr int kRoundToNearest = _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC;

@@ -62,27 +62,40 @@ inline Vector<float> load_integers(const T* source) {
   return to_floats(__builtin_convertvector(load<Vector<T, kWidth<T> * sizeof(T)>>(source), Ints));
 }
 
-// Rounds to nearest even, and saturates. NaN gives the lowest value.
+#if defined(__AVX2__)
+// Packing these saturates them. Whatever is too low for int32, and NaN, has become its lowest
+// value.
+template <typename T>
+inline __m256i round_for_packing(Vector<float> values) {
+  return _mm256_cvtps_epi32(_mm256_min_ps(_mm256_set1_ps(std::numeric_limits<T>::max()), values));
+}
+#endif
+
+// Rounds to nearest even, and saturates. NaN gives the lowest value. Only the low bits are set
+// right.
+template <typename T>
+inline Words to_low_bits(Vector<float> values) {
+  using Limits = std::numeric_limits<T>;
+  constexpr float kRounder = 0x1.8p23f;  // the sum's last digit is worth 1
+  return Words(kRounder + clamp_between(values, splat<Vector<float>>(float{Limits::min()}),
+                                        splat<Vector<float>>(float{Limits::max()})));
+}
+
 template <typename T>
 inline void store_integers(T* destination, Vector<float> values) {
-  using Limits = std::numeric_limits<T>;
-  values = clamp_between(values, splat<Vector<float>>(float{Limits::min()}),
-                         splat<Vector<float>>(float{Limits::max()}));
 #if defined(__AVX2__)
-  const __m256i wholes = _mm256_cvtps_epi32(values);
+  constexpr bool kIsSigned = std::is_signed_v<T>;
+  const __m256i wholes = round_for_packing<T>(values);
   const __m128i low = _mm256_castsi256_si128(wholes), high = _mm256_extracti128_si256(wholes, 1);
-  const __m128i shorts =
-      Limits::is_signed ? _mm_packs_epi32(low, high) : _mm_packus_epi32(low, high);
+  const __m128i shorts = kIsSigned ? _mm_packs_epi32(low, high) : _mm_packus_epi32(low, high);
   if constexpr (sizeof(T) == 1) {
-    store(destination, _mm_cvtsi128_si64(Limits::is_signed ? _mm_packs_epi16(shorts, shorts)
-                                                           : _mm_packus_epi16(shorts, shorts)));
+    store(destination, _mm_cvtsi128_si64(kIsSigned ? _mm_packs_epi16(shorts, shorts)
+                                                   : _mm_packus_epi16(shorts, shorts)));
   } else {
     store(destination, shorts);
   }
 #else
-  // The sum's last digit is worth 1, so its low bits are the rounded value.
-  constexpr float kRounder = 0x1.8p23f;
-  const Shorts shorts = __builtin_convertvector(Words(values + kRounder), Shorts);
+  const Shorts shorts = __builtin_convertvector(to_low_bits<T>(values), Shorts);
   store(destination, __builtin_convertvector(shorts, Vector<T, kWidth<T> * sizeof(T)>));
 #endif
 }

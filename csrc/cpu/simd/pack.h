@@ -33,23 +33,11 @@ inline void narrow(const Pack<RealFor<Pixel>>& pack, Pixel* pixels) {
 // Bytes are rounded to nearest even and saturated; NaN gives 0.
 #if defined(__AVX2__)
 
-inline Pack<float> widen(const uint8_t* pixels) {
-  Pack<float> pack;
-  for (int i = 0; i < kPackVectors; ++i) {
-    const __m128i bytes = _mm_cvtsi64_si128(load<int64_t>(pixels + i * kWidth<float>));
-    pack[i] = _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(bytes));
-  }
-  return pack;
-}
-
 inline void narrow(const Pack<float>& pack, uint8_t* pixels) {
-  // The packing saturates, but a float too large for int32 becomes negative, as NaN does.
-  const auto whole = [&](int i) {
-    return _mm256_cvtps_epi32(_mm256_min_ps(_mm256_set1_ps(kMaxByte), pack[i]));
-  };
-  const __m256i by_lane = _mm256_packus_epi16(_mm256_packs_epi32(whole(0), whole(1)),
-                                              _mm256_packs_epi32(whole(2), whole(3)));
-  store(pixels, _mm256_permutevar8x32_epi32(by_lane, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
+  const auto whole = [&](int i) { return reals_detail::round_for_packing<uint8_t>(pack[i]); };
+  const __m256i by_segment = _mm256_packus_epi16(_mm256_packs_epi32(whole(0), whole(1)),
+                                                 _mm256_packs_epi32(whole(2), whole(3)));
+  store(pixels, _mm256_permutevar8x32_epi32(by_segment, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
 }
 
 #else  // Plain loops, which the compiler turns into vector conversions.
@@ -61,12 +49,8 @@ inline Pack<float> widen(const uint8_t* pixels) {
 }
 
 inline void narrow(const Pack<float>& pack, uint8_t* pixels) {
-  constexpr float kRounder = 1 << 23;  // from here up, floats are whole numbers
-  Vector<int32_t> wholes[kPackVectors];
-  for (int i = 0; i < kPackVectors; ++i) {
-    const Vector<float> positive = pack[i] > 0 ? pack[i] : 0;
-    wholes[i] = Vector<int32_t>((positive < kMaxByte ? positive : kMaxByte) + kRounder);
-  }
+  Words wholes[kPackVectors];
+  for (int i = 0; i < kPackVectors; ++i) wholes[i] = reals_detail::to_low_bits<uint8_t>(pack[i]);
   // The low byte of each float's bits is now the result.
   std::ranges::copy(load<std::array<int32_t, kPerPack<float>>>(wholes), pixels);
 }
