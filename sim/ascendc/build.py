@@ -45,7 +45,7 @@ KERNEL_FLAGS = (
     "-Wno-narrowing",
     "-Werror=return-type",
 )
-_STACK_BYTES = 32 * 1024  # Of a kernel on the chip.
+_STACK_BYTES = {"910b": 32 * 1024, "310p": 16000, "950": 32 * 1024}  # Of a kernel on the chip.
 _ENGINE_NAME = "libascendc_sim.so"
 
 
@@ -61,14 +61,18 @@ def run_compiler(*arguments: PathLike, cwd: Path | None = None) -> None:
         raise CompileError(f"{shlex.join(command)}\n{result.stderr}")
 
 
+def _chosen(chip: str | None) -> str:
+    chip = chip or os.environ.get("ASCEND_SIM_CHIP", "910b")
+    if chip not in ARCHITECTURES:
+        raise CompileError(f"kernels run on the chips {', '.join(ARCHITECTURES)}, not on {chip!r}")
+    return chip
+
+
 def preprocessor_flags(
     include_dirs: Iterable[PathLike], defines: Mapping[str, object], chip: str | None = None
 ) -> list[str]:
     """The -I and -D flags of a kernel."""
-    chip = chip or os.environ.get("ASCEND_SIM_CHIP", "910b")
-    if chip not in ARCHITECTURES:
-        raise CompileError(f"kernels run on the chips {', '.join(ARCHITECTURES)}, not on {chip!r}")
-    defines = {**defines, "__NPU_ARCH__": ARCHITECTURES[chip]}
+    defines = {**defines, "__NPU_ARCH__": ARCHITECTURES[_chosen(chip)]}
     flags = [f"-I{Path(directory).resolve()}" for directory in (INCLUDE_DIR, *include_dirs)]
     return flags + [f"-D{name}={value}" for name, value in sorted(defines.items())]
 
@@ -170,7 +174,7 @@ def kernel_library(
         run_compiler(
             *KERNEL_FLAGS,
             "-O1",
-            f"-Werror=frame-larger-than={_STACK_BYTES}",
+            f"-Werror=frame-larger-than={_STACK_BYTES[_chosen(chip)]}",
             *scalar_count.COMPILER_FLAGS,
             *flags,
             "-MMD",

@@ -4,6 +4,7 @@ It needs the headers alone, of any architecture, and finds the toolkit as `pip i
 """
 
 import argparse
+import itertools
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -16,11 +17,11 @@ from sim.ascendc.build import ARCHITECTURES, run_compiler
 FLAGS = ("-std=c++17", "-fsyntax-only", "-Werror=narrowing", "-Werror=return-type")
 # The mode in which CANN's CPU debugger compiles a kernel with g++.
 KERNEL_MODE = ("ASCENDC_CPU_DEBUG=1", "__CCE_KT_TEST__=1")
-# For each chip, the folder of its implementation in the headers, and the macros that select it.
+# For each chip, the names that its folder of headers has had, and the macros that select it.
 CHIPS = {
     "910b": ("dav_c220", "__CCE_AICORE__=220", "__DAV_C220__"),
     "310p": ("dav_m200", "__CCE_AICORE__=200", "__DAV_M200__"),
-    "950": ("dav_3510", "__CCE_AICORE__=310", "__DAV_C310__"),
+    "950": ("dav_3510 dav_c310", "__CCE_AICORE__=310", "__DAV_C310__"),
 }
 HOST_FOLDERS = ("include", "ascendc/include/highlevel_api")
 KERNEL_FOLDERS = (
@@ -45,7 +46,8 @@ def compiler_runs(headers: Path) -> dict[str, list[str]]:
     }
     text = "".join(path.read_text() for path in ROOT.glob("op_kernel/**/*.[hc]*"))
     for chip, (implementation, *macros) in CHIPS.items():
-        if not any((headers / folder / implementation).is_dir() for folder in KERNEL_FOLDERS):
+        places = itertools.product(KERNEL_FOLDERS, implementation.split())
+        if not any((headers / folder / name).is_dir() for folder, name in places):
             print(f"NOT CHECKED: the toolkit has no headers for the {chip} ({implementation})")
             continue
         target = [f"-D{macro}" for macro in (*macros, f"__NPU_ARCH__={ARCHITECTURES[chip]}")]

@@ -82,6 +82,13 @@ def test_what_the_310p_lacks_does_not_compile_for_it(write_kernel):
         assert f"static assertion failed: {message}" in str(error.value)
 
 
+def test_the_310p_has_a_smaller_stack(write_kernel):
+    path = write_kernel("volatile float stack[4000]; stack[0] = 1;")
+    sim.compile(path, "kernel", chip="910b")
+    with pytest.raises(sim.CompileError, match="frame size"):
+        sim.compile(path, "kernel", chip="310p")
+
+
 def test_no_kernel_is_built_for_a_chip_that_runs_none(write_kernel):
     with pytest.raises(sim.CompileError, match="not on '910a'"):
         sim.compile(write_kernel(""), "kernel", chip="910a")

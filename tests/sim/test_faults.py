@@ -64,6 +64,7 @@ def test_the_calls_and_types_that_the_chip_lacks_do_not_compile(write_kernel):
     [
         ("float", "volatile float stack[8192]; stack[0] = 1; a.GetValue(0)", "frame size"),
         ("half", "a.SetValue(0, a.GetValue(0) * a.GetValue(1))", "half_arithmetic"),
+        ("float", "int32_t half = 1", "qualified-id"),
         ("half", "a.SetValue(0, 1.0f + a.GetValue(1))", "half_arithmetic"),
     ],
 )

@@ -64,16 +64,19 @@ float ScalarFromHalf(uint16_t bits);
 template <typename T, typename... Listed>
 constexpr bool kIsOneOf = (std::is_same_v<T, Listed> || ...);
 
-}  // namespace AscendC::Sim
-
-struct half {
-  half() = default;
+struct ScalarHalf {
+  ScalarHalf() = default;
   template <typename T, typename = std::enable_if_t<std::is_arithmetic_v<T>>>
-  half(T value) : bits(AscendC::Sim::ScalarToHalf(static_cast<float>(value))) {}
-  operator float() const { return AscendC::Sim::ScalarFromHalf(bits); }
+  ScalarHalf(T value) : bits(ScalarToHalf(static_cast<float>(value))) {}
+  operator float() const { return ScalarFromHalf(bits); }
 
   uint16_t bits;
 };
+
+}  // namespace AscendC::Sim
+
+// The device compiler has this type built in, so nothing else may take its name.
+#define half AscendC::Sim::ScalarHalf
 
 // The scalar unit converts bfloat16 only through ToFloat and ToBfloat16.
 struct bfloat16_t {
