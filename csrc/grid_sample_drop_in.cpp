@@ -5,6 +5,7 @@
 #include <ATen/ops/grid_sampler_3d_backward_ops.h>
 #include <ATen/ops/grid_sampler_3d_ops.h>
 
+#include "csrc/checks.h"
 #include "csrc/drop_in.h"
 #include "csrc/sampling.h"
 
@@ -21,10 +22,12 @@ constexpr std::array kPaddings{Padding::kConstant, Padding::kBorder, Padding::kR
 template <typename Slot>
 bool serves(const Slot& slot, int64_t rank, const at::Tensor& input, const at::Tensor& grid,
             uint64_t mode, uint64_t padding_mode) {
-  const bool valid_dtypes = grid.scalar_type() == input.scalar_type()
-                                ? grid.is_floating_point() && grid.element_size() > 1
-                                : grid.scalar_type() == at::kFloat && input.is_floating_point() &&
-                                      input.element_size() == 2;
+  const at::ScalarType dtype = input.scalar_type();
+  const bool takes_float32_grid =
+      is_float(dtype) ? dtype != at::kDouble : at::isIntegralType(dtype, /*includeBool=*/true);
+  const bool valid_dtypes = grid.scalar_type() == at::kFloat
+                                ? takes_float32_grid
+                                : is_float(dtype) && grid.scalar_type() == dtype;
   return valid_dtypes && input.dim() == rank + 2 && grid.device() == input.device() &&
          mode < kModes.size() && padding_mode < kPaddings.size() &&
          slot.find({problem_of(input), Source::kGrid, kFilters[mode], kPaddings[padding_mode]});

@@ -5,10 +5,10 @@ from __future__ import annotations
 import ctypes
 import threading
 from collections.abc import Callable
-from contextlib import ContextDecorator
-from typing import Any, TypeVar, overload
+from functools import wraps
+from typing import Any, TypeVar, cast, overload
 
-import torch
+from torch.compiler import is_dynamo_compiling
 
 from ._native import core
 
@@ -34,16 +34,28 @@ class _OpenBlocks(threading.local):
 _open_blocks = _OpenBlocks()
 
 
-class Patch(ContextDecorator):
-    """What `patch()` returns. Inside compiled code it does nothing: the compiler looks for it."""
+class Patch:
+    """What `patch()` returns. Inside compiled code it does nothing: the compiler looks for it.
+
+    The methods must not name the module `torch`. If they did, Dynamo would compile them on their
+    own where it has left their caller to Python, and then too they would do nothing.
+    """
+
+    def __call__(self, function: _Function) -> _Function:
+        @wraps(function)
+        def patched(*args: Any, **kwargs: Any) -> Any:
+            with Patch():
+                return function(*args, **kwargs)
+
+        return cast("_Function", patched)
 
     def __enter__(self) -> Patch:
-        if not torch.compiler.is_dynamo_compiling():
+        if not is_dynamo_compiling():
             _open_blocks.patched_before.append(_set_patched(True))
         return self
 
     def __exit__(self, *exception: object) -> None:
-        if not torch.compiler.is_dynamo_compiling():
+        if not is_dynamo_compiling():
             _set_patched(_open_blocks.patched_before.pop())
 
 

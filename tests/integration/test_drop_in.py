@@ -142,6 +142,12 @@ def test_a_recomputation_after_the_block_is_torchs(reentrant):
     assert_close([x.grad for x in ours], output_and_gradients(layers, tensors)[1])
 
 
+def test_what_torch_refuses_may_work():
+    labels, grid = torch.tensor([[[[3, 2**30 + 1]]]]).int(), torch.full((1, 1, 1, 2), 0.4)
+    with patch():
+        assert grid_sample(labels, grid, "nearest", align_corners=False).item() == 2**30 + 1
+
+
 def test_modules_in_place(device):
     x = torch.tensor([[1.0, 3]]).to(device)
     with patch():
@@ -296,14 +302,20 @@ def test_a_compiled_graph_has_our_grid_sample_and_torchs_threshold(inside, mode)
         graphs.append(graph.code)
         return graph
 
-    def with_a_block(*tensors):
-        with patch():
-            return model(*tensors)
-
     with mode(), contextlib.nullcontext() if inside else patch():
-        actual = torch.compile(with_a_block if inside else model, backend=backend, fullgraph=True)(
+        actual = torch.compile(patch(model) if inside else model, backend=backend, fullgraph=True)(
             *tensors
         )
     assert_close(actual, model(*tensors))
     assert graphs[0].count("torch_ascend_ops") == 1 and "torch_ascend_ops.grid_sample" in graphs[0]
     assert not is_on()
+
+
+def test_a_block_holds_across_a_break_in_a_compiled_graph():
+    def function(*tensors):
+        with patch():
+            torch._dynamo.graph_break()
+            return model(*tensors)
+
+    compiled = torch.compile(function, backend="eager")
+    assert "grid_sample" in our_ops_called(lambda: compiled(*inputs())) and not is_on()
