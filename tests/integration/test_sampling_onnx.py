@@ -4,10 +4,10 @@ from functools import partial
 
 import pytest
 import torch
-from tests.integration.test_onnx import Calls, check, export, pytestmark  # noqa: F401
 
 import torch_ascend_ops as ops
 from tests.contract.sampling import MODES, PADDINGS, random_image, scattered_positions
+from tests.integration.test_onnx import Calls, check, export, pytestmark  # noqa: F401
 
 
 def remap_call(dtype=torch.float32, rank=2, **options):

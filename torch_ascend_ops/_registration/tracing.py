@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -68,10 +69,44 @@ def _fix_floats(node: Any) -> None:
     node.args, node.kwargs = torch.fx.map_arg((node.args, node.kwargs), fixed)
 
 
+@contextmanager
+def _untraced() -> Iterator[None]:
+    state = torch._C._get_tracing_state()
+    torch._C._set_tracing_state(None)  # type: ignore[attr-defined]
+    try:
+        yield
+    finally:
+        torch._C._set_tracing_state(state)  # type: ignore[attr-defined]
+
+
+def copy_for_onnx(destination: Tensor, result: Tensor) -> None:
+    """`destination.copy_(result)` for the TorchScript ONNX exporter.
+
+    That exporter refuses a plain copy, and silently drops one to a view that was made earlier.
+    So the copy is traced as a new value for the tensor, and for its base, at the traced sizes.
+    """
+    values = [(destination, result)]
+    if (base := destination._base) is not None:
+        with _untraced():
+            shape, count = base.shape, base.numel()
+            places = torch.empty_like(base, dtype=torch.int64).copy_(
+                torch.arange(count).view(shape)
+            )
+            offset = destination.storage_offset() - base.storage_offset()
+            index = places.as_strided(destination.shape, destination.stride(), offset).flatten()
+            written = len(index)
+        values.append(
+            (base, base.reshape(count).scatter(0, index, result.reshape(written)).view(shape))
+        )
+    with _untraced():
+        destination.detach().copy_(result)
+    for tensor, value in values:
+        torch._C._set_value_trace(tensor, torch._C._get_value_trace(value))  # type: ignore[attr-defined]
+
+
 def _jit_trace(op: Any, *args: Any) -> Any:
     """Records the op as torch.jit.trace would, whose own handler a Tracer kernel cannot reach."""
-    state = torch._C._get_tracing_state()
-    graph: Any = state.graph()
+    graph: Any = torch._C._get_tracing_state().graph()
 
     def traced(value: Any, type: Any) -> Any:
         if isinstance(value, Tensor):
@@ -84,11 +119,8 @@ def _jit_trace(op: Any, *args: Any) -> Any:
 
     inputs = [traced(arg, slot.type) for arg, slot in zip(args, op._schema.arguments, strict=True)]
     node = graph.insertNode(graph.create(op.name(), inputs, len(op._schema.returns)))
-    torch._C._set_tracing_state(None)  # type: ignore[attr-defined]
-    try:
+    with _untraced():
         results = op(*args)
-    finally:
-        torch._C._set_tracing_state(state)  # type: ignore[attr-defined]
     tensors = [results] if isinstance(results, Tensor) else results or []
     for tensor, output in zip(tensors, node.outputs(), strict=True):
         output.inferTypeFrom(tensor)

@@ -6,11 +6,13 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from .._declaration import Gradient, MappedDims, mapped_first
 from .autograd import in_place_recorder, register_autograd
 from .calls import library
+from .tracing import copy_for_onnx
 from .vmap import register_vmap
 
 
@@ -38,7 +40,10 @@ def register_writing_form(
             raise RuntimeError(
                 f"{op._opname}: {name} must be {form(*wanted)}, but is {form(*given)}"
             )
-        destination.copy_(result)
+        (copy_for_onnx if torch.jit.is_tracing() else Tensor.copy_)(destination, result)
+
+    def write(compute: Callable[..., Tensor], *args: Any) -> None:
+        compute_and_copy(lambda *inputs: compute(*copied(inputs)), *args)
 
     def mapped(count: int, dims: MappedDims, *args: Any) -> tuple[None, None]:
         if dims[target] is None:
@@ -50,11 +55,11 @@ def register_writing_form(
         args[target].movedim(dims[target], 0).copy_(mapped_first(result, dim, count))
         return None, None
 
-    by_copy = partial(compute_and_copy, lambda *args: op(*copied(args)))
+    by_copy = partial(write, op)
     reverse = in_place_recorder(writer, op, gradient, by_copy) if in_place else by_copy
     register_autograd(writer, reverse, by_copy)
     register_vmap(writer, mapped)
     # Compilers then meet no write but torch's `copy_`. Around a custom op that writes to a view,
     # Inductor drops the copy that the gradient needs of the old values.
     library.impl(writer, partial(compute_and_copy, op), "Functionalize")
-    return compute_and_copy
+    return write

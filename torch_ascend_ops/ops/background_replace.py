@@ -142,7 +142,7 @@ def _still_behind_frames(size: int, dtype: torch.dtype) -> Sequence[Tensor]:
 
 def _over_the_source(background: Tensor, source: Tensor, mask: Tensor) -> Tensor:
     # Under vmap, `out` must be mapped whenever an input is.
-    frames = torch.empty_like(background_replace(background, source, mask)).copy_(source)
+    frames = source + torch.zeros_like(background_replace(background, source, mask))
     return background_replace(background, frames, mask, out=frames)
 
 

@@ -19,6 +19,11 @@ def _saturated(number: float, dtype: torch.dtype) -> float:
     return min(max(number, limits.min), limits.max)
 
 
+def _scalar(number: float, like: Tensor) -> Tensor:
+    """Unlike `new_full` it lets a float overflow, and unlike `new_tensor` it can be exported."""
+    return like.new_ones(()) * (float(number) if like.is_floating_point() else number)
+
+
 def above(input: Tensor, bound: float) -> Tensor:
     """`input > bound`: exact for integers, and in float32 for the floats up to that width."""
     if input.is_floating_point():
@@ -50,8 +55,8 @@ def cv_threshold(src: Tensor, thresh: float, maxval: float, type: int) -> Tensor
         ceiling = math.floor(_saturated(thresh, src.dtype))
         maxval = round(_saturated(maxval, src.dtype))
     if type == TRUNC:
-        return pixels.new_tensor(ceiling).where(above(src, thresh), pixels).to(src.dtype)
-    chosen = pixels.new_tensor(maxval) if type in (BINARY, BINARY_INV) else pixels
+        return _scalar(ceiling, pixels).where(above(src, thresh), pixels).to(src.dtype)
+    chosen = _scalar(maxval, pixels) if type in (BINARY, BINARY_INV) else pixels
     compare = at_most if type in (BINARY_INV, TOZERO_INV) else above
     return chosen.where(compare(src, thresh), 0).to(src.dtype)
 
