@@ -2,12 +2,17 @@ set(CMAKE_CXX_STANDARD 17)
 include_directories(${PROJECT_SOURCE_DIR})
 file(GLOB definitions *.cpp)
 
+# CANN 8.5 refuses an OpDef that names a chip it does not know, even if that chip is not built.
+if(NOT ascend950 IN_LIST ASCEND_COMPUTE_UNIT)
+  set(chip_options -DTAO_WITHOUT_950)
+endif()
+
 # Compiles the OpDefs at once, outside CMake's targets, and writes the aclnn sources from them.
 npu_op_code_gen(
   SRC ${definitions}
   PACKAGE ${PROJECT_NAME}
   OUT_DIR ${ASCEND_AUTOGEN_PATH}
-  COMPILE_OPTIONS -std=c++${CMAKE_CXX_STANDARD} -I${PROJECT_SOURCE_DIR})
+  COMPILE_OPTIONS -std=c++${CMAKE_CXX_STANDARD} -I${PROJECT_SOURCE_DIR} ${chip_options})
 file(GLOB aclnn_sources ${ASCEND_AUTOGEN_PATH}/aclnn_*.cpp)
 
 npu_op_library(cust_optiling TILING ${definitions})

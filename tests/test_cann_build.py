@@ -100,6 +100,26 @@ def test_builds_for_the_chips_that_are_named_or_present(
     assert sorted(path.name for path in build().glob("op_impl/ai_core/tbe/kernel/*")) == built
 
 
+@pytest.mark.parametrize("named", ["ascend910b", "ascend910b,ascend950"])
+def test_the_ops_name_the_950_only_if_it_is_built(toolkit, build, monkeypatch, named):
+    """CANN 8.5 does not know that chip, and stops at an OpDef that names it."""
+    monkeypatch.setenv(chips.VARIABLE, named)
+    calls = (build() / "calls.txt").read_text().splitlines()
+    code_gen = next(call for call in calls if call.startswith("code_gen"))
+    options = code_gen.partition("COMPILE_OPTIONS")[2].split()
+    source = """
+        #include <cstdio>
+        #include "op_kernel/common/chips.h"
+        int main() { for (const tao::Chip& chip : tao::kChips) std::puts(chip.soc); }
+    """
+    program = toolkit / "list_chips"
+    command = ["g++", *options, "-xc++", "-", "-o", program]
+    subprocess.run(command, input=source, text=True, check=True)
+    declared = subprocess.check_output(program, text=True).split()
+    assert "ascend910b" in declared
+    assert ("ascend950" in declared) == ("ascend950" in named)
+
+
 def test_an_unknown_chip_is_refused(toolkit, build, monkeypatch):
     monkeypatch.setenv(chips.VARIABLE, "ascend310b")
     with pytest.raises(ValueError, match=r"must list some of .*ascend950.* got \['ascend310b'\]"):

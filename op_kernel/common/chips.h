@@ -36,7 +36,11 @@ TAO_HOST_DEVICE constexpr int32_t LeastCopied(const Chip& chip, int64_t item_byt
 }
 
 #ifndef __CCE_AICORE__
+#ifdef TAO_WITHOUT_950  // See op_host/CMakeLists.txt.
+constexpr Chip kChips[] = {kAtlasA2, kAtlasA3, kAscend310P};
+#else
 constexpr Chip kChips[] = {kAtlasA2, kAtlasA3, kAscend310P, kAscend950};
+#endif
 
 // A kernel may rely on all of these, unless its op is declared for every chip.
 constexpr bool RunsEveryKernel(const Chip& chip) {
