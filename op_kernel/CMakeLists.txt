@@ -10,8 +10,10 @@ foreach(kernel_file ${kernel_files})
                         KERNEL_DIR . KERNEL_FILE ${kernel_file})
 endforeach()
 
-# Every call is inlined, so a large kernel may jump further than one instruction can.
-npu_op_kernel_options(ascendc_kernels ALL OPTIONS -mllvm -cce-aicore-jump-expand=true)
+# Every call is inlined, so a large kernel may jump further than one instruction can. And no kernel
+# gives a tensor a shape, whose room would be most of each tensor's on the stack.
+npu_op_kernel_options(ascendc_kernels ALL
+                      OPTIONS -mllvm -cce-aicore-jump-expand=true -DK_MAX_SHAPE_DIM=0)
 npu_op_kernel_library(ascendc_kernels SRC_BASE ${CMAKE_CURRENT_SOURCE_DIR}
                       TILING_LIBRARY cust_optiling)
 npu_op_package_add(${PROJECT_NAME} LIBRARY ascendc_kernels)

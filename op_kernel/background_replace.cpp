@@ -44,6 +44,7 @@ class BackgroundReplace {
         result_(GlobalOf<T>(result)),
         buffers_(tiling),
         floats_(pipe, buffers_),
+        spreader_(tiles_, floats_.scratch),
         background_(pipe, background, tiling.background, tiles_, buffers_.background,
                     floats_.background, floats_.scratch),
         source_(pipe, source, tiling.source, tiles_, buffers_.source, floats_.source,
@@ -66,9 +67,9 @@ class BackgroundReplace {
       background_.Fetch(tile);
       source_.Fetch(tile);
 
-      if (mask_.Update()) Complement();
-      background_.Update();
-      source_.Update();
+      if (mask_.Update(spreader_)) Complement();
+      background_.Update(spreader_);
+      source_.Update(spreader_);
       LocalTensor<T> output = outputs_.template AllocTensor<T>();
       Blend(output, length);
       outputs_.EnQue(output);
@@ -125,6 +126,7 @@ class BackgroundReplace {
   const GlobalTensor<T> result_;
   const BackgroundReplaceBuffers buffers_;
   BlendFloats floats_;
+  PixelSpreader spreader_;
   Operand background_;
   Operand source_;
   Operand mask_;

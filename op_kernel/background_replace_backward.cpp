@@ -51,6 +51,7 @@ class BackgroundReplaceBackward {
         results_(outputs),
         buffers_(tiling),
         floats_(pipe, buffers_),
+        spreader_(tiles_, floats_.scratch),
         grad_(pipe, inputs.grad, tiling.grad, tiles_, buffers_.grad, floats_.grad, floats_.scratch),
         background_(pipe, inputs.background, tiling.background, tiles_, buffers_.background,
                     floats_.background, floats_.scratch),
@@ -98,8 +99,8 @@ class BackgroundReplaceBackward {
     background_.Fetch(tile);
     source_.Fetch(tile);
 
-    mask_.Update();
-    grad_.Update();
+    mask_.Update(spreader_);
+    grad_.Update(spreader_);
     if (tiling_.makes_source_grad) {
       Mul(scratch, floats_.grad, floats_.mask, length);
       Write(results_.source_grad, tiling_.frames, tile, scratch);
@@ -115,8 +116,8 @@ class BackgroundReplaceBackward {
       }
     }
     if (tiling_.term == SummedTerm::kMask) {
-      background_.Update();
-      source_.Update();
+      background_.Update(spreader_);
+      source_.Update(spreader_);
       Sub(scratch, floats_.source, floats_.background, length);
       MulAddDst(floats_.terms, floats_.grad, scratch, length);
     } else if (tiling_.term == SummedTerm::kGrad) {
@@ -148,6 +149,7 @@ class BackgroundReplaceBackward {
   const BlendOutputs results_;
   const BackgroundReplaceBackwardBuffers buffers_;
   const BlendBackwardFloats floats_;
+  PixelSpreader spreader_;
   Operand grad_;
   Operand background_;
   Operand source_;

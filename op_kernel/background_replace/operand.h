@@ -77,7 +77,7 @@ class Operand {
   }
 
   // Brings the floats up to date with the last Fetch, and returns whether they changed.
-  __aicore__ inline bool Update() {
+  __aicore__ inline bool Update(PixelSpreader& spreader) {
     if (!fetched_) return false;
     const bool dense = layout_.form == BlendForm::kDense;
     const AscendC::LocalTensor<float>& values = dense ? floats_ : scratch_;
@@ -85,7 +85,7 @@ class Operand {
     ToFloats(values, raw, As<half>(dense ? scratch_ : floats_));
     queue_.FreeTensor(raw);
     if (layout_.scale != 1.0f) AscendC::Muls(values, values, layout_.scale, count_);
-    if (!dense) broadcaster_.Expand(count_);
+    if (!dense) broadcaster_.Expand(count_, spreader);
     return true;
   }
 

@@ -15,8 +15,9 @@ from sim import CompileError, installation
 from sim.ascendc.build import ARCHITECTURES, run_compiler
 
 FLAGS = ("-std=c++17", "-fsyntax-only", "-Werror=narrowing", "-Werror=return-type")
-# The mode in which CANN's CPU debugger compiles a kernel with g++.
-KERNEL_MODE = ("ASCENDC_CPU_DEBUG=1", "__CCE_KT_TEST__=1")
+# The mode in which CANN's CPU debugger compiles a kernel with g++, and op_kernel/CMakeLists.txt's
+# own macro.
+KERNEL_MODE = ("ASCENDC_CPU_DEBUG=1", "__CCE_KT_TEST__=1", "K_MAX_SHAPE_DIM=0")
 # For each chip, the names that its folder of headers has had, and the macros that select it.
 CHIPS = {
     "910b": ("dav_c220", "__CCE_AICORE__=220", "__DAV_C220__"),
