@@ -35,13 +35,9 @@ def _against_opencv(
 def _arrays_against_tensors(in_place: bool) -> Calls:
     shape = 1080, 1920, 3
     frame, mask = inputs.frames(shape), inputs.frames(shape[:2], torch.float32, seed=2)
-    green, array, matte = (
-        torch.tensor([0, 255, 0], dtype=torch.uint8),
-        frame.numpy().copy(),
-        mask.numpy(),
-    )
+    green, array, matte = (0, 255, 0), frame.numpy().copy(), mask.numpy()
     return Calls(
-        lambda: background_replace((0, 255, 0), array, matte, out=array if in_place else None),
+        lambda: background_replace(green, array, matte, out=array if in_place else None),
         lambda: background_replace(green, frame, mask),
         (frame, mask),
     )

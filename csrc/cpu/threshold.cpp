@@ -24,11 +24,22 @@ struct ByteRun {
   uint8_t* output;
   int64_t bytes;
   bool bypass_cache;
+  // More than one run, this many bytes apart, only in place and of whole vectors.
+  int64_t repeats = 1;
+  int64_t step = 0;
 };
 
 // `select` maps a vector to a vector.
 template <typename Bits, typename Select>
 void map_bytes(const ByteRun run, Select select) {
+  if (run.repeats > 1) {
+    for (int64_t repeat = 0; repeat < run.repeats; ++repeat) {
+      uint8_t* const start = run.output + repeat * run.step;
+      for (uint8_t* at = start; at < start + run.bytes; at += kVectorBytes)
+        store(at, select(load<Bits>(at)));
+    }
+    return;
+  }
   int64_t done = 0;
   const auto selected = [&] { return select(load<Bits>(run.input + done)); };
   const auto map_less_than_a_vector = [&](int64_t bytes) {
@@ -127,13 +138,13 @@ void copy_runs(const uint8_t* from, int64_t from_step, uint8_t* to, int64_t to_s
   const auto copy_if_one_of = [&]<int... kBytes>(std::integer_sequence<int, kBytes...>) {
     return ((run_bytes == kBytes && (copy(std::integral_constant<int, kBytes>()), true)) || ...);
   };
-  if (!copy_if_one_of(std::integer_sequence<int, 1, 2, 3, 4, 6, 8, 12, 16, 32>())) copy(run_bytes);
+  if (!copy_if_one_of(std::integer_sequence<int, 1, 2, 3, 4, 6, 8, 12, 16>())) copy(run_bytes);
 }
 
-// For runs that would leave the vectors mostly empty, such as a few channels of every pixel.
-void in_place_through_a_buffer(uint8_t* data, StridedDims<1> dims, int64_t run_bytes,
-                               void (*kernel)(const ByteRun&, const ThresholdRule&),
-                               const ThresholdRule& rule) {
+// Such as some channels of every pixel. Runs that do not fill vectors are gathered in a buffer.
+void short_runs_in_place(uint8_t* data, StridedDims<1> dims, int64_t run_bytes,
+                         void (*kernel)(const ByteRun&, const ThresholdRule&),
+                         const ThresholdRule& rule) {
   constexpr int64_t kBufferBytes = 4096;
   const int64_t runs = position_count(dims);
   const StridedDim<1> row = dims.pop_back_val();
@@ -144,9 +155,13 @@ void in_place_through_a_buffer(uint8_t* data, StridedDims<1> dims, int64_t run_b
         for (int64_t first = begin % row.size; begin < end;) {
           const int64_t count = std::min({kBufferBytes / run_bytes, row.size - first, end - begin});
           uint8_t* const start = data + position.offset(0) + first * row.strides[0];
-          copy_runs(start, row.strides[0], buffer, run_bytes, count, run_bytes);
-          kernel({buffer, buffer, count * run_bytes, /*bypass_cache=*/false}, rule);
-          copy_runs(buffer, run_bytes, start, row.strides[0], count, run_bytes);
+          if (run_bytes % kVectorBytes == 0) {
+            kernel({start, start, run_bytes, /*bypass_cache=*/false, count, row.strides[0]}, rule);
+          } else {
+            copy_runs(start, row.strides[0], buffer, run_bytes, count, run_bytes);
+            kernel({buffer, buffer, count * run_bytes, /*bypass_cache=*/false}, rule);
+            copy_runs(buffer, run_bytes, start, row.strides[0], count, run_bytes);
+          }
           begin += count;
           first += count;
           if (first == row.size) first = 0, position.advance();
@@ -165,7 +180,7 @@ void threshold(const at::Tensor& input, const ThresholdRule& rule, const at::Ten
   const int64_t run = outer_dims.pop_back_val().size;
   if (!outer_dims.empty() && run * width < kMinRunBytes) {
     if (source == destination)
-      return in_place_through_a_buffer(destination, outer_dims, run * width, kernel, rule);
+      return short_runs_in_place(destination, outer_dims, run * width, kernel, rule);
     return threshold(output.copy_(input), rule, output);
   }
 

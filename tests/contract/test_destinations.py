@@ -31,7 +31,7 @@ def test_conjugated_and_negated_views():
 
 
 @pytest.mark.parametrize("dtype", [torch.uint8, torch.float16, torch.float32], ids=name)
-@pytest.mark.parametrize("channels", [1, 3, 5, 8, 70])
+@pytest.mark.parametrize("channels", [1, 3, 5, 8, 32, 70])
 def test_threshold_in_place_on_some_channels_of_every_pixel(device, dtype, channels):
     whole = torch.randint(100, (2, 37, 41, 80)).to(dtype).permute(0, 3, 1, 2)
     ours = on(device, whole)
