@@ -49,14 +49,15 @@ class Accumulators {
   // ignored. Each case has its own loop, since the scalar unit's time in them bounds the kernel.
   __aicore__ inline void Add(const Member* first, const Member* end,
                              AscendC::LocalTensor<float> row) {
+    const int32_t pitch = lanes_;
     if (tiling_.with_compensation) {
-      for (; first != end; ++first, row = row[lanes_]) AddWithCompensation(*first, row);
+      for (; first != end; ++first, row = row[pitch]) AddWithCompensation(*first, row);
     } else if (tiling_.average) {
-      for (; first != end; ++first, row = row[lanes_]) AddPlainly(*first, row);
+      for (; first != end; ++first, row = row[pitch]) AddPlainly(*first, row);
     } else if (tiling_.with_argmax) {
-      for (; first != end; ++first, row = row[lanes_]) KeepHigherAndItsPoint(*first, row);
+      for (; first != end; ++first, row = row[pitch]) KeepHigherAndItsPoint(*first, row);
     } else {
-      for (; first != end; ++first, row = row[lanes_]) KeepHigher(*first, row);
+      for (; first != end; ++first, row = row[pitch]) KeepHigher(*first, row);
     }
   }
 

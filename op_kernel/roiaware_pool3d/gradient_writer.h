@@ -121,9 +121,12 @@ class GradientWriter {
 
     const auto group = sums_[pass_.first_channel()];
     const int32_t channels = pass_.channel_count();
+    const int64_t gm_pitch = tiling_.channels;
+    const int32_t ub_pitch = tiling_.row_lanes;
+    const auto points = pass_.reader.points();
     auto row = results;
-    for (int32_t pair = first_pair; pair < end_pair; ++pair, row = row[tiling_.row_lanes]) {
-      CopyOut(group[pass_.reader.points().GetValue(pair) * tiling_.channels], row, channels);
+    for (int32_t pair = first_pair; pair < end_pair; ++pair, row = row[ub_pitch]) {
+      CopyOut(group[points.GetValue(pair) * gm_pitch], row, channels);
     }
     results_.FreeTensor(results);
   }

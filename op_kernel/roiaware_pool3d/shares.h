@@ -77,7 +77,7 @@ class Shares {
 
  private:
   // Finding a section's pairs takes about as long as pooling this many.
-  static constexpr int64_t kSectionCost = 48;
+  static constexpr int64_t kSectionCost = 24;
   // Comparing every two of more sections would take longer than waiting for the cores once more.
   static constexpr int32_t kMostWaveSections = 24;
 
