@@ -1,9 +1,11 @@
-// The peer for roiaware_pool3d, which has no CPU kernel in mmcv: the plain way to do it. Every
-// point is tested against every box and listed in a dense buffer, from which the voxels are pooled.
+// The peers for roiaware_pool3d and points_in_boxes: the plain way to do them, on several threads.
+// Every point is tested against every box. Pooling lists the points in a dense buffer, as mmcv's
+// CUDA kernel does.
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <vector>
 
 namespace {
 
@@ -11,21 +13,35 @@ struct Problem {
   int64_t points, channels, out_size, slots;
 };
 
+// It stands on its z.
+struct Box {
+  explicit Box(const float* values) : roi(values), cos(std::cos(roi[6])), sin(std::sin(roi[6])) {}
+
+  // If the box holds the point, `local` is set to its place along the box's axes.
+  bool holds(const float* point, float* local) const {
+    local[2] = point[2] - roi[2];
+    if (!(local[2] >= 0 && local[2] <= roi[5])) return false;
+    const float x = point[0] - roi[0], y = point[1] - roi[1];
+    local[0] = x * cos + y * sin;
+    local[1] = y * cos - x * sin;
+    return std::abs(local[0]) < roi[3] / 2 && std::abs(local[1]) < roi[4] / 2;
+  }
+
+  const float* roi;
+  float cos, sin;
+};
+
 void list_points(const Problem& problem, const float* roi, const float* pts, int32_t* lists) {
-  const float cos = std::cos(roi[6]), sin = std::sin(roi[6]);
+  const Box box(roi);
   const auto cell = [&](float offset, float size) {
     return std::min<int64_t>(offset / (size / problem.out_size), problem.out_size - 1);
   };
   for (int64_t point = 0; point < problem.points; ++point) {
-    const float* p = pts + 3 * point;
-    const float up = p[2] - roi[2];
-    if (!(up >= 0 && up <= roi[5])) continue;
-    const float x = p[0] - roi[0], y = p[1] - roi[1];
-    const float along = x * cos + y * sin, across = y * cos - x * sin;
-    if (!(std::abs(along) < roi[3] / 2 && std::abs(across) < roi[4] / 2)) continue;
-    const int64_t column =
-        cell(along + roi[3] / 2, roi[3]) * problem.out_size + cell(across + roi[4] / 2, roi[4]);
-    int32_t* list = lists + (column * problem.out_size + cell(up, roi[5])) * problem.slots;
+    float local[3];
+    if (!box.holds(pts + 3 * point, local)) continue;
+    const int64_t column = cell(local[0] + roi[3] / 2, roi[3]) * problem.out_size +
+                           cell(local[1] + roi[4] / 2, roi[4]);
+    int32_t* list = lists + (column * problem.out_size + cell(local[2], roi[5])) * problem.slots;
     if (list[0] < problem.slots - 1) list[++list[0]] = point;
   }
 }
@@ -44,7 +60,7 @@ void pool_voxel(const Problem& problem, const int32_t* list, const float* featur
 
 }  // namespace
 
-// Boxes stand on their z. `lists` and `pooled` arrive zeroed.
+// `lists` and `pooled` arrive zeroed.
 extern "C" void roiaware_pool3d_peer(const float* rois, const float* pts, const float* features,
                                      int32_t* lists, float* pooled, int64_t boxes, int64_t points,
                                      int64_t channels, int64_t out_size, int64_t slots,
@@ -57,6 +73,45 @@ extern "C" void roiaware_pool3d_peer(const float* rois, const float* pts, const 
     for (int64_t voxel = box * voxels; voxel < (box + 1) * voxels; ++voxel) {
       const int32_t* list = lists + voxel * slots;
       if (list[0] > 0) pool_voxel(problem, list, features, average, pooled + voxel * channels);
+    }
+  }
+}
+
+// The gradient of max pooling, from the `lists` of the forward pass. `gradient` arrives zeroed.
+extern "C" void roiaware_pool3d_backward_peer(const float* features, const int32_t* lists,
+                                              const float* upstream, float* gradient,
+                                              int64_t voxels, int64_t channels, int64_t slots,
+                                              int64_t threads) {
+#pragma omp parallel for schedule(dynamic, 1024) num_threads(threads)
+  for (int64_t voxel = 0; voxel < voxels; ++voxel) {
+    const int32_t* list = lists + voxel * slots;
+    for (int64_t channel = 0; channel < channels && list[0] > 0; ++channel) {
+      int64_t highest = list[1] * channels + channel;
+      for (int32_t slot = 2; slot <= list[0]; ++slot) {
+        const int64_t element = list[slot] * channels + channel;
+        if (features[element] > features[highest]) highest = element;
+      }
+#pragma omp atomic
+      gradient[highest] += upstream[voxel * channels + channel];
+    }
+  }
+}
+
+// Writes `first` (points), or else `every` (points, boxes).
+extern "C" void points_in_boxes_peer(const float* rois, const float* pts, int32_t* first,
+                                     bool* every, int64_t box_count, int64_t points,
+                                     int64_t threads) {
+  std::vector<Box> boxes;
+  for (int64_t box = 0; box < box_count; ++box) boxes.emplace_back(rois + 7 * box);
+#pragma omp parallel for schedule(dynamic, 1024) num_threads(threads) if (points > 1024)
+  for (int64_t point = 0; point < points; ++point) {
+    float local[3];
+    const auto holds = [&](const Box& box) { return box.holds(pts + 3 * point, local); };
+    if (first) {
+      const auto found = std::find_if(boxes.begin(), boxes.end(), holds);
+      first[point] = found == boxes.end() ? -1 : found - boxes.begin();
+    } else {
+      std::transform(boxes.begin(), boxes.end(), every + point * box_count, holds);
     }
   }
 }

@@ -31,7 +31,7 @@ void roiaware_pool3d(const RoiawareInputs& inputs, const RoiawareOptions& option
       AT_DISPATCH_FLOATING_TYPES_AND2(at::kHalf, at::kBFloat16, features.scalar_type(),
                                       "roiaware_pool3d", [] { return &pool_box<scalar_t>; });
   for (Pairs pairs(inputs, options); pairs.next_round();) {
-    pairs.for_each_box(elements, [&](int64_t box, std::vector<Pair> sorted) {
+    pairs.for_each_box(elements, [&](int64_t box, const std::vector<Pair>& sorted) {
       pool(box, sorted, features, options.pooling, outputs);
       if (outputs.pts_idx_of_voxels.defined()) list_members(box, sorted, outputs.pts_idx_of_voxels);
     });
@@ -42,36 +42,37 @@ void roiaware_pool3d_backward(const at::Tensor& upstream, const RoiawareInputs& 
                               const RoiawareOptions& options, const RoiawareGradients& gradients) {
   const at::Tensor& features = inputs.pts_feature;
   const at::ScalarType dtype = features.scalar_type(), sum_dtype = at::toOpMathType(dtype);
-  const auto [mark, add] = AT_DISPATCH_FLOATING_TYPES_AND2(
-      at::kHalf, at::kBFloat16, dtype, "roiaware_pool3d",
-      [] { return std::pair(&mark_winners<scalar_t>, &add_gradients_of_box<scalar_t>); });
+  const auto [find, add, finish] =
+      AT_DISPATCH_FLOATING_TYPES_AND2(at::kHalf, at::kBFloat16, dtype, "roiaware_pool3d", [] {
+        return std::tuple(&find_receivers<scalar_t>, &add_gradients_of_box<scalar_t>,
+                          &finish_gradient<scalar_t>);
+      });
   const at::Tensor by_voxel = upstream.flatten(1, 3);
-  const at::Tensor sums =
-      dtype == sum_dtype ? gradients.pts_feature : features.new_empty(features.sizes(), sum_dtype);
-  for (const at::Tensor& zeros : {gradients.rois, gradients.pts, sums}) {
-    if (zeros.numel() == 0) continue;
-    prefer_huge_pages(zeros);
-    zeros.zero_();
+  Sums sums{
+      dtype == sum_dtype ? gradients.pts_feature : features.new_empty(features.sizes(), sum_dtype),
+      std::vector<uint8_t>(features.size(0))};
+  const Owners owners(features.size(0));
+  prefer_huge_pages(gradients.pts_feature);
+  prefer_huge_pages(sums.rows);
+  for (const at::Tensor& zeros : {gradients.rois, gradients.pts}) {
+    if (zeros.numel() > 0) zeros.zero_();
   }
 
   for (Pairs pairs(inputs, options); pairs.next_round();) {
     std::vector<Receivers> by_box(pairs.boxes());
-    std::atomic<int64_t> kept = 0;
-    pairs.for_each_box(features.numel(), [&, mark = mark](int64_t box, std::vector<Pair> sorted) {
-      Receivers& receivers = by_box[box - pairs.first_box()];
-      kept += sorted.size();
-      receivers.pairs = std::move(sorted);
-      if (options.pooling == Pooling::kMax) mark(receivers, features);
-    });
-    for_each_owner(kept, [&, add = add](Owner owner) {
-      for (int64_t box = 0; box < pairs.boxes(); ++box) {
-        add(pairs.first_box() + box, by_box[box], by_voxel, owner, sums);
+    pairs.for_each_box(
+        features.numel(), [&, find = find](int64_t box, const std::vector<Pair>& sorted) {
+          by_box[box - pairs.first_box()] = find(sorted, features, options.pooling, owners);
+        });
+    at::parallel_for(0, owners.count(), 1, [&, add = add](int64_t first, int64_t end) {
+      for (int64_t owner = first; owner < end; ++owner) {
+        for (int64_t box = 0; box < pairs.boxes(); ++box) {
+          add(pairs.first_box() + box, by_box[box], owner, by_voxel, sums);
+        }
       }
     });
   }
-  if (dtype == sum_dtype) return;
-  prefer_huge_pages(gradients.pts_feature);
-  gradients.pts_feature.copy_(sums);
+  finish(sums, gradients.pts_feature);
 }
 
 const SlotFiller forward_filler(roiaware_pool3d_slot, at::kCPU, roiaware_pool3d);

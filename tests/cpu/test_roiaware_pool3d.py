@@ -43,7 +43,7 @@ def check(rois, pts, features=None, out_size=2, cap=8, mode="max", origin="botto
 
 @both_precisions
 @pytest.mark.parametrize("origin", ["bottom", "center"])
-@pytest.mark.parametrize("boxes", [1, 63, 64, 65, 129, 400])
+@pytest.mark.parametrize("boxes", [1, 63, 64, 65, 384, 385])
 def test_every_tail_of_a_word_of_boxes(boxes, origin, dtype):
     check(*lattice_scene(boxes, 3000, dtype, extent=4 if boxes == 1 else 16), origin=origin)
 
@@ -93,11 +93,12 @@ def test_the_index_loses_no_point_at_the_corners_of_turned_boxes(distance, dtype
 
 @pytest.mark.parametrize("long_axis", [0, 1, 2])
 def test_a_long_scene_where_a_bin_uses_few_of_the_words(long_axis):
-    rois, pts = lattice_scene(300, 3000, extent=4)
+    rois, pts = lattice_scene(700, 1500, extent=4)
     for rows in (rois, pts):
         rows[:, long_axis] += 8 * torch.randint(30, (len(rows),))
     rois[7, 3 + long_axis] = 128  # spans the words between
     check(rois, pts)
+    check(rois, pts[pts[:, long_axis].argsort()])
 
 
 @both_modes

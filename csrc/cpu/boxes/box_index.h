@@ -14,6 +14,8 @@
 #include <vector>
 
 #include "csrc/cpu/boxes/box.h"
+#include "csrc/cpu/simd/gather.h"
+#include "csrc/cpu/simd/math.h"
 
 namespace torch_ascend_ops::cpu::boxes {
 
@@ -39,42 +41,26 @@ class BoxIndex {
     set_bits(boxes);
   }
 
-  // Calls `visit(box, point)` for every box that one of at most kTilePoints points may be in, in
-  // the points' order. Points with candidates are listed first, since a branch on that would often
-  // be mispredicted.
+  // Calls `visit(box, point)` for every box that one of at most kTilePoints points may be in. A box
+  // gets its points in their order.
   template <typename Visit>
   void for_each_candidate(const Real* pts, int count, Visit visit) const {
-    int32_t bins[kAxes][kTilePoints];
-    for (int point = 0; point < count; ++point) {
-      for (int axis = 0; axis < kAxes; ++axis) {
-        bins[axis][point] = bin(axis, pts[point * kAxes + axis]);
+    TileBins bins;
+    find_bins(pts, count, bins);
+    for (int first = 0; first < count; first += kWordBits) {
+      const int end = std::min<int>(first + kWordBits, count);
+      // Neighbours in the input mostly use the same words, and a scene seldom has many.
+      Words used{0, words_};
+      if (words_ > kFewWords) used = words_used_by(&bins[long_axis_][first], end - first);
+      if (used.end - used.first <= kFewWords) {
+        visit_words(bins, first, end, used, visit);
+        continue;
+      }
+      for (int point = first; point < end; ++point) {
+        const Words own = words_in_use_[bins[long_axis_][point]];
+        for (int32_t word = own.first; word < own.end; ++word) visit_bits(bins, point, word, visit);
       }
     }
-    struct {
-      uint64_t bits;
-      int32_t word, point;
-    } listed[kTilePoints];
-    int size = 0;
-    const auto visit_listed = [&] {
-      for (int entry = 0; entry < size; ++entry) {
-        const auto [bits, word, point] = listed[entry];
-        for (uint64_t rest = bits; rest != 0; rest &= rest - 1) {
-          visit(box_of_bit_[word * kWordBits + std::countr_zero(rest)], point);
-        }
-      }
-      size = 0;
-    };
-    for (int point = 0; point < count; ++point) {
-      const auto [first, end] = words_in_use_[bins[long_axis_][point]];
-      for (int32_t word = first; word < end; ++word) {
-        const uint64_t* bits = bits_.data() + word * word_stride();
-        const uint64_t shared = bits[bins[0][point]] & bits[bins[1][point]] & bits[bins[2][point]];
-        listed[size] = {shared, word, point};
-        size += shared != 0;
-        if (size == kTilePoints) visit_listed();
-      }
-    }
-    visit_listed();
   }
 
  private:
@@ -82,11 +68,15 @@ class BoxIndex {
   static constexpr int64_t kMaxBins = 512;
   // The first and last bin of an axis hold what lies beyond the boxes.
   static constexpr int32_t kOuterBins = 2;
+  // Reading this many words for every point costs less than finding out which each one needs.
+  static constexpr int32_t kFewWords = 6;
   // A finer index would take longer to build than it saves.
   static constexpr int64_t kPointsPerBin = 16;
   // One box in this many may lie in an outer bin at either end, so that a stray or giant box does
   // not squeeze the others into one bin.
   static constexpr int64_t kBoxesPerStray = 32;
+
+  using TileBins = int32_t[kAxes][kTilePoints];
 
   struct Words {
     int32_t first = 0, end = 0;
@@ -100,6 +90,64 @@ class BoxIndex {
     const Real steps = (coordinate - start_[axis]) * bins_per_unit_[axis];
     const Real clamped = std::min(std::max(Real{0}, steps), static_cast<Real>(bins_ - 1));
     return axis * (bins_ + 1) + static_cast<int32_t>(clamped);
+  }
+
+  // The same for a run of points.
+  void find_bins(const Real* pts, int count, TileBins& bins) const {
+    using Reals = Vector<Real>;
+    using Bins = Vector<int32_t, kWidth<Real> * sizeof(int32_t)>;
+    int point = 0;
+    for (; point + kWidth<Real> <= count; point += kWidth<Real>) {
+      const auto coordinates = load_deinterleaved<kAxes>(pts + point * kAxes);
+      for (int axis = 0; axis < kAxes; ++axis) {
+        const Reals steps = (coordinates[axis] - start_[axis]) * bins_per_unit_[axis];
+        const Reals clamped =
+            clamp_between(steps, Reals{}, splat<Reals>(static_cast<Real>(bins_ - 1)));
+        store(&bins[axis][point], __builtin_convertvector(clamped, Bins) + axis * (bins_ + 1));
+      }
+    }
+    for (; point < count; ++point) {
+      for (int axis = 0; axis < kAxes; ++axis)
+        bins[axis][point] = bin(axis, pts[point * kAxes + axis]);
+    }
+  }
+
+  Words words_used_by(const int32_t* bins, int count) const {
+    Words all{words_, 0};
+    for (const int32_t bin : std::span(bins, count)) {
+      const Words own = words_in_use_[bin];
+      all = {std::min(all.first, own.end == 0 ? words_ : own.first), std::max(all.end, own.end)};
+    }
+    return all;
+  }
+
+  static uint64_t shared_bits(const uint64_t* bits, const TileBins& bins, int point) {
+    return bits[bins[0][point]] & bits[bins[1][point]] & bits[bins[2][point]];
+  }
+
+  template <typename Visit>
+  void visit_bits(const TileBins& bins, int point, int32_t word, Visit& visit) const {
+    uint64_t rest = shared_bits(&bits_[word * word_stride()], bins, point);
+    for (; rest != 0; rest &= rest - 1) {
+      visit(box_of_bit_[word * kWordBits + std::countr_zero(rest)], point);
+    }
+  }
+
+  // For up to 64 points. Those with candidates are marked first, since a branch on that would often
+  // be mispredicted.
+  template <typename Visit>
+  void visit_words(const TileBins& bins, int first, int end, Words words, Visit& visit) const {
+    for (int32_t word = words.first; word < words.end; ++word) {
+      const uint64_t* bits = &bits_[word * word_stride()];
+      uint64_t marked = 0;
+#pragma GCC unroll 4
+      for (int point = end - 1; point >= first; --point) {
+        marked = 2 * marked + (shared_bits(bits, bins, point) != 0);
+      }
+      for (; marked != 0; marked &= marked - 1) {
+        visit_bits(bins, first + std::countr_zero(marked), word, visit);
+      }
+    }
   }
 
   void place_bins(const std::vector<Box<Real>>& boxes, int axis) {
@@ -120,8 +168,8 @@ class BoxIndex {
   }
 
   void set_bits(const std::vector<Box<Real>>& boxes) {
-    const int32_t words = (box_of_bit_.size() + kWordBits - 1) / kWordBits;
-    bits_.resize(words * word_stride());
+    words_ = (box_of_bit_.size() + kWordBits - 1) / kWordBits;
+    bits_.resize(words_ * word_stride());
     for (size_t bit = 0; bit < box_of_bit_.size(); ++bit) {
       uint64_t* word = bits_.data() + bit / kWordBits * word_stride();
       for (int axis = 0; axis < kAxes; ++axis) {
@@ -133,7 +181,7 @@ class BoxIndex {
     // So far a bit marks where its box starts or ends.
     words_in_use_.resize(word_stride());
     uint64_t open = 0;
-    for (int32_t word = 0; word < words; ++word) {
+    for (int32_t word = 0; word < words_; ++word) {
       for (int64_t bin = 0; bin < word_stride(); ++bin) {
         uint64_t& bits = bits_[word * word_stride() + bin];
         bits = open ^= bits;
@@ -144,6 +192,7 @@ class BoxIndex {
   }
 
   int32_t bins_;  // along each axis
+  int32_t words_ = 0;
   int long_axis_ = 0;
   std::array<Real, kAxes> start_{};
   std::array<Real, kAxes> bins_per_unit_{};

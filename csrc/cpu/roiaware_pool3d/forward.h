@@ -27,11 +27,13 @@ void pool_box(int64_t box, const std::vector<Pair>& sorted, const at::Tensor& pt
     for (int64_t channel = 0; channel < channels; channel += kWidth<T>) {
       store_reals(pooled + voxel * channels + channel,
                   is_max ? members.maximum(channel) : members.average(channel), channels - channel);
+      if (!argmax || !is_max) continue;
+      const auto winners = members.winners(channel);
+      for (int lane = 0; lane < kWidth<T> && channel + lane < channels; ++lane) {
+        if (winners[lane] < 0) continue;
+        argmax[voxel * channels + channel + lane] = members.pairs[winners[lane]].point;
+      }
     }
-    if (!argmax || !is_max) return;
-    members.for_each_winner([&](int64_t channel, int64_t place) {
-      argmax[voxel * channels + channel] = members.pairs[place].point;
-    });
   });
 }
 

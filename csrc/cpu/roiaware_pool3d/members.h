@@ -4,8 +4,8 @@
 #include <limits>
 #include <span>
 
-#include "csrc/cpu/simd/reals.h"
 #include "csrc/cpu/roiaware_pool3d/pairs.h"
+#include "csrc/cpu/simd/reals.h"
 
 namespace torch_ascend_ops::cpu::voxels {
 
@@ -51,22 +51,16 @@ struct Members {
     return best > kLowest ? best : 0;
   }
 
-  // Calls `visit(channel, place in pairs)` with the first highest value of each channel that has
-  // one.
-  template <typename Visit>
-  void for_each_winner(Visit visit) const {
-    for (int64_t channel = 0; channel < channels; channel += kWidth<T>) {
-      auto best = splat<Reals<T>>(kLowest);
-      auto winner = best == best;  // -1 in every lane
-      for (size_t place = 0; place < pairs.size(); ++place) {
-        const Reals<T> next = values(pairs[place], channel);
-        winner = next > best ? static_cast<int32_t>(place) : winner;
-        best = next > best ? next : best;
-      }
-      for (int lane = 0; lane < kWidth<T>; ++lane) {
-        if (channel + lane < channels && winner[lane] >= 0) visit(channel + lane, winner[lane]);
-      }
+  // The place in `pairs` of each lane's first highest value, or -1.
+  auto winners(int64_t channel) const {
+    auto best = splat<Reals<T>>(kLowest);
+    auto winner = best == best;  // -1 in every lane
+    for (size_t place = 0; place < pairs.size(); ++place) {
+      const Reals<T> next = values(pairs[place], channel);
+      winner = next > best ? static_cast<int32_t>(place) : winner;
+      best = next > best ? next : best;
     }
+    return winner;
   }
 };
 

@@ -20,6 +20,9 @@
 
 namespace torch_ascend_ops::cpu::voxels {
 
+// Fewer elements of input and output than this are not worth waking a thread for.
+inline constexpr int64_t kElementsPerThread = 32768;
+
 struct Pair {
   int64_t voxel;  // within its box
   int64_t point;
@@ -71,7 +74,7 @@ class Pairs {
   // Calls `visit(box, pairs)` for each box of the round, from any thread, with the pairs that its
   // voxels keep, sorted by voxel and then by point. `elements` is the size of the whole op.
   void for_each_box(int64_t elements,
-                    c10::function_ref<void(int64_t, std::vector<Pair>)> visit) const {
+                    c10::function_ref<void(int64_t, const std::vector<Pair>&)> visit) const {
     // A few boxes hold most of the points, so a thread takes the next box when it is free.
     std::atomic<int64_t> next = 0;
     at::parallel_for(0, std::min(boxes_, at::divup(elements, kElementsPerThread)), 1,
@@ -85,8 +88,6 @@ class Pairs {
  private:
   using ByBox = std::vector<std::vector<Pair>>;
 
-  // Fewer elements of input and output than this are not worth waking a thread for.
-  static constexpr int64_t kElementsPerThread = 32768;
   // The pairs that a share of the points may have in one round.
   static constexpr int64_t kRoomPerPoint = 8;
   static constexpr int64_t kLeastRoom = 1 << 16;
