@@ -168,10 +168,10 @@ print((resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) // 1024)
 @pytest.mark.slow
 @pytest.mark.parametrize("function", ["ops.roiaware_pool3d", "ops.reference.roiaware_pool3d"])
 @pytest.mark.parametrize(
-    ("boxes", "points", "channels", "out_size"), [(1000, 100_000, 3, 1), (128, 40_000, 128, 7)]
+    ("boxes", "points", "channels", "out_size"), [(500, 100_000, 3, 1), (32, 40_000, 128, 7)]
 )
 def test_memory_does_not_follow_the_pairs(function, boxes, points, channels, out_size):
-    """The pairs alone take 1.6 GB in the first case, their features 2.6 GB in the second."""
+    """The pairs alone take 800 MB in the first case, their features 650 MB in the second."""
     script = _PEAK_MEMORY.format(**locals())
     megabytes = subprocess.check_output([sys.executable, "-c", script], text=True)
-    assert int(megabytes) < 500
+    assert int(megabytes) < 400

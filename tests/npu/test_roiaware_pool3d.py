@@ -66,6 +66,7 @@ def test_a_fixed_order_holds_where_only_some_boxes_overlap(deterministic):
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("dtype", [torch.float32, torch.half, torch.bfloat16])
 @pytest.mark.parametrize("with_geometry", [False, True])
+@pytest.mark.usefixtures("npu_with_every_kernel")
 def test_the_backward_pass_is_one_launch_and_stays_on_the_device(with_geometry, dtype, mode):
     rois, pts = random_scene(3, 200, (2, 2, 2))
     if with_geometry:

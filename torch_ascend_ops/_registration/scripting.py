@@ -4,15 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from inspect import signature
-from typing import Any
+from typing import Any, TypeVar
 
 from torch._jit_internal import boolean_dispatched
 
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
-def scripted_with_indices_as(if_true: Callable[..., Any], if_false: Callable[..., Any]) -> Any:
+
+def scripted_with_indices_as(
+    if_true: Callable[..., Any], if_false: Callable[..., Any]
+) -> Callable[[_Function], _Function]:
     """Has TorchScript pick a twin by the constant that a call gives for `return_indices`."""
 
-    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+    def decorate(function: _Function) -> _Function:
         position = list(signature(if_true).parameters).index("return_indices")
         flag: Any = {"arg_name": "return_indices", "index": position, "default": False}
         boolean_dispatched[function] = {"if_true": if_true, "if_false": if_false, **flag}

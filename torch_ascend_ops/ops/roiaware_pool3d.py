@@ -6,7 +6,7 @@ from typing import Any, Literal, overload
 
 import torch
 from torch import Tensor, nn
-from torch.jit.annotations import BroadcastingList3  # type: ignore[attr-defined]
+from torch.jit.annotations import BroadcastingList3
 
 from .. import reference
 from .._declaration import Op, Sample, random_image, scripted_as
@@ -28,7 +28,7 @@ def _scripted(
     rois: Tensor,
     pts: Tensor,
     pts_feature: Tensor,
-    out_size: BroadcastingList3[int],  # type: ignore[valid-type]
+    out_size: BroadcastingList3[int],
     max_pts_per_voxel: int = 128,
     mode: str | int = "max",
     origin: str = "bottom",
@@ -48,7 +48,7 @@ def _scripted_with_indices(
     rois: Tensor,
     pts: Tensor,
     pts_feature: Tensor,
-    out_size: BroadcastingList3[int],  # type: ignore[valid-type]
+    out_size: BroadcastingList3[int],
     max_pts_per_voxel: int = 128,
     mode: str | int = "max",
     origin: str = "bottom",

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
@@ -34,11 +34,12 @@ def mode_name(mode: str | int) -> str:
 def three_sizes(out_size: int | Sequence[int]) -> list[int]:
     # torch.compile cannot ask a symbolic int for its attributes, so the first test spares it that.
     if isinstance(out_size, int | torch.SymInt) or not isinstance(out_size, Iterable):
-        return [out_size] * 3  # type: ignore[list-item]
+        return [out_size] * 3
     return list(out_size)
 
 
-class _Voxels(NamedTuple):
+@dataclass
+class _Voxels:
     """Those of a few boxes that keep a point, and their pairs, sorted by voxel and point."""
 
     index: Tensor  # of each voxel, flat in (box, x, y, z)
@@ -48,7 +49,7 @@ class _Voxels(NamedTuple):
     point: Tensor  # of each pair
 
     def channel_groups(self, rows: Tensor) -> Sequence[Tensor]:
-        return rows.split(max(1, _VALUES_AT_ONCE // max(1, len(self.point))), 1)
+        return torch.split(rows, max(1, _VALUES_AT_ONCE // max(1, len(self.point))), 1)
 
     def mean(self, features: Tensor) -> Tensor:
         """(voxels, C). A float32 sum of millions of terms would be off by percents."""
@@ -78,13 +79,16 @@ class _Voxels(NamedTuple):
 def _voxels(
     rois: Tensor,
     pts: Tensor,
+    pts_feature: Tensor,
     out_size: Sequence[int],
     max_pts_per_voxel: int,
     origin: str,
     rois_batch: Tensor | None,
     pts_batch: Tensor | None,
 ) -> Iterator[_Voxels]:
-    for run in runs_of_boxes(len(rois), len(pts)):
+    rois, pts = geometry(rois, pts, pts_feature)
+    # With many channels, fewer boxes at a time leave room for wide groups, which are faster.
+    for run in runs_of_boxes(len(rois), len(pts) * max(1, pts_feature.shape[1] // 8)):
         inside, coordinates = locate(rois[run], pts, origin)
         if rois_batch is not None and pts_batch is not None:
             inside = inside & (rois_batch[run, None].long() == pts_batch.long())
@@ -122,14 +126,14 @@ def roiaware_pool3d(
     """The maximum or the mean of the features in each voxel of each box."""
     sizes, is_max = three_sizes(out_size), mode_name(mode) == "max"
     shape, channels = (len(rois), *sizes), pts_feature.shape[1]
-    rois, pts = geometry(rois, pts, pts_feature)
     features = widened(pts_feature)
     listed = math.prod(shape) if return_indices else 0
     argmax = pts.new_full((listed, channels), -1 if is_max else 0, dtype=torch.int32)
     members = pts.new_zeros(listed, max_pts_per_voxel, dtype=torch.int32)
 
     indices, rows = [], []
-    for voxels in _voxels(rois, pts, sizes, max_pts_per_voxel, origin, rois_batch, pts_batch):
+    options = sizes, max_pts_per_voxel, origin, rois_batch, pts_batch
+    for voxels in _voxels(rois, pts, features, *options):
         if is_max:
             winner = voxels.argmax(features)
             values = features.gather(0, winner.clamp(min=0)).where(winner >= 0, 0)
@@ -144,7 +148,7 @@ def roiaware_pool3d(
         rows.append(values.to(pts_feature.dtype))
 
     empty = pts_feature.new_zeros(()).expand(math.prod(shape), channels)
-    pooled = empty.index_put((torch.cat(indices),), torch.cat(rows)).unflatten(0, shape)
+    pooled = torch.unflatten(empty.index_put((torch.cat(indices),), torch.cat(rows)), 0, shape)
     if not return_indices:
         return pooled
     return pooled, argmax.unflatten(0, shape), members.unflatten(0, shape)
@@ -166,10 +170,10 @@ def roiaware_pool3d_backward(
 ) -> tuple[Tensor, Tensor, Tensor]:
     """The gradients of rois, pts and pts_feature. The first two are zeros, or empty."""
     rois_grad, pts_grad = (x.new_zeros(x.shape if with_geometry else 0) for x in (rois, pts))
-    rois, pts = geometry(rois, pts, pts_feature)
     features, by_voxel = widened(pts_feature.detach()), upstream.flatten(0, 3)
     sums = features.new_zeros(features.shape)
-    for voxels in _voxels(rois, pts, out_size, max_pts_per_voxel, origin, rois_batch, pts_batch):
+    options = out_size, max_pts_per_voxel, origin, rois_batch, pts_batch
+    for voxels in _voxels(rois, pts, features, *options):
         terms = widened(by_voxel[voxels.index])
         if mode == "max":
             winner = voxels.argmax(features)
