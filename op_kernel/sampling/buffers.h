@@ -66,13 +66,11 @@ struct PointBuffers : LaneBudget {
                           ? geometry.rank * tiles.array_lanes * BytesOf(geometry.coordinate)
                           : 0)),
         offsets(Arrays(tiles, GathersPoints(geometry, tiles) ? 1 : 0)),
-        steps(Arrays(tiles, geometry.source != Source::kTransform ? 0
-                            : geometry.matrix_rows == 0           ? geometry.rank
-                                                                  : 2 * geometry.matrix_rows)),
+        places(Arrays(tiles, geometry.source == Source::kTransform ? geometry.rank : 0)),
         cells(Arrays(tiles, geometry.rank)),
         scratch(Arrays(tiles, 2)),
         bits(LaneBits()) {}
-  UbBuffer loaded, offsets, steps, cells, scratch, bits;
+  UbBuffer loaded, offsets, places, cells, scratch, bits;
 };
 
 struct PlanarBuffers : LaneBudget {

@@ -13,20 +13,17 @@ namespace tao::sampling {
 // its own arrays, and End().
 //
 // Costly tiles lie together, along an edge or around a hole. So the cores take the tasks in turn,
-// and start each round one further on. Only a matrix for each image makes a run of them cheaper.
+// and start each round one further on.
 template <typename Fetcher, typename Pass>
-__aicore__ inline void RunTasks(Fetcher& fetcher, Pass& pass, const Geometry& geometry,
-                                const Tiles& tiles) {
-  const bool in_turn = geometry.matrix_rows == 0 || geometry.shares_matrix;
+__aicore__ inline void RunTasks(Fetcher& fetcher, Pass& pass, const Tiles& tiles) {
   const int64_t cores = AscendC::GetBlockNum();
-  const Range share = in_turn ? Range{0, tiles.task_count} : CoreShare(tiles.task_count);
-  int64_t turn = in_turn ? AscendC::GetBlockIdx() : 0;
-  for (int64_t round = share.begin; round + turn < share.end; round += in_turn ? cores : 1) {
+  int64_t turn = AscendC::GetBlockIdx();
+  for (int64_t round = 0; round + turn < tiles.task_count; round += cores) {
     const Task task = TaskAt(tiles, round + turn);
     pass.Locate(task);
     fetcher.Run(task, pass);
     pass.End();
-    if (in_turn && ++turn == cores) turn = 0;
+    if (++turn == cores) turn = 0;
   }
 }
 
@@ -65,7 +62,7 @@ __aicore__ inline void RunPass(AscendC::TPipe& pipe, const Geometry& geometry,
     PlanarFetcher<kRank> fetcher(pipe, geometry, planar, input, points);
     if (fetching.packing == kNever ||
         !PointsAreScattered(fetcher, pass, points, planar, workspace)) {
-      RunTasks(fetcher, pass, geometry, planar.tiles);
+      RunTasks(fetcher, pass, planar.tiles);
       return;
     }
     pipe.Reset();
@@ -78,7 +75,7 @@ __aicore__ inline void RunPass(AscendC::TPipe& pipe, const Geometry& geometry,
   Points<kRank> points(pipe, geometry, packed.tiles, locations);
   PackedPass pass(pipe, points, arguments);
   PackedFetcher<kRank> fetcher(pipe, geometry, packed, copy, points);
-  RunTasks(fetcher, pass, geometry, packed.tiles);
+  RunTasks(fetcher, pass, packed.tiles);
 }
 
 }  // namespace tao::sampling

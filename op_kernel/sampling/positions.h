@@ -28,14 +28,16 @@ class PositionReader {
         element_bytes_(BytesOf(geometry.coordinate)),
         gathers_(GathersPoints(geometry, tiles)),
         offsets_(Reserve<int32_t>(pipe, buffers.offsets)),
-        steps_(ReserveArrays(pipe, buffers.steps, tiles)) {
+        places_(ReserveArrays(pipe, buffers.places, tiles)) {
     Reserve(pipe, loaded_, buffers.loaded);
     if (geometry.has_points) points_ = GlobalOf<uint8_t>(locations.points);
     if (geometry.matrix_rows > 0) matrix_ = GlobalOf<float>(locations.matrix);
-    if (gathers_) FillOffsets();
-    if (geometry.source == Source::kTransform && geometry.matrix_rows == 0) {
-      FillLaneCoordinates<kRank>(steps_, scratch_[0], tiles);
+    for (int32_t term = 0; term <= kRank; ++term) {
+      extents_[term] = term < kRank ? FloatOf(tiles.grid_size[term]) : 1.0f;
     }
+    if (gathers_) FillOffsets();
+    if (geometry.source == Source::kTransform)
+      FillLaneCoordinates<kRank>(places_, scratch_[0], tiles);
   }
 
   __aicore__ inline void Read(const Task& task, const Arrays& positions) {
@@ -62,7 +64,7 @@ class PositionReader {
   }
 
  private:
-  // A row of the matrix, or a share of one: a factor for each axis, and then the constant.
+  // A row of the matrix, or a part of one: a factor for each axis, and then the constant.
   struct Row {
     float terms[kRank + 1];
   };
@@ -113,57 +115,46 @@ class PositionReader {
     return room;
   }
 
-  // A position is that of the tile's first point plus the lane's step from there.
   __aicore__ inline void Transform(const Task& task, const Arrays& positions) {
     const int32_t count = tiles_.lanes;
-    if (geometry_.matrix_rows == 0) {
-      for (int32_t axis = 0; axis < kRank; ++axis) {
-        AscendC::Adds(positions[axis], steps_[axis], FloatOf(task.start[axis]), count);
-      }
-      return;
+    const Arrays& own = geometry_.matrix_rows == 0 ? positions : spare_;
+    for (int32_t axis = 0; axis < kRank; ++axis) {
+      AscendC::Adds(own[axis], places_[axis], FloatOf(task.start[axis]), count);
     }
+    if (geometry_.matrix_rows == 0) return;
+
     const int64_t image = geometry_.shares_matrix ? 0 : task.image;
     if (image != matrix_image_) LoadMatrix(image);
-    float start[kRank];
-    for (int32_t axis = 0; axis < kRank; ++axis) start[axis] = FloatOf(task.start[axis]);
+    const Floats divisor = scratch_[1];
     for (int32_t row = 0; row < geometry_.matrix_rows; ++row) {
-      const Floats x = row < kRank ? positions[row] : scratch_[1];
-      AscendC::Adds(x, steps_[2 * row], ValueAt(shares_[2 * row], start), count);
-      AscendC::Adds(scratch_[0], steps_[2 * row + 1], ValueAt(shares_[2 * row + 1], start), count);
+      const Floats x = row < kRank ? positions[row] : divisor;
+      Evaluate(x, coarse_[row], own);
+      Evaluate(scratch_[0], fine_[row], own);
       AscendC::Add(x, x, scratch_[0], count);
     }
     if (geometry_.matrix_rows == kRank) return;
     for (int32_t axis = 0; axis < kRank; ++axis) {
-      AscendC::Div(positions[axis], positions[axis], scratch_[1], count);
+      AscendC::Div(positions[axis], positions[axis], divisor, count);
     }
   }
 
-  __aicore__ static inline float ValueAt(const Row& row, const float (&point)[kRank]) {
-    float value = row.terms[kRank];
-    for (int32_t axis = 0; axis < kRank; ++axis) {
-      value += row.terms[axis] * point[axis];
-    }
-    return value;
+  __aicore__ inline void Evaluate(const Floats& result, const Row& row, const Arrays& own) const {
+    const int32_t count = tiles_.lanes;
+    AscendC::Muls(result, own[0], row.terms[0], count);
+    AscendC::Axpy(result, own[1], row.terms[1], count);
+    if constexpr (kRank == 3) AscendC::Axpy(result, own[2], row.terms[2], count);
+    AscendC::Adds(result, result, row.terms[kRank], count);
   }
 
-  // Each row is split into a coarse and a fine share, with so few digits that either one is
-  // evaluated without rounding. So only their sum is rounded, and the tiling changes no bit.
   __aicore__ inline void LoadMatrix(int64_t image) {
     matrix_image_ = image;
-    FillLaneCoordinates<kRank>(spare_, scratch_[0], tiles_);
     for (int32_t row = 0; row < geometry_.matrix_rows; ++row) {
       const int64_t first = (image * geometry_.matrix_rows + IndexOf(row)) * (kRank + 1);
-      Row rest;
+      Row whole;
       for (int32_t term = 0; term <= kRank; ++term) {
-        rest.terms[term] = matrix_.GetValue(first + IndexOf(term));
+        whole.terms[term] = matrix_.GetValue(first + IndexOf(term));
       }
-      for (int32_t share = 2 * row; share < 2 * row + 2; ++share) {
-        const Row& factors = shares_[share] = TakeLeadingDigits(rest);
-        AscendC::Muls(steps_[share], spare_[0], factors.terms[0], tiles_.lanes);
-        for (int32_t axis = 1; axis < kRank; ++axis) {
-          AscendC::Axpy(steps_[share], spare_[axis], factors.terms[axis], tiles_.lanes);
-        }
-      }
+      Split(whole, coarse_[row], fine_[row]);
     }
   }
 
@@ -171,21 +162,20 @@ class PositionReader {
     return axis < kRank ? geometry_.axes[axis].component : kRank;
   }
 
-  // Rounds the terms to multiples of one small power of two, in which float32 can count up to any
-  // value that the row takes on the output. What is lost stays in `rest`.
-  __aicore__ inline Row TakeLeadingDigits(Row& rest) const {
-    float reach = abs(rest.terms[kRank]);
-    for (int32_t axis = 0; axis < kRank; ++axis) {
-      reach += abs(rest.terms[axis]) * FloatOf(tiles_.grid_size[axis]);
+  // Each rounding costs up to 0.0005 pixels at 8,192. So the coarse terms are multiples of a power
+  // of two in which float32 can count up to any value that the row takes on the output, and are
+  // evaluated exactly. The fine ones, the rest, are too small for their roundings to matter.
+  __aicore__ inline void Split(const Row& row, Row& coarse, Row& fine) const {
+    float reach = 0;
+    for (int32_t term = 0; term <= kRank; ++term) {
+      reach += Larger(row.terms[term], -row.terms[term]) * extents_[term];
     }
     const float large = 3 * reach;  // Adding it drops the lower digits of a term.
     const bool is_finite = 2 * large < kInfinity;
-    Row taken;
     for (int32_t term = 0; term <= kRank; ++term) {
-      taken.terms[term] = is_finite ? (rest.terms[term] + large) - large : rest.terms[term];
-      rest.terms[term] = is_finite ? rest.terms[term] - taken.terms[term] : 0.0f;
+      coarse.terms[term] = is_finite ? (row.terms[term] + large) - large : row.terms[term];
+      fine.terms[term] = is_finite ? row.terms[term] - coarse.terms[term] : 0.0f;
     }
-    return taken;
   }
 
   const Geometry& geometry_;
@@ -194,13 +184,15 @@ class PositionReader {
   const Arrays scratch_;
   const int32_t element_bytes_;
   const bool gathers_;
-  const Ints offsets_;  // Of each lane's point in `loaded_`.
-  const Arrays steps_;  // For each axis; with a matrix, for each of `shares_`.
+  const Ints offsets_;   // Of each lane's point in `loaded_`.
+  const Arrays places_;  // Of each lane in the tile, along each axis.
   AscendC::TQue<AscendC::TPosition::VECIN, 1> loaded_;
   AscendC::GlobalTensor<uint8_t> points_;
   AscendC::GlobalTensor<float> matrix_;
   int64_t matrix_image_ = -1;
-  Row shares_[2 * (kRank + 1)];
+  float extents_[kRank + 1];  // The most that each term of a row is multiplied by.
+  Row coarse_[kRank + 1];
+  Row fine_[kRank + 1];
 };
 
 }  // namespace tao::sampling

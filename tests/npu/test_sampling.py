@@ -286,6 +286,20 @@ def test_the_core_count_changes_no_bit_under_a_matrix(monkeypatch, rank, project
     assert_same_bits(results[0], results[2])
 
 
+@pytest.mark.parametrize(("width", "error"), [(8192, 0.002), (300_000, 0.07)])
+@pytest.mark.parametrize("rows", [2, 3])
+def test_a_matrix_keeps_all_its_digits(rows, width, error):
+    """The image is a triangle wave with a slope of 1, which shows a position's error."""
+    input = (torch.arange(16) - 8).abs().float().view(1, 1, 1, 16)
+    matrix = torch.eye(3).repeat(4, 1, 1)
+    matrix[:, 0] += (torch.rand(4, 3) - 1) * torch.tensor([0.1, 1, 30])
+    matrix[:, 2] += torch.rand(4, 3) * torch.tensor([0.1 / width, 0.01, 0.01])
+    x = sampling.warped_positions(None, matrix[:, :rows], (1, width))[..., 0]
+    options = {"size": (1, width), "padding_mode": "wrap"}
+    actual = run("npu", warp, input.expand(4, -1, -1, -1), None, matrix[:, :rows], **options)
+    torch.testing.assert_close(actual[:, 0].double(), (x % 16 - 8).abs(), rtol=0, atol=error)
+
+
 def test_a_few_points_of_many_channels():
     check("npu", torch.rand(1, 101, 60, 70), scattered(1, (1, 5)))
 
