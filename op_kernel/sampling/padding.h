@@ -20,6 +20,14 @@ __aicore__ inline int64_t PadIndex(int64_t tap, const Axis& axis) {
   return tap < 0 ? -repeats_edge - tap : 2 * last + repeats_edge - tap;
 }
 
+// Adds the period to the whole numbers that are below 0.
+__aicore__ inline void LiftNegatives(const Floats& values, const Floats& spare, float period,
+                                     int32_t count) {
+  AscendC::Mins(spare, values, 0.0f, count);
+  AscendC::Maxs(spare, spare, -1.0f, count);
+  AscendC::Axpy(values, spare, -period, count);
+}
+
 // One axis of some lanes. With kSlopes it also finds the derivative of each fraction by the
 // coordinate that the position came from.
 template <bool kSlopes>

@@ -1,9 +1,9 @@
 // Divides a tile into parts whose taps lie in a box that is worth loading.
 //
-// A few points far from the others would stretch that box: NaN and other markers, the far side of a
-// seam, or plain outliers. So they are set apart. They get a second box if they are close to each
-// other, and otherwise a patch each. Either lies behind the first box and has its strides, so that
-// one Gather serves all the lanes.
+// Under wrap padding a box may cross the seam. Other points far from the rest would stretch it: NaN
+// and other markers, the far side of an edge in the motion, or plain outliers. So they are set
+// apart. They get a second box if they are close to each other, and otherwise a patch each. Either
+// lies behind the first box and has its strides, so that one Gather serves all the lanes.
 #pragma once
 
 #include "kernel_operator.h"
@@ -20,6 +20,7 @@ struct Part {
   Lanes lanes;
   int32_t box_count;  // With 0, every lane needs a patch.
   Box<kRank> boxes[2];
+  uint32_t seams;  // A bit for each axis along which a lone box goes on at the image's start.
   int32_t stray_count;
   Stray strays[kMostStrays + 1];
   Strides<kRank> strides;
@@ -62,7 +63,7 @@ class Parts {
       if (lanes.count < lanes_) Bound(lanes);
       bounds_.Wait();
       part_.stray_count = 0;
-      if (FitBoxes(1) || SetStraysApart()) {
+      if (FitBoxes(1) || FitDespiteFarPoints()) {
         // What made the parts small may lie behind.
         if (part_.bytes <= most_bytes_ / 4) part_lanes_ = 2 * lanes.count;
         patched_lanes_ = 0;
@@ -87,6 +88,8 @@ class Parts {
   static constexpr int32_t kSmallestPart = 2 * kRepeatLanes;
   // No wider box is worth loading, and the sizes of narrower ones cannot overflow.
   static constexpr float kLongestSpan = 16384;
+  // On a shorter axis, a box across the seam could reach the next one.
+  static constexpr int32_t kShortestCrossed = 8;
   // So few strays take less time as patches than a second box takes to find.
   static constexpr int32_t kFewStrays = 4;
 
@@ -107,7 +110,7 @@ class Parts {
   }
 
   // Makes boxes of the sets just bounded. Says whether they fit UB and are quicker than patches.
-  __aicore__ inline bool FitBoxes(int32_t count) {
+  __aicore__ inline bool FitBoxes(int32_t count, uint32_t seams = 0) {
     int32_t widest[kRank] = {};
     int32_t layers = 0;  // Along the last axis, where the second box follows the first.
     int32_t rows = 0;
@@ -134,6 +137,7 @@ class Parts {
     const int64_t layer_bytes = kRank == 3 ? int64_t{row_bytes} * widest[1] : row_bytes;
     if (layers * layer_bytes > most_bytes_ || rows > kMaxBursts) return false;
     part_.box_count = count;
+    part_.seams = seams;
     part_.strides.along[0] = image_.pixel_bytes();
     part_.strides.along[1] = row_bytes;
     part_.strides.along[kRank - 1] = layer_bytes;
@@ -145,6 +149,43 @@ class Parts {
   }
 
   __aicore__ inline int32_t PatchRowBytes() const { return image_.patch_strides().along[1]; }
+
+  // For a part whose plain box, which has just been bounded, is too large.
+  __aicore__ inline bool FitDespiteFarPoints() {
+    float longest = 0;
+    uint32_t seams = 0;
+    for (int32_t axis = 0; axis < kRank; ++axis) {
+      const Axis& along = geometry_.axes[axis];
+      const float span = bounds_.Greatest(0, axis) - bounds_.Least(0, axis);
+      longest = Larger(longest, span);
+      const bool can_cross = along.padding == Padding::kWrap && along.size >= kShortestCrossed;
+      if (can_cross && span > 0.75f * along.period) seams |= 1 << axis;
+    }
+    if (seams != 0 && geometry_.has_32_bit_addresses && FitAcrossSeams(seams)) return true;
+    return longest > 1.5f * reach_ && SetStraysApart();
+  }
+
+  // Bounds the cells as if the image's first half followed its end, along the axes that have a bit.
+  __aicore__ inline bool FitAcrossSeams(uint32_t seams) {
+    const Lanes lanes = part_.lanes;
+    bounds_.Begin(1);
+    for (int32_t axis = 0; axis < kRank; ++axis) {
+      Floats cells = points_.cells(axis)[lanes.first];
+      if (seams >> axis & 1) {
+        const Axis& along = geometry_.axes[axis];
+        const Floats lifted = points_.scratch(0);
+        const float middle = static_cast<float>(static_cast<int32_t>(along.size / 2));
+        AscendC::Adds(lifted, cells, -middle, lanes.count);
+        LiftNegatives(lifted, points_.scratch(1), along.period, lanes.count);
+        AscendC::Adds(lifted, lifted, middle, lanes.count);
+        cells = lifted;
+      }
+      bounds_.Add(0, axis, cells, lanes.count);
+    }
+    bounds_.End();
+    bounds_.Wait();
+    return FitBoxes(1, seams);
+  }
 
   // The middle point stands for the majority. Should it be a stray itself, the second box may still
   // take the others, or else the halves of the part have other middles.
@@ -160,13 +201,42 @@ class Parts {
     if (many) BoundSet(1, far_, part_.strays[0].lane);
     bounds_.End();
     bounds_.Wait();
-    if (many && FitBoxes(2)) {
+    if (many && (FitBoxes(2) || (JoinLostStrays(middle) && FitBoxes(2)))) {
       part_.stray_count = 0;
       return true;
     }
     if (!FitBoxes(1)) return false;
     if (many) part_.stray_count = ListStrays(kMostStrays);
     return part_.stray_count <= Smaller(kMostStrays, lanes.count / 4) && PlaceStrays();
+  }
+
+  // Points with no tap in the image read only zeros, so the far ones may as well share a cell. If
+  // there are any, this moves them and bounds both sets again.
+  __aicore__ inline bool JoinLostStrays(int32_t middle) {
+    const Lanes lanes = part_.lanes;
+    const float lost = static_cast<float>(-geometry_.taps);
+    bool any = false;
+    for (int32_t axis = 0; axis < kRank; ++axis) {
+      any |= bounds_.Least(1, axis) <= lost ||
+             bounds_.Greatest(1, axis) >= FloatOf(geometry_.axes[axis].size);
+    }
+    if (!any || !geometry_.has_32_bit_addresses) return false;
+
+    const Bits stays = points_.bits();
+    points_.CountMisses(points_.scratch(0), lanes);
+    KeepOr(points_.scratch(0), far_, points_.scratch(0), 0.0f, lanes.count);
+    AscendC::CompareScalar(stays, points_.scratch(0), lost, AscendC::CMPMODE::GT, lanes.count);
+    for (int32_t axis = 0; axis < kRank; ++axis) {
+      const Floats cells = points_.cells(axis)[lanes.first];
+      KeepOr(cells, stays, cells, lost, lanes.count);
+    }
+    Await<AscendC::HardEvent::V_S>();
+    bounds_.Begin(2);
+    BoundSet(0, near_, middle);
+    BoundSet(1, far_, part_.strays[0].lane);
+    bounds_.End();
+    bounds_.Wait();
+    return true;
   }
 
   __aicore__ inline float CellAt(int32_t lane, int32_t axis) const {
@@ -202,8 +272,10 @@ class Parts {
     const int32_t word_count = part_.lanes.count / kRepeatLanes;
     int32_t count = 0;
     for (int32_t index = 0; index < word_count; ++index) {
-      for (uint64_t word = words.GetValue(index); word != 0; word &= word - 1) {
-        const int32_t first = part_.lanes.first + index * kRepeatLanes;
+      uint64_t word = words.GetValue(index);
+      if (word == 0) continue;
+      for (const int32_t first = part_.lanes.first + index * kRepeatLanes; word != 0;
+           word &= word - 1) {
         part_.strays[count].lane = first + AscendC::ScalarGetSFFValue<1>(word);
         if (++count > most) return count;
       }
@@ -217,21 +289,16 @@ class Parts {
     const int32_t width = PatchRowBytes();
     const int32_t taps = geometry_.taps;
     const int32_t band = taps * strides.along[1];
-    const int32_t last_x = strides.along[1] - width;
+    const int32_t per_row = strides.along[1] / width;
     const int32_t last_y = kRank == 3 ? strides.along[kRank - 1] - band : 0;
-    int32_t layer = part_.bytes;
-    for (int32_t index = 0, x = 0, y = 0; index < part_.stray_count; ++index, x += width) {
-      if (x > last_x) {
-        x = 0;
-        y += band;
-        if (y > last_y) {
-          y = 0;
-          layer += taps * strides.along[kRank - 1];
-        }
+    const int32_t layer_bytes = taps * strides.along[kRank - 1];
+    Stray* stray = part_.strays;
+    for (const Stray* end = stray + part_.stray_count; stray != end; part_.bytes += layer_bytes) {
+      for (int32_t y = 0; y <= last_y && stray != end; y += band) {
+        const Stray* row_end = stray + Smaller(per_row, end - stray);
+        for (int32_t at = part_.bytes + y; stray != row_end; at += width) stray++->at = at;
       }
-      part_.strays[index].at = layer + y + x;
     }
-    part_.bytes = layer + taps * strides.along[kRank - 1];
     part_.cycles += part_.stray_count * patch_cycles_;
     return part_.bytes <= most_bytes_;
   }

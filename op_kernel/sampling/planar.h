@@ -181,23 +181,28 @@ class PlanarFetcher {
   __aicore__ inline bool FindStrays(const Part<kRank>& part) {
     if (part.stray_count == 0) return true;
     // A negative cell turns into a large one, so that a single comparison finds both edges.
-    uint32_t inner_cells[kRank];
-    for (int32_t axis = 0; axis < kRank; ++axis) {
+    uint32_t inner_cells[kMaxRank];
+    for (int32_t axis = 0; axis < kMaxRank; ++axis) {
       const int64_t count = geometry_.axes[axis].size - geometry_.taps + 1;
       inner_cells[axis] = geometry_.has_32_bit_addresses ? Larger(count, 0) : 0;
     }
-    const Arrays cells{points_.cells(0), offsets_.pitch};
+    const Floats xs = points_.cells(0);
+    const Floats ys = points_.cells(1);
+    const Floats zs = points_.cells(kRank - 1);
+    const int64_t width = geometry_.axes[0].size;
+    const int64_t height = geometry_.axes[1].size;
     bool all_inside = true;
-    for (int32_t index = 0; index < part.stray_count; ++index) {
-      int64_t pixel = 0;
-      int32_t axis = kRank - 1;
-      for (; axis >= 0; --axis) {
-        const uint32_t cell = static_cast<int32_t>(cells[axis].GetValue(part.strays[index].lane));
-        if (cell >= inner_cells[axis]) break;
-        pixel = pixel * geometry_.axes[axis].size + cell;
+    for (int64_t index = part.stray_count - 1; index >= 0; --index) {
+      const int32_t lane = part.strays[index].lane;
+      const uint32_t x = static_cast<int32_t>(xs.GetValue(lane));
+      const uint32_t y = static_cast<int32_t>(ys.GetValue(lane));
+      const uint32_t z = kRank == 3 ? static_cast<int32_t>(zs.GetValue(lane)) : 0;
+      if (x < inner_cells[0] && y < inner_cells[1] && (kRank == 2 || z < inner_cells[2])) {
+        stray_taps_[index] = ((z * height + y) * width + x) * image_.pixel_bytes();
+      } else {
+        stray_taps_[index] = -1;
+        all_inside = false;
       }
-      if (axis >= 0) all_inside = false;
-      stray_taps_[index] = axis < 0 ? pixel * image_.pixel_bytes() : -1;
     }
     return all_inside;
   }
@@ -214,7 +219,7 @@ class PlanarFetcher {
     }
     if (part.stray_count == 0) return;
     const Copies<kRank> inner = image_.InnerPatch(part.strides);
-    for (int32_t index = 0; index < part.stray_count; ++index) {
+    for (int64_t index = part.stray_count - 1; index >= 0; --index) {
       const Stray& stray = part.strays[index];
       if (stray_taps_[index] < 0) {
         image_.LoadPatch(slot, plane, points_, stray, part.strides);
@@ -241,13 +246,12 @@ class PlanarFetcher {
     }
     if (part.stray_count == 0) return;
     Await<AscendC::HardEvent::V_S>();
-    for (int32_t index = 0; index < part.stray_count; ++index) {
-      const Stray& stray = part.strays[index];
-      if (geometry_.zero_outside || (stray_taps_[index] >= 0 && arrays == 1)) {
-        As<int32_t>(offsets_.first).SetValue(stray.lane, stray.at * widening_);
-      } else {
-        AddressPatch(stray, arrays);
-      }
+    const Ints offsets = As<int32_t>(offsets_.first);
+    for (int64_t index = part.stray_count - 1; index >= 0; --index) {
+      offsets.SetValue(part.strays[index].lane, part.strays[index].at * widening_);
+    }
+    for (int32_t index = 0; !geometry_.zero_outside && index < part.stray_count; ++index) {
+      if (arrays > 1 || stray_taps_[index] < 0) AddressPatch(part.strays[index], arrays);
     }
     Await<AscendC::HardEvent::S_V>();
   }
@@ -261,6 +265,9 @@ class PlanarFetcher {
       const Floats index = axis == 0 ? offset : steps;
       const float stride = static_cast<float>(part.strides.along[axis] * widening_);
       AscendC::Adds(index, points_.cells(axis)[part.lanes.first], -box.least_cell[axis], count);
+      if (part.seams >> axis & 1) {
+        LiftNegatives(index, points_.scratch(0), geometry_.axes[axis].period, count);
+      }
       if (axis == 0) {
         const int32_t shift = box.lead + tap;
         if (shift != 0) AscendC::Adds(offset, offset, static_cast<float>(shift), count);

@@ -264,12 +264,22 @@ def test_strays_anywhere_get_patches_beside_the_box(rank, count, mode, padding, 
 
 
 @pytest.mark.usefixtures("one_core")
-@pytest.mark.parametrize(("stray", "share"), [(NAN, 0.3), (290.0, 0.002)])
-def test_strays_do_not_send_their_tile_to_patches(stray, share):
-    input, positions = torch.rand(1, 1, *LARGE[2]), near_corner((64, 64), [200, 40])
-    positions[torch.rand(1, 64, 64) < share] = stray
+@pytest.mark.parametrize(
+    ("padding", "centre", "stray", "share", "components"),
+    [
+        ("border", [200, 140], NAN, 0.3, 1),
+        ("border", [200, 140], 5.0, 0.002, 1),
+        ("constant", [200, 140], NAN, 0.1, 2),
+        ("wrap", [0, 0], 0.0, 0, 1),
+    ],
+    ids=["holes", "outliers", "holes in one component", "seams"],
+)
+def test_far_points_do_not_send_their_tile_to_patches(padding, centre, stray, share, components):
+    input, positions = torch.rand(1, 1, *LARGE[2]), near_corner((64, 64), centre)
+    is_stray = torch.rand(1, 64, 64, components) < share
+    is_stray[:, 16::32, 16] = False  # Each tile's middle point stands for its majority.
     with sim.profile() as report:
-        check_remap(input, positions, "bilinear", padding_mode="border")
+        check_remap(input, positions.masked_fill(is_stray, stray), "bilinear", padding_mode=padding)
     assert report.instructions["mte2"] < 64 * 64 / 20
 
 
@@ -286,7 +296,7 @@ def test_the_core_count_changes_no_bit_under_a_matrix(monkeypatch, rank, project
     assert_same_bits(results[0], results[2])
 
 
-@pytest.mark.parametrize(("width", "error"), [(8192, 0.002), (300_000, 0.07)])
+@pytest.mark.parametrize(("width", "error"), [(8192, 0.002), (300_000, 3 / 32)])  # 3 ulps
 @pytest.mark.parametrize("rows", [2, 3])
 def test_a_matrix_keeps_all_its_digits(rows, width, error):
     """The image is a triangle wave with a slope of 1, which shows a position's error."""
