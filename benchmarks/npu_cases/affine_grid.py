@@ -16,7 +16,7 @@ def _case(shape: tuple[int, ...], target: float | None = None, backward: bool = 
     rank = len(shape) - 2
     return Case(
         f"affine_grid{' backward' * backward}, {describe(shape, torch.float32)}",
-        partial(torch_ascend_ops.affine_grid, size=shape, align_corners=False),
+        partial(torch_ascend_ops.affine_grid, size=list(shape), align_corners=False),
         lambda: (frames((shape[0], rank, rank + 1), torch.float32),),
         target,
         gradients_of=(0,) * backward,

@@ -37,10 +37,10 @@ class Parts {
       : geometry_(geometry),
         image_(image),
         points_(points),
+        tiles_(planar.tiles),
         lanes_(planar.tiles.lanes),
         most_bytes_(planar.arena_bytes / SlotsOfRoom(geometry.pixel, 1)),
         patch_cycles_((kRank == 3 ? geometry.taps : 1) * kPatchCopyCycles),
-        reach_(ReachOf(planar.tiles)),
         bounds_(Reserve<float>(pipe, buffers.bounds)),
         near_(Reserve<uint8_t>(pipe, buffers.near)),
         far_(Reserve<uint8_t>(pipe, buffers.far)) {}
@@ -93,14 +93,6 @@ class Parts {
   // So few strays take less time as patches than a second box takes to find.
   static constexpr int32_t kFewStrays = 4;
 
-  // How far from a part's middle point another may be, and still share its box.
-  __aicore__ static inline float ReachOf(const Tiles& tiles) {
-    constexpr int32_t kLongestSide = 64;
-    constexpr int32_t kMargin = 12;
-    const int32_t side = Larger(tiles.size[0], Larger(tiles.size[1], tiles.size[2]));
-    return static_cast<float>(Smaller(side, kLongestSide) + kMargin);
-  }
-
   __aicore__ inline void Bound(Lanes lanes) {
     bounds_.Begin(1);
     for (int32_t axis = 0; axis < kRank; ++axis) {
@@ -152,17 +144,53 @@ class Parts {
 
   // For a part whose plain box, which has just been bounded, is too large.
   __aicore__ inline bool FitDespiteFarPoints() {
-    float longest = 0;
+    const int32_t middle = MiddleLane();
+    EstimateReach(middle);
+    bool has_strays = false;
     uint32_t seams = 0;
     for (int32_t axis = 0; axis < kRank; ++axis) {
       const Axis& along = geometry_.axes[axis];
       const float span = bounds_.Greatest(0, axis) - bounds_.Least(0, axis);
-      longest = Larger(longest, span);
+      has_strays |= span > 2 * reach_[axis];
       const bool can_cross = along.padding == Padding::kWrap && along.size >= kShortestCrossed;
       if (can_cross && span > 0.75f * along.period) seams |= 1 << axis;
     }
     if (seams != 0 && geometry_.has_32_bit_addresses && FitAcrossSeams(seams)) return true;
-    return longest > 1.5f * reach_ && SetStraysApart();
+    return has_strays && SetStraysApart(middle);
+  }
+
+  // The middle of the part's middle row, if it has several; and likewise of its middle slice.
+  __aicore__ inline int32_t MiddleLane() const {
+    const Lanes lanes = part_.lanes;
+    const int32_t row = tiles_.row_lanes;
+    const int32_t slice = row * tiles_.size[1];
+    const int32_t lane = lanes.first + lanes.count / 2;
+    if (2 * row > lanes.count) return lane;
+    const int32_t start = 2 * slice > lanes.count
+                              ? RoundDown(lane, row)
+                              : RoundDown(lane, slice) + tiles_.size[1] / 2 * row;
+    return start + tiles_.size[0] / 2;
+  }
+
+  // The corners of the part show how it lies in the image, whatever its turn and zoom. One that is
+  // farther than a box of this tile could reach is a stray itself.
+  __aicore__ inline void EstimateReach(int32_t middle) {
+    constexpr float kFarthest = kRank == 2 ? 128 : 40;
+    constexpr float kSlack = 1.25f;
+    constexpr float kMargin = kRank == 2 ? 16 : 4;  // For the bends between the corners.
+    const Lanes lanes = part_.lanes;
+    const int32_t last_row = (tiles_.size[1] - 1) * tiles_.row_lanes;
+    const int32_t corners[] = {0, tiles_.size[0] - 1, last_row, last_row + tiles_.size[0] - 1};
+    for (int32_t axis = 0; axis < kRank; ++axis) {
+      const float centre = CellAt(middle, axis);
+      float reach = 0;
+      for (const int32_t corner : corners) {
+        const float step = CellAt(lanes.first + Smaller(corner, lanes.count - 1), axis) - centre;
+        const float distance = Larger(step, -step);
+        if (distance < kFarthest) reach = Larger(reach, distance);
+      }
+      reach_[axis] = kSlack * reach + kMargin;
+    }
   }
 
   // Bounds the cells as if the image's first half followed its end, along the axes that have a bit.
@@ -189,9 +217,8 @@ class Parts {
 
   // The middle point stands for the majority. Should it be a stray itself, the second box may still
   // take the others, or else the halves of the part have other middles.
-  __aicore__ inline bool SetStraysApart() {
+  __aicore__ inline bool SetStraysApart(int32_t middle) {
     const Lanes lanes = part_.lanes;
-    const int32_t middle = lanes.first + lanes.count / 2 + kRowLanes;
     MarkFarFrom(middle);
     bounds_.Begin(2);
     BoundSet(0, near_, middle);
@@ -250,10 +277,11 @@ class Parts {
       const Floats along = axis == 0 ? distance : points_.scratch(1);
       AscendC::Adds(along, points_.cells(axis)[lanes.first], -CellAt(lane, axis), lanes.count);
       AscendC::Abs(along, along, lanes.count);
+      if (axis > 0) AscendC::Adds(along, along, reach_[0] - reach_[axis], lanes.count);
       if (axis > 0) AscendC::Max(distance, distance, along, lanes.count);
     }
-    AscendC::CompareScalar(far_, distance, reach_, AscendC::CMPMODE::GT, lanes.count);
-    AscendC::CompareScalar(near_, distance, reach_, AscendC::CMPMODE::LE, lanes.count);
+    AscendC::CompareScalar(far_, distance, reach_[0], AscendC::CMPMODE::GT, lanes.count);
+    AscendC::CompareScalar(near_, distance, reach_[0], AscendC::CMPMODE::LE, lanes.count);
   }
 
   // The lanes that are not in the set take the cell of one that is.
@@ -306,14 +334,15 @@ class Parts {
   const Geometry& geometry_;
   const Image<kRank>& image_;
   const Points<kRank>& points_;
+  const Tiles& tiles_;
   const int32_t lanes_;
   const int32_t most_bytes_;
   const int32_t patch_cycles_;
-  const float reach_;
   Bounds<kRank> bounds_;
   const Bits near_;
   const Bits far_;
   Part<kRank> part_;
+  float reach_[kRank];  // How far from the part's middle point the majority may be.
   int32_t part_lanes_;
   int32_t patched_lanes_;  // Since the last box.
 };

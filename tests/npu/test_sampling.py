@@ -63,15 +63,17 @@ def test_boxes_patches_and_packing_give_the_same_bits(rank, mode, padding, dtype
     grid = torch.cat([corner, -corner], 1)
     by_boxes = sample(input, grid, mode, padding).flatten()
 
-    order = torch.randperm(by_boxes.numel())
-    shuffled = grid.view(-1, rank)[order].view(grid.shape)
-    assert_same_bits(sample(input, shuffled, mode, padding).flatten(), by_boxes[order])
+    # Two clusters could still get a box each, so every second point goes anywhere.
+    order = torch.randperm(by_boxes.numel())[:4000]
+    mixed = scattered(1, (1, 80, 100)[-rank:])
+    mixed.view(-1, rank)[::2] = grid.view(-1, rank)[order]
+    assert_same_bits(sample(input, mixed, mode, padding).flatten()[::2], by_boxes[order])
 
     many = input.expand(1, 8, *LARGE[rank]).contiguous()
     with sim.profile() as report:
-        packed = sample(many, shuffled, mode, padding)
+        packed = sample(many, mixed, mode, padding)
     assert has_packed(report, many)
-    assert_same_bits(packed[0, -1].flatten(), by_boxes[order])
+    assert_same_bits(packed[0, -1].flatten()[::2], by_boxes[order])
 
 
 @both_ranks
@@ -277,7 +279,7 @@ def test_strays_anywhere_get_patches_beside_the_box(rank, count, mode, padding, 
 def test_far_points_do_not_send_their_tile_to_patches(padding, centre, stray, share, components):
     input, positions = torch.rand(1, 1, *LARGE[2]), near_corner((64, 64), centre)
     is_stray = torch.rand(1, 64, 64, components) < share
-    is_stray[:, 16::32, 16] = False  # Each tile's middle point stands for its majority.
+    is_stray[:, 16::32, 32] = False  # Each tile's middle point stands for its majority.
     with sim.profile() as report:
         check_remap(input, positions.masked_fill(is_stray, stray), "bilinear", padding_mode=padding)
     assert report.instructions["mte2"] < 64 * 64 / 20
