@@ -95,7 +95,7 @@ class ForwardPass {
         .point_stride = point_stride,
         .input_ahead = plan_.input_ahead,
         .output_ahead = step() * point_stride,
-        .prefetch_lane = static_cast<int>(line % kWidth<Real>),
+        .prefetch_lane = static_cast<int>((line + kWidth<Real> / 2) % kWidth<Real>),
     };
   }
 
