@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -41,11 +42,9 @@ def steps(ours: Function, peer: Function, *tensors: Tensor, constants: int = 0) 
     return Calls(partial(step, ours), partial(step, peer), tensors)
 
 
-def _sampling_steps(image: Tensor, grid: Tensor, constants: int = 0, **options: str) -> Calls:
-    ours, peer = (
-        partial(function, align_corners=False, **options)
-        for function in (ops.grid_sample, F.grid_sample)
-    )
+def _sampling_steps(image: Tensor, grid: Tensor, constants: int = 0, **options: Any) -> Calls:
+    ours: Function = partial(ops.grid_sample, align_corners=False, **options)
+    peer: Function = partial(F.grid_sample, align_corners=False, **options)
 
     def in_float32(image: Tensor, grid: Tensor) -> Tensor:
         """As under autocast. In 16 bits, torch 2.13's backward pass can corrupt the heap."""
@@ -59,7 +58,7 @@ def _image_and_grid(shape: Shape) -> tuple[Tensor, Tensor]:
     return inputs.frames(shape, torch.float32), inputs.smooth_grid(shape[0], shape[2:])
 
 
-def _grid_sample(shape: Shape, constants: int = 0, **options: str) -> Calls:
+def _grid_sample(shape: Shape, constants: int = 0, **options: Any) -> Calls:
     return _sampling_steps(*_image_and_grid(shape), constants, **options)
 
 
@@ -94,7 +93,7 @@ def _scaling_and_squaring(shape: Shape) -> Calls:
     identity = inputs.smooth_grid(batch, size, displacement=0)
 
     def integrate(velocity: Tensor) -> Tensor:
-        field = velocity / 2**SQUARINGS
+        field: Tensor = velocity / 2**SQUARINGS
         for _ in range(SQUARINGS):
             grid = field.movedim(1, -1) + identity
             field = field + F.grid_sample(field, grid, padding_mode="border", align_corners=False)
@@ -129,7 +128,8 @@ def _registration(shape: Shape) -> Calls:
         return step
 
     ours = partial(ops.warp, padding_mode="border", indexing="ij")
-    return Calls(stepper(ours), stepper(Warp()), (moving, fixed))
+    peer = Warp()  # type: ignore[no-untyped-call]
+    return Calls(stepper(ours), stepper(peer), (moving, fixed))
 
 
 def _warp_by_matrix(shape: Shape) -> Calls:

@@ -154,6 +154,7 @@ FLOWS = {
     ],
     ids=name,
 )
+@pytest.mark.parametrize("thread_count", [1], indirect=True)
 def test_the_thread_count_changes_no_bit(channels, mode, padding, dtype, flow, rank, thread_count):
     """With one thread no plane is cut into bands."""
     size = {2: (201, 211), 3: (23, 29, 61)}[rank]
@@ -161,10 +162,11 @@ def test_the_thread_count_changes_no_bit(channels, mode, padding, dtype, flow, r
     wide = torch.promote_types(dtype, torch.float32)
     tensors = input, FLOWS[flow](size).to(wide), torch.eye(rank + 1, dtype=torch.float64)
     sample = partial(warp, mode=mode, padding_mode=padding)
-    threaded = gradients(sample, upstream, *tensors)
-    torch.set_num_threads(1)
-    for pair in zip(threaded, gradients(sample, upstream, *tensors), strict=True):
-        assert_same_bits(*pair)
+    alone = gradients(sample, upstream, *tensors)
+    for threads in (2, 5):
+        torch.set_num_threads(threads)
+        for pair in zip(gradients(sample, upstream, *tensors), alone, strict=True):
+            assert_same_bits(*pair)
 
 
 @pytest.mark.parametrize("shape", [(1, 1, 1, 70_000), (3, 2, 99, 101), (3, 40, 90, 90)], ids=name)
