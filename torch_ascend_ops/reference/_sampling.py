@@ -164,8 +164,8 @@ def fill_pixel(fill: Fill, input: Tensor, dtype: torch.dtype) -> Tensor:
     values: Sequence[float] = fill_values(fill) or [0]
     if not input.is_floating_point():
         values = [_saturated(value, input.dtype) for value in values]
-    # The ONNX exporter loses a constant that `torch.tensor` makes here.
-    return torch.cat([torch.full((1, 1), x, dtype=dtype, device=input.device) for x in values])
+    # The ONNX exporter loses what `torch.tensor` makes here, and the NPU cannot `cat` uint16.
+    return torch.stack([torch.full((1,), x, dtype=dtype, device=input.device) for x in values])
 
 
 def stored(total: Tensor, dtype: torch.dtype) -> Tensor:
