@@ -28,7 +28,7 @@ def python(*arguments):
 
 
 def main():
-    for folder in ("builder", "csrc", "op_kernel", "tests", "torch_ascend_ops"):
+    for folder in ("builder", "csrc", "op_host", "op_kernel", "tests", "torch_ascend_ops"):
         shutil.rmtree(COPY / folder, ignore_errors=True)
         shutil.copytree(ROOT / folder, COPY / folder, ignore=shutil.ignore_patterns("lib"))
     shutil.copy(ROOT / "pyproject.toml", COPY)

@@ -105,8 +105,10 @@ def register_autograd(op: Any, reverse: Callable[..., Any], plain: Callable[...,
         ):
             check_arguments(op, args)  # the plain form checks nothing
             return plain(*args)
-        if torch.is_grad_enabled() and torch._C._any_requires_grad(*args):
-            return reverse(*args)
+        if torch.is_grad_enabled():
+            for arg in args:  # a generator would cost a tiny step several per cent
+                if isinstance(arg, Tensor) and arg.requires_grad:
+                    return reverse(*args)
         return below_autograd(op, *args)
 
     library.impl(op, with_defaults(op, differentiate), "Autograd")
