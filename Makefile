@@ -3,6 +3,8 @@
 
 PYTHON := .venv/bin/python
 VENV := .venv/.ready
+# Most tests keep one core busy. Their idle threads must sleep, or they would take the others' cores.
+WORKERS := -n auto --maxprocesses 4 --dist worksteal
 CPP_FILES = $(shell find benchmarks csrc op_host op_kernel sim tests -name '*.h' -o -name '*.cpp')
 
 # The .pth file makes the checkout importable from any folder.
@@ -23,13 +25,14 @@ demo: build
 	$(PYTHON) -m sim examples/demo.py
 
 # The last run needs no simulator, and so also shows that the package works without torch_npu.
+test: export OMP_WAIT_POLICY = passive
 test: build
-	$(PYTHON) -m sim -m pytest -q tests/contract tests/npu
+	$(PYTHON) -m sim -m pytest -q $(WORKERS) tests/contract tests/npu
 	$(PYTHON) -m sim --chip 310p -m pytest -q tests/npu/test_chips.py tests/npu/test_edges.py
 	$(PYTHON) -m sim --chip 950 -m pytest -q tests/npu/test_chips.py
 	$(PYTHON) -m sim --chip 910a -m pytest -q tests/npu/test_chips.py
-	$(PYTHON) -m sim -m pytest -q tests/integration tests/test_commands.py -k npu
-	$(PYTHON) -m pytest -q tests --ignore=tests/contract --ignore=tests/npu
+	$(PYTHON) -m sim -m pytest -q $(WORKERS) tests/integration tests/test_commands.py -k npu
+	$(PYTHON) -m pytest -q $(WORKERS) tests --ignore=tests/contract --ignore=tests/npu
 
 test-slow: build
 	$(PYTHON) -m pytest -q tests -m slow --slow --ignore=tests/npu

@@ -17,7 +17,7 @@ BUILD_ADAPTER = """
 from importlib import metadata
 from pathlib import Path
 from builder import adapter, libraries
-(torch_npu,) = metadata.distributions(path=["site"])
+(torch_npu,) = metadata.distributions(path=[str(Path.cwd() / "site")])
 adapter.build(torch_npu, libraries.IN_PLACE_LIB_DIR / "libcore.so", Path("npu"), Path("build/npu"))
 """
 
@@ -39,6 +39,8 @@ def main():
         line for line in lines if line[:1].isalpha() and not line.startswith(("torch=", "monai"))
     ]
     python("-m", "pip", "install", "--quiet", f"torch=={TORCH}", "monai", *others)
+    for stray in COPY.glob("venv/lib/*/site-packages/tests"):  # MONAI's, which would hide ours
+        shutil.rmtree(stray)
     if not (COPY / "site").exists():
         python(
             "-m", "pip", "install", "-q", "--no-deps", "--target=site", f"torch_npu=={TORCH_NPU}"

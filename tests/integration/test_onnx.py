@@ -14,7 +14,10 @@ from torch_ascend_ops._registration import DECLARED
 pytestmark = pytest.mark.filterwarnings(
     "ignore::DeprecationWarning", "ignore::torch.jit.TracerWarning", "ignore::FutureWarning"
 )
-either_exporter = pytest.mark.parametrize("dynamo", [True, False], ids=["dynamo", "TorchScript"])
+_too_old = pytest.mark.skipif(torch.__version__ < "2.8", reason="it does not say when it runs")
+either_exporter = pytest.mark.parametrize(
+    "dynamo", [pytest.param(True, marks=_too_old), False], ids=["dynamo", "TorchScript"]
+)
 
 
 class Calls(torch.nn.Module):

@@ -1,12 +1,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from .. import reference
-from .._declaration import FLOATS, Op, Sample, random_image, scripted_as
+from .._declaration import FLOATS, Gradient, Gradients, Op, Sample, random_image, scripted_as
 from .._native import ops
 from .._registration import declare
 from .threshold import square_image
@@ -50,6 +51,14 @@ def threshold_level(
     return _scripted(input, method, listed, mask)
 
 
+def _save(ctx: Any, input: Tensor, *options: Any) -> None:
+    ctx.shape = input.shape
+
+
+def _backward(ctx: Any, upstream: Tensor) -> Gradients:
+    return (upstream.new_zeros(()).expand(ctx.shape),)  # a level counts as a constant
+
+
 def _masked_batch(size: int, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
     return random_image(dtype, 2, size, size), torch.rand(size, size) < 0.7
 
@@ -62,6 +71,7 @@ declare(
         reference=lambda input, method, dims, mask: reference.threshold_level(
             input, method, dims=dims, mask=mask
         ),
+        gradient=Gradient(_save, _backward),
         onnx=_NO_ONNX,
         samples=[
             Sample(

@@ -33,7 +33,7 @@ def mode_name(mode: str | int) -> str:
 
 def three_sizes(out_size: int | Sequence[int]) -> list[int]:
     # torch.compile cannot ask a symbolic int for its attributes, so the first test spares it that.
-    if isinstance(out_size, int | torch.SymInt) or not isinstance(out_size, Iterable):
+    if isinstance(out_size, (int, torch.SymInt)) or not isinstance(out_size, Iterable):
         return [out_size] * 3
     return list(out_size)
 
