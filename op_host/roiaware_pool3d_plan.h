@@ -64,6 +64,7 @@ inline void PlanKeys(RoiawarePool3dTiling& tiling) {
 
 inline void PlanSearch(RoiawarePool3dTiling& tiling, const Platform& platform) {
   constexpr int32_t kPairsPerPoint = 4;
+  constexpr int64_t kMostSceneGroups = 4;
   const int32_t longest =
       LargestThatFits(kTileUnit, kMostTilePoints, platform.ub_bytes,
                       [&](int32_t points) { return SearchBuffers(points, tiling.with_scenes); });
@@ -72,12 +73,18 @@ inline void PlanSearch(RoiawarePool3dTiling& tiling, const Platform& platform) {
   // give every core as many. With few tiles, the cores divide the boxes too.
   const int64_t points = tiling.points;
   int64_t tiles = CeilDiv(points, longest);
-  if (2 * tiles > platform.core_count) tiles = RoundUp(tiles, platform.core_count);
+  // A round has the boxes of only some scenes, so most tiles sit it out and the rest need more
+  // jobs.
+  const int64_t rounds = CeilDiv(tiling.boxes * tiling.sections_per_box, kRoundSections);
+  const int64_t least_groups = tiling.with_scenes ? std::min(rounds, kMostSceneGroups) : 1;
+  const int64_t jobs = platform.core_count * least_groups;
+  if (least_groups == 1 && 2 * tiles > platform.core_count)
+    tiles = RoundUp(tiles, platform.core_count);
   tiling.tile_points = RoundUp(CeilDiv(points, tiles), kTileUnit);
   tiling.tiles = CeilDiv(points, tiling.tile_points);
   const int64_t sections =
       std::min<int64_t>(tiling.boxes * tiling.sections_per_box, kRoundSections);
-  tiling.groups = std::clamp<int64_t>(platform.core_count / tiling.tiles, 1, sections);
+  tiling.groups = std::clamp<int64_t>(jobs / tiling.tiles, least_groups, sections);
   tiling.group_sections = CeilDiv(sections, tiling.groups);
   tiling.list_capacity = kPairsPerPoint * longest;
 }

@@ -8,7 +8,7 @@ import torch
 import sim
 from tests.contract.scenes import feature_gradient, random_scene
 from tests.contract.support import assert_same_bits
-from torch_ascend_ops import roiaware_pool3d
+from torch_ascend_ops import RoIAwarePool3d, roiaware_pool3d
 
 MODES = ["max", "avg"]
 
@@ -117,6 +117,15 @@ def test_row_widths(channels, dtype, mode):
 def test_more_boxes_than_a_round(boxes):
     rois, pts = random_scene(boxes, 100, (2, 2, 2))
     check(rois, pts, torch.randn(100, 2), 2)
+
+
+@pytest.mark.parametrize("cores", [3, 48])
+def test_scenes_over_several_tiles_and_rounds(monkeypatch, cores):
+    monkeypatch.setenv("ASCEND_SIM_CORES", str(cores))
+    rois, pts = torch.rand(530, 7) * torch.tensor([9, 9, 0, 1, 1, 9, 6]), torch.rand(6000, 3) * 9
+    tensors = rois, pts, torch.randn(6000, 2), torch.arange(530) // 90, torch.arange(6000) // 1000
+    pool = RoIAwarePool3d(2)
+    assert torch.equal(pool(*(tensor.npu() for tensor in tensors)).cpu(), pool(*tensors))
 
 
 @pytest.mark.parametrize("cores", [1, 4])
