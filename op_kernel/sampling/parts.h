@@ -70,10 +70,13 @@ class Parts {
         return part_;
       }
       if (lanes.count <= kSmallestPart) break;
-      part_lanes_ = RoundUp(lanes.count / 2, kRepeatLanes);
+      // If most of the first points are strays, halving step by step would be wasted.
+      const bool is_scattered = part_.stray_count > kMostStrays &&
+                                part_.strays[kMostStrays].lane < lanes.first + kSmallestPart;
+      part_lanes_ = is_scattered ? kSmallestPart : RoundUp(lanes.count / 2, kRepeatLanes);
     }
     // The longer the points have been scattered, the less often it pays to try again.
-    lanes.count = Smaller(Larger(lanes.count, patched_lanes_), lanes_ - lanes.first);
+    lanes.count = Smaller(Larger(lanes.count, 4 * patched_lanes_), lanes_ - lanes.first);
     patched_lanes_ += lanes.count;
     part_.box_count = 0;
     part_.cycles = lanes.count * patch_cycles_;

@@ -12,18 +12,20 @@ namespace tao::sampling {
 // Beside what its fetcher asks for, a pass has Locate(task), which calls that of the points with
 // its own arrays, and End().
 //
-// Costly tiles lie together, along an edge or around a hole. So the cores take the tasks in turn,
-// and start each round one further on.
+// Costly tiles lie together, along an edge or around a hole. So the cores take the tasks `in_turn`,
+// and start each round one further on. Where all tasks cost about the same, each core takes a run
+// of them instead, and fewer cores wait for the same pixels.
 template <typename Fetcher, typename Pass>
-__aicore__ inline void RunTasks(Fetcher& fetcher, Pass& pass, const Tiles& tiles) {
-  const int64_t cores = AscendC::GetBlockNum();
-  int64_t turn = AscendC::GetBlockIdx();
-  for (int64_t round = 0; round + turn < tiles.task_count; round += cores) {
+__aicore__ inline void RunTasks(Fetcher& fetcher, Pass& pass, const Tiles& tiles, bool in_turn) {
+  const int64_t step = in_turn ? AscendC::GetBlockNum() : 1;
+  const Range share = in_turn ? Range{0, tiles.task_count} : CoreShare(tiles.task_count);
+  int64_t turn = in_turn ? AscendC::GetBlockIdx() : 0;
+  for (int64_t round = share.begin; round + turn < share.end; round += step) {
     const Task task = TaskAt(tiles, round + turn);
     pass.Locate(task);
     fetcher.Run(task, pass);
     pass.End();
-    if (++turn == cores) turn = 0;
+    if (++turn == step) turn = 0;
   }
 }
 
@@ -62,7 +64,8 @@ __aicore__ inline void RunPass(AscendC::TPipe& pipe, const Geometry& geometry,
     PlanarFetcher<kRank> fetcher(pipe, geometry, planar, input, points);
     if (fetching.packing == kNever ||
         !PointsAreScattered(fetcher, pass, points, planar, workspace)) {
-      RunTasks(fetcher, pass, planar.tiles);
+      const bool fits_ub = geometry.pixels * BytesOf(geometry.pixel) <= planar.arena_bytes;
+      RunTasks(fetcher, pass, planar.tiles, !fits_ub);
       return;
     }
     pipe.Reset();
@@ -75,7 +78,7 @@ __aicore__ inline void RunPass(AscendC::TPipe& pipe, const Geometry& geometry,
   Points<kRank> points(pipe, geometry, packed.tiles, locations);
   PackedPass pass(pipe, points, arguments);
   PackedFetcher<kRank> fetcher(pipe, geometry, packed, copy, points);
-  RunTasks(fetcher, pass, packed.tiles);
+  RunTasks(fetcher, pass, packed.tiles, false);
 }
 
 }  // namespace tao::sampling
