@@ -128,7 +128,7 @@ def _registration(shape: Shape) -> Calls:
         return step
 
     ours = partial(ops.warp, padding_mode="border", indexing="ij")
-    peer = Warp()  # type: ignore[no-untyped-call]
+    peer = Warp()
     return Calls(stepper(ours), stepper(peer), (moving, fixed))
 
 

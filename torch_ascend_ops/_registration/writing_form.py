@@ -40,7 +40,7 @@ def register_writing_form(
             raise RuntimeError(
                 f"{op._opname}: {name} must be {form(*wanted)}, but is {form(*given)}"
             )
-        (copy_for_onnx if torch.jit.is_tracing() else Tensor.copy_)(destination, result)
+        (copy_for_onnx if torch._C._get_tracing_state() else Tensor.copy_)(destination, result)
 
     def write(compute: Callable[..., Tensor], *args: Any) -> None:
         compute_and_copy(lambda *inputs: compute(*copied(inputs)), *args)
