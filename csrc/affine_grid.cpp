@@ -1,5 +1,6 @@
 #include "csrc/affine_grid.h"
 
+#include "csrc/batch_sum.h"
 #include "csrc/checks.h"
 #include "csrc/library.h"
 
@@ -49,7 +50,7 @@ at::Tensor affine_grid_backward(const at::Tensor& upstream, bool align_corners) 
               ": upstream must be (N,H,W,2) or (N,D,H,W,3), but has shape ", upstream.sym_sizes());
   at::Tensor gradient = upstream.new_empty_symint({upstream.sym_size(0), rank, rank + 1});
   if (gradient.is_meta()) return gradient;
-  if (upstream.numel() == 0) return gradient.zero_();
+  if (upstream.numel() == 0) return cleared(gradient);
 
   const auto kernel = affine_grid_backward_slot.find(problem_of(upstream));
   if (!kernel) return call_fallback(kBackward, {upstream, align_corners})[0].contiguous();

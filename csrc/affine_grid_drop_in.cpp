@@ -46,7 +46,7 @@ void record(const c10::OperatorHandle& op, c10::DispatchKeySet keys, torch::jit:
     const c10::impl::ExcludeDispatchKeyGuard no_autocast(c10::autocast_dispatch_keyset);
     c10::Dispatcher::singleton().findSchemaOrThrow(kOurs, "").callBoxed(stack);
   }
-  stack->back() = in_torch_dtype(stack->back().toTensor());
+  torch::jit::push(*stack, in_torch_dtype(torch::jit::pop(*stack).toTensor()));
 }
 
 TORCH_LIBRARY_FRAGMENT(aten, aten) {

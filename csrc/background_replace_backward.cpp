@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "csrc/batch_sum.h"
 #include "csrc/checks.h"
 #include "csrc/library.h"
 #include "csrc/rearrange.h"
@@ -205,7 +206,7 @@ std::tuple<at::Tensor, at::Tensor, at::Tensor> background_replace_backward(
   if (grad.is_meta() || wanted == Wanted{}) return results;
   if (grad.numel() == 0) {
     for (const at::Tensor& gradient : gradients) {
-      if (gradient.numel() > 0) gradient.zero_();
+      if (gradient.numel() > 0) cleared(gradient);
     }
     return results;
   }

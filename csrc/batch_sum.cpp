@@ -13,6 +13,10 @@ bool try_batch_sum(const at::Tensor& terms, const at::Tensor& sum) {
   return true;
 }
 
+const at::Tensor& cleared(const at::Tensor& floats) {
+  return floats.numel() == 0 || try_batch_sum(at::Tensor(), floats) ? floats : floats.zero_();
+}
+
 at::Tensor as_float32(const at::Tensor& floats) {
   if (floats.scalar_type() == at::kFloat || !batch_sum_slot.find(problem_of(floats))) {
     return floats.to(at::kFloat);

@@ -14,6 +14,9 @@ C10_EXPORT extern Slot<BatchSumKernel> batch_sum_slot;
 // False if the device has no kernel for these dtypes.
 bool try_batch_sum(const at::Tensor& terms, const at::Tensor& sum);
 
+// As `floats.zero_()`, but by that kernel if there is one.
+const at::Tensor& cleared(const at::Tensor& floats);
+
 // As `floats.to(at::kFloat)`, but by that kernel if there is one.
 at::Tensor as_float32(const at::Tensor& floats);
 

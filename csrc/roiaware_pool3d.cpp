@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "csrc/batch_sum.h"
 #include "csrc/checks.h"
 #include "csrc/library.h"
 #include "csrc/rearrange.h"
@@ -216,7 +217,7 @@ ThreeTensors roiaware_pool3d_backward(const at::Tensor& upstream, const at::Tens
   if (pts.is_meta()) return results;
 
   if (rois.size(0) == 0 || pts_feature.numel() == 0) {
-    return {gradients.rois.zero_(), gradients.pts.zero_(), gradients.pts_feature.zero_()};
+    return {cleared(gradients.rois), cleared(gradients.pts), cleared(gradients.pts_feature)};
   }
   if (const auto kernel = roiaware_pool3d_backward_slot.find(call.problem())) {
     kernel(upstream, call.kernel_inputs(), options, gradients);

@@ -166,7 +166,7 @@ bool try_sampling_backward(const at::Tensor& upstream, const at::Tensor& input, 
   }
   if (upstream.numel() == 0) {
     for (const at::Tensor& gradient : {of_input, of_points, of_matrix}) {
-      if (gradient.defined() && !try_batch_sum(at::Tensor(), gradient)) gradient.zero_();
+      if (gradient.defined()) cleared(gradient);
     }
     return true;
   }

@@ -40,6 +40,7 @@ class Filler {
       if (axis > 0) AscendC::Mul(share, share, along, count);
     }
     SubtractFrom(share, 1.0f, share, count);
+    AscendC::Mul(misses, misses, share, count);  // Taps without weight do not count as missed.
   }
 
   // Chooses the lanes that Add works on, among those that have been weighed.

@@ -166,6 +166,8 @@ def test_a_fill_of_nan_marks_only_what_reads_it(device, mode):
     positions = torch.tensor([[[[2.25, 2.5], [-3, 2], [2, NAN]]]])
     actual = run(device, remap, input, positions, mode=mode, fill=NAN)
     assert actual.isnan().flatten().tolist() == [False, True, True]
+    centres = torch.cartesian_prod(torch.arange(6.0), torch.arange(6.0)).flip(1).view(1, 6, 6, 2)
+    torch.testing.assert_close(run(device, remap, input, centres, mode=mode, fill=NAN), input)
 
 
 @every_mode

@@ -11,6 +11,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 
+import sim
 import torch_ascend_ops
 from torch_ascend_ops import _npu
 
@@ -179,3 +180,18 @@ def test_an_unfit_npu_build_is_explained(monkeypatch, tmp_path, built_for, reaso
     _npu.load()
     assert reason in _npu.unavailable_reason()
     assert os.environ["ASCEND_CUSTOM_OPP_PATH"].endswith("torch_ascend_ops:/opt/another_vendor")
+
+
+def test_the_gradients_of_an_empty_result_need_no_built_in_op():
+    def leaves(*shapes):
+        return [torch.rand(shape).npu().requires_grad_() for shape in shapes]
+
+    for function, inputs in [
+        (lambda theta: torch_ascend_ops.affine_grid(theta, [2, 1, 0, 3]), leaves((2, 2, 3))),
+        (torch_ascend_ops.background_replace, leaves((3,), (0, 5, 3), (5, 1))),
+        (lambda *x: torch_ascend_ops.roiaware_pool3d(*x, 2), leaves((0, 7), (5, 3), (5, 2))),
+    ]:
+        result = function(*inputs)
+        with sim.profile() as profile:
+            gradients = torch.autograd.grad(result, inputs, torch.empty_like(result))
+        assert not profile.builtins and not any(gradient.cpu().any() for gradient in gradients)

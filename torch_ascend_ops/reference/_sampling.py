@@ -213,10 +213,15 @@ def sample(input: Tensor, axes: Axes, size: Sequence[int], fill: Fill = 0) -> Te
         return _nearest_bits(input, axes, fill).reshape(shape).contiguous()
     pixels = widened(input).flatten(2)
     outside = fill_pixel(fill, input, pixels.dtype)
-    terms = (
-        pixels.gather(2, index).where(inside, outside) * _product([tap.weight for tap in taps])
-        for taps, index, inside in _corners(axes, input)
-    )
+    is_finite = all(math.isfinite(value) for value in fill_values(fill))
+
+    def term(taps: Sequence[Tap], index: Tensor, inside: Tensor) -> Tensor:
+        weight = _product([tap.weight for tap in taps])
+        # A fill of NaN must not mark the points that lie exactly on the image's last pixels.
+        padding = outside if is_finite else outside.where((weight != 0) | outside.isfinite(), 0)
+        return pixels.gather(2, index).where(inside, padding) * weight
+
+    terms = (term(*corner) for corner in _corners(axes, input))
     # The weights add up to 1 only roughly, and a point beyond the image must give the fill itself.
     total = reduce(torch.add, terms).where(_touches_image(axes), outside)
     return stored(total, input.dtype).reshape(shape).contiguous()
