@@ -62,8 +62,11 @@ def _fix_floats(node: Any) -> None:
 
     def fixed(argument: Any) -> Any:
         value = argument.meta.get("example_value")
-        known = isinstance(value, torch.SymFloat) and value.node.has_hint()
-        return guard_scalar(value) if known else argument
+        if not (isinstance(value, torch.SymFloat) and value.node.has_hint()):
+            return argument
+        # A float that is made of sizes alone stays symbolic all the way.
+        of_sizes = all(symbol.is_integer for symbol in value.node.expr.free_symbols)
+        return argument if of_sizes else guard_scalar(value)
 
     # The node may be a larger function that calls the op: then it is fixed as a whole.
     node.args, node.kwargs = torch.fx.map_arg((node.args, node.kwargs), fixed)
