@@ -99,6 +99,7 @@ def build(lib_dir: Path = IN_PLACE_LIB_DIR, build_dir: Path = IN_PLACE_BUILD_DIR
                 [*cpu_compile_flags(name), version_flag],
                 [*LINK_FLAGS, *openmp_link_flags()],
                 needs=[lib_dir / "libcore.so"],
+                precompiled=["ATen/core/Tensor.h"],
             )
         )
     build_libraries(libraries, lib_dir, build_dir)

@@ -26,7 +26,9 @@ void convert_floats(const From* from, int64_t count, To* to) {
       store_reals(to + i, load_reals(from + i, count - i), count - i);
     }
   } else {
-    std::transform(from, from + count, to, [](From value) { return static_cast<To>(value); });
+    for (int64_t i = 0; i < count; ++i) {
+      store_reals(to + i, splat<Reals<To>>(static_cast<RealFor<To>>(to_real(from[i]))), 1);
+    }
   }
 }
 
