@@ -24,7 +24,9 @@ std::string advice(int64_t dim, int64_t rank) {
   return c10::str("mask[", index, "None] for one mask per frame with the channels in dim ", dim);
 }
 
-void check_tensors(const at::Tensor& background, const at::Tensor& source, const at::Tensor& mask) {
+// Returns the mask as it broadcasts, where the sizes are known.
+at::Tensor check_tensors(const at::Tensor& background, const at::Tensor& source,
+                         const at::Tensor& mask) {
   check_same_device(kOp, "background", background, "source", source);
   check_same_device(kOp, "mask", mask, "source", source);
   TORCH_CHECK(is_float(source.scalar_type()) || source.scalar_type() == at::kByte, kOp,
@@ -37,12 +39,13 @@ void check_tensors(const at::Tensor& background, const at::Tensor& source, const
               dtype_name(mask.scalar_type()));
   // The result's shape is known without these checks, and the real call will make them.
   if (has_data_dependent_size(background) || has_data_dependent_size(source) ||
-      has_data_dependent_size(mask))
-    return;
+      has_data_dependent_size(mask)) {
+    return mask;
+  }
   TORCH_CHECK(broadcasts_to(background.sym_sizes(), source.sym_sizes()), kOp,
               ": background must broadcast to source ", source.sym_sizes(), ", but has shape ",
               background.sym_sizes());
-  broadcastable_mask(mask, source);
+  return broadcastable_mask(mask, source);
 }
 
 // The kernels take a float64 mask with a float64 source, and with no other.
@@ -97,7 +100,7 @@ void write_blend(const at::Tensor& background, const at::Tensor& source, const a
     output.copy_(call_fallback(kOp, {background, source, mask})[0]);
     return;
   }
-  const at::Tensor weights = kernel_mask(broadcastable_mask(mask, source), source.scalar_type());
+  const at::Tensor weights = kernel_mask(mask, source.scalar_type());
   const Operands merged = merge_dims(
       {background.expand(source.sizes()), source, weights.expand(source.sizes()), output});
   const bool direct = output.is_non_overlapping_and_dense() &&
@@ -112,17 +115,17 @@ void write_blend(const at::Tensor& background, const at::Tensor& source, const a
 
 at::Tensor background_replace(const at::Tensor& background, const at::Tensor& source,
                               const at::Tensor& mask) {
-  check_tensors(background, source, mask);
+  const at::Tensor weights = check_tensors(background, source, mask);
   at::Tensor output = new_elementwise_result(source);
-  write_blend(background, source, mask, output);
+  write_blend(background, source, weights, output);
   return output;
 }
 
 void background_replace_into(const at::Tensor& background, const at::Tensor& source,
                              const at::Tensor& mask, const at::Tensor& out) {
-  check_tensors(background, source, mask);
+  const at::Tensor weights = check_tensors(background, source, mask);
   check_destination(kOp, "out", out, source, source.sym_sizes());
-  write_blend(background, source, mask, out);
+  write_blend(background, source, weights, out);
   mark_modified(out);
 }
 

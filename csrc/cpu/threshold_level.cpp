@@ -24,6 +24,8 @@ namespace {
 constexpr int64_t kMinPixelsPerThread = 64 << 10;
 // Counters have 32 bits to save cache, so they are emptied after this many pixels.
 constexpr int64_t kPixelsPerRound = int64_t{1} << 30;
+// With fewer for a thread, clearing and summing the tables of pairs costs more than they save.
+constexpr int64_t kMinPixelsForPairs = 384 << 10;
 constexpr int64_t kFloatBins = 256;
 
 template <typename Pixel>
@@ -66,16 +68,70 @@ Histogram count(int64_t size, BinOf bin_of, Weight weight) {
   return counts;
 }
 
+// Whether most of a few pixels from all over the image are close to the next one.
+bool is_smooth(const uint8_t* pixels, int64_t size) {
+  constexpr int kProbes = 64;
+  constexpr int kClose = 16;
+  int close = 0;
+  for (int probe = 0; probe < kProbes; ++probe) {
+    const uint8_t* pair = pixels + probe * (size / kProbes);
+    close += std::abs(pair[0] - pair[1]) < kClose;
+  }
+  return close > kProbes * 3 / 4;
+}
+
+// Two neighbours share an increment. That pays where they are alike, as in photos and pages: then
+// only the counters near the large tables' diagonal are used, and those stay in the L1 cache.
+Histogram count_in_pairs(const uint8_t* pixels, int64_t size) {
+  constexpr int64_t kLevels = 256;
+  constexpr int kTables = 2;
+  constexpr int64_t kTableStride = kLevels * kLevels + 80;  // The 80 keeps their cache sets apart.
+  constexpr int64_t kStep = 8;
+  Histogram counts(kLevels);
+  std::mutex counts_mutex;
+  const auto count_steps = [&, pixels](int64_t begin, int64_t end) {
+    std::vector<uint32_t> tables(kTables * kTableStride);
+    for (const uint8_t* at = pixels + begin * kStep; at < pixels + end * kStep; at += kStep) {
+#pragma GCC unroll 4
+      for (int pair = 0; pair < kStep / 2; ++pair) {
+        ++tables[pair % kTables * kTableStride + load<uint16_t>(at + 2 * pair)];
+      }
+    }
+    uint32_t own[kLevels] = {};
+    for (int row = 0; row < kTables * kLevels; ++row) {
+      const uint32_t* pairs = &tables[row / kLevels * kTableStride + row % kLevels * kLevels];
+      for (int column = 0; column < kLevels; ++column) own[column] += pairs[column];
+      own[row % kLevels] += std::reduce(pairs, pairs + kLevels);
+    }
+    const std::lock_guard lock(counts_mutex);
+    for (int level = 0; level < kLevels; ++level) counts[level] += own[level];
+  };
+  at::parallel_for(0, size / kStep, kMinPixelsForPairs / kStep, count_steps);
+  for (int64_t index = size - size % kStep; index < size; ++index) ++counts[pixels[index]];
+  return counts;
+}
+
+template <typename Pixel>
+Histogram count_pixels(const Image<Pixel> image) {
+  constexpr int64_t kBins = int64_t{std::numeric_limits<Pixel>::max()} + 1;
+  const auto bin_of = [pixels = image.pixels](int64_t index) { return pixels[index]; };
+  if (image.mask) {
+    return count<kBins>(image.size, bin_of,
+                        [mask = image.mask](int64_t index) { return mask[index]; });
+  }
+  if constexpr (sizeof(Pixel) == 1) {
+    const bool fits = image.size >= 2 * kMinPixelsForPairs && image.size <= kPixelsPerRound;
+    if (fits && is_smooth(image.pixels, image.size))
+      return count_in_pairs(image.pixels, image.size);
+  }
+  return count<kBins>(image.size, bin_of, [](int64_t) { return 1; });
+}
+
 int64_t total(const Histogram& counts) { return std::reduce(counts.begin(), counts.end()); }
 
 template <typename Pixel>
 double integer_level(const Image<Pixel> image, LevelMethod method) {
-  constexpr int64_t kBins = int64_t{std::numeric_limits<Pixel>::max()} + 1;
-  const auto bin_of = [pixels = image.pixels](int64_t index) { return pixels[index]; };
-  const Histogram counts =
-      image.mask ? count<kBins>(image.size, bin_of,
-                                [mask = image.mask](int64_t index) { return mask[index]; })
-                 : count<kBins>(image.size, bin_of, [](int64_t) { return 1; });
+  const Histogram counts = count_pixels(image);
   const int64_t pixels = total(counts);
   if (pixels == 0) return 0;
   return method == LevelMethod::kOtsu ? otsu_level(counts, pixels) : triangle_level(counts, pixels);

@@ -38,6 +38,16 @@ def test_each_image_of_a_batch_gets_opencvs_level(device, dtype, method):
     assert np.array_equal(images > levels, images.numpy() > np.reshape(expected, (3, 1, 1)))
 
 
+@pytest.mark.parametrize("method", FLAGS)
+def test_large_smooth_pages_of_an_odd_size(method):
+    pages = [cv2.resize(image, (1013, 1009)) for image in (data.page(), data.coins(), data.moon())]
+    levels = threshold_level(torch.from_numpy(np.stack(pages)), method, dims=(1, 2))
+    assert levels.flatten().tolist() == [opencvs(page, method) for page in pages]
+    blank = torch.full((1013, 1009), 200, dtype=torch.uint8)
+    blank[-1, -1] = 7  # which only the last, odd pixel holds
+    assert threshold_level(blank, method).item() == opencvs(blank.numpy(), method)
+
+
 @integer_methods
 def test_any_dims_layout_and_mask(device, dtype, method):
     rng = random.Random(0)

@@ -97,6 +97,8 @@ def background_replace(
         >>> background_replace((0, 255, 0), photo, torch.tensor([[1.0, 0.2]])).tolist()
         [[[100, 100, 100], [20, 224, 20]]]
     """
+    if out is None and type(background) is type(source) is type(mask) is Tensor:
+        return _BLEND[0](background, source, mask)  # type: ignore[no-any-return]
     image, weights = _operand("source", source), _operand("mask", mask)
     if isinstance(background, (tuple, list)):
         behind = _colour(background, image, weights)
