@@ -51,7 +51,7 @@ def _by_flow(size: Sequence[int]) -> Calls:
     volume, flow = inputs.frames((1, 1, *size), torch.float32), inputs.smooth_flow(1, size)
     return Calls(
         lambda: torch_ascend_ops.warp(volume, flow, padding_mode="border", indexing="ij"),
-        partial(Warp(), volume, flow),  # type: ignore[no-untyped-call]
+        partial(Warp(), volume, flow),
         (volume, flow),
     )
 

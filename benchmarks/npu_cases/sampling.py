@@ -44,6 +44,12 @@ def _grid_with_holes(batch: int, size: Sequence[int], share: float) -> torch.Ten
     return smooth_grid(batch, size).masked_fill(invalid, math.nan)
 
 
+def _grid_with_nan_coordinates(batch: int, size: Sequence[int]) -> torch.Tensor:
+    """Under border padding these points land along two edges, and not in one corner."""
+    grid = smooth_grid(batch, size)
+    return grid.masked_fill(frames(grid.shape, torch.float32) < 0.01, math.nan)
+
+
 def _grid_with_strays(batch: int, size: Sequence[int], share: float) -> torch.Tensor:
     """Some points lie anywhere in the image."""
     stray = frames((batch, *size, 1), torch.float32, seed=1) < share
@@ -61,7 +67,8 @@ GRIDS: dict[str, MakeGrid] = {
     "turned": _turned_grid,
     "shrunk 4x": _shrinking_grid,
     "with holes": partial(_grid_with_holes, share=0.02),
-    "1% NaN": partial(_grid_with_holes, share=0.01),
+    "1% of points NaN": partial(_grid_with_holes, share=0.01),
+    "1% of coordinates NaN": _grid_with_nan_coordinates,
     "1 in 10,000 far": partial(_grid_with_strays, share=1e-4),
     "1 in 100 far": partial(_grid_with_strays, share=1e-2),
     "point list": _point_list,
@@ -150,7 +157,8 @@ def cases(_sweep: Path | None) -> Iterator[Case]:
     yield _case("turned", (1, 3, *FULL_HD))
     yield _case("shrunk 4x", (1, 3, *FULL_HD))
     yield _case("with holes", (1, 3, *FULL_HD))
-    yield _case("1% NaN", (1, 3, *FULL_HD), padding="border", target=6)
+    yield _case("1% of points NaN", (1, 3, *FULL_HD), padding="border", target=6)
+    yield _case("1% of coordinates NaN", (1, 3, *FULL_HD), padding="border")
     yield _case("1 in 10,000 far", (1, 3, *FULL_HD), target=6)
     yield _case("1 in 100 far", (1, 3, *FULL_HD))
     yield _case("smooth", (1, 3, *FULL_HD), mode="bicubic", target=12)
