@@ -67,9 +67,9 @@ def _timings(sample: Sample, size: int, device: torch.device) -> list[str]:
             theirs = _milliseconds(prepare(peer, inputs) or call, device)
         except RuntimeError as error:
             return f"{ours:.3g}; the peer fails with {_first_line(error)}"
-        return f"{ours:.3g} / {theirs:.3g} = {theirs / ours:.2g}x"
+        return f"{ours:.3g} / {theirs:.3g} = {theirs / ours:.1f}x"
 
-    shape = f"{dtype_name(dtype)} {list(inputs[0].shape)}"
+    shape = f"{dtype_name(dtype)} {list(max(inputs, key=Tensor.numel).shape)}"
     return [shape, "torch's" if sample.peer else "reference", compare(_forward), compare(_step)]
 
 

@@ -160,9 +160,7 @@ declare(
         onnx=reference.background_replace,
         writing_form="background_replace_into",
         samples=[
-            _sample("background_replace HWC", inputs=_colour_behind_a_photo).timed_at(
-                1080, lambda colour, photo, mask: colour.lerp(photo, mask[..., None])
-            ),
+            _sample("background_replace HWC", inputs=_colour_behind_a_photo, timed=1080),
             _sample(
                 "background_replace NCHW, out",
                 function=_over_the_source,
