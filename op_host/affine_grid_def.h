@@ -47,8 +47,8 @@ ge::graphStatus Tile(gert::TilingContext* context) {
   const int64_t input_bytes = context->GetInputShape(0)->GetStorageShape().GetShapeSize();
   if (!problem || input_bytes != BytesOf(*problem, !kBackward)) return ge::GRAPH_FAILED;
   const Plan plan = MakePlan(*problem, PlatformOf(context));
-  if (!kBackward) return SetPlan(context, plan.tiling, plan.block_count);
-  return SetPlan(context, plan.tiling, plan.backward_block_count, 0, plan.backward_workspace_bytes);
+  if (!kBackward) return SetPlan(context, plan.tiling, plan.used_cores);
+  return SetPlan(context, plan.tiling, plan.backward_used_cores, 0, plan.backward_workspace_bytes);
 }
 
 template <bool kBackward>

@@ -21,8 +21,8 @@ struct Problem {
 
 struct Plan {
   AffineGridTiling tiling;
-  int64_t block_count;
-  int64_t backward_block_count;
+  int64_t used_cores;
+  int64_t backward_used_cores;
   int64_t backward_workspace_bytes;
 };
 
@@ -62,8 +62,8 @@ inline Plan MakePlan(const Problem& problem, const Platform& platform) {
   tiling.sums_per_image = CeilDiv(tiling.tiles_per_image, tiling.tiles_per_sum);
 
   const int64_t sums = tiling.batch * tiling.sums_per_image;
-  plan.block_count = Smaller(tiling.batch * tiling.tiles_per_image, platform.core_count);
-  plan.backward_block_count = Smaller(sums, platform.core_count);
+  plan.used_cores = Smaller(tiling.batch * tiling.tiles_per_image, platform.core_count);
+  plan.backward_used_cores = Smaller(sums, platform.core_count);
   plan.backward_workspace_bytes = sums * kThetaLanes * sampling::kFloatBytes;
   return plan;
 }

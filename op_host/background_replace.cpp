@@ -55,7 +55,7 @@ ge::graphStatus Tile(gert::TilingContext* context) {
   }
   const tao::BackgroundReplacePlan plan =
       tao::PlanBackgroundReplace(problem, tao::PlatformOf(context));
-  return tao::SetPlan(context, plan.tiling, plan.block_count);
+  return tao::SetPlan(context, plan.tiling, plan.used_cores);
 }
 
 }  // namespace

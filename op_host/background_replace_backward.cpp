@@ -83,7 +83,7 @@ ge::graphStatus Tile(gert::TilingContext* context) {
   const auto problem = ProblemOf(*context->GetAttrs());
   if (!problem || problem->parts < 1) return ge::GRAPH_FAILED;
   const auto plan = tao::PlanBackgroundReplaceBackward(*problem, tao::PlatformOf(context));
-  return tao::SetPlan(context, plan.tiling, plan.block_count);
+  return tao::SetPlan(context, plan.tiling, plan.used_cores);
 }
 
 }  // namespace

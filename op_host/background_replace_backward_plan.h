@@ -17,7 +17,7 @@ struct BackgroundReplaceBackwardProblem {
 
 struct BackgroundReplaceBackwardPlan {
   BackgroundReplaceBackwardTiling tiling;
-  int32_t block_count;
+  int32_t used_cores;
 };
 
 namespace blend_plan {

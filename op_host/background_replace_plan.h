@@ -25,7 +25,7 @@ struct BackgroundReplaceProblem {
 
 struct BackgroundReplacePlan {
   BackgroundReplaceTiling tiling;
-  int32_t block_count;
+  int32_t used_cores;
 };
 
 inline int32_t BytesOf(BlendElement element) {
@@ -147,9 +147,9 @@ inline BackgroundReplacePlan PlanBackgroundReplace(const BackgroundReplaceProble
   CutEvenly(tiles, step, longest);
   const int32_t least_pixels =
       LeastCopied(platform.chip, tiles.channels * BytesOf(problem.source.element));
-  const int32_t block_count =
+  const int32_t used_cores =
       BlockCount(tiles, tiles.tiles_per_plane * tiles.planes, least_pixels, platform);
-  return {tiling(), block_count};
+  return {tiling(), used_cores};
 }
 
 }  // namespace tao

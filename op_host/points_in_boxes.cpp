@@ -32,7 +32,7 @@ ge::graphStatus Tile(gert::TilingContext* context) {
                                           *attributes.GetAttrPointer<bool>(kOriginAtCenter),
                                           *attributes.GetAttrPointer<bool>(kEveryBox)};
   const tao::PointsInBoxesPlan plan = tao::PlanPointsInBoxes(problem, tao::PlatformOf(context));
-  return tao::SetPlan(context, plan.tiling, plan.block_count, /*tiling_key=*/0,
+  return tao::SetPlan(context, plan.tiling, plan.used_cores, /*tiling_key=*/0,
                       plan.workspace_bytes);
 }
 

@@ -20,7 +20,7 @@ struct PointsInBoxesProblem {
 
 struct PointsInBoxesPlan {
   PointsInBoxesTiling tiling;
-  int32_t block_count;
+  int32_t used_cores;
   int64_t workspace_bytes;
 };
 

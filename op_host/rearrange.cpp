@@ -39,7 +39,7 @@ ge::graphStatus Tile(gert::TilingContext* context) {
   if (plan.tiling.input_bytes != context->GetInputShape(0)->GetStorageShape().GetShapeSize()) {
     return ge::GRAPH_FAILED;
   }
-  return tao::SetPlan(context, plan.tiling, plan.block_count, plan.tiling.lane_bytes);
+  return tao::SetPlan(context, plan.tiling, plan.used_cores, plan.tiling.lane_bytes);
 }
 
 }  // namespace

@@ -22,7 +22,7 @@ struct StridedDim {
 
 struct RearrangePlan {
   RearrangeTiling tiling;
-  int32_t block_count;
+  int32_t used_cores;
 };
 
 namespace rearrange_plan {

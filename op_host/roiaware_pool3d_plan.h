@@ -33,7 +33,7 @@ struct RoiawarePool3dProblem {
 
 struct RoiawarePool3dPlan {
   RoiawarePool3dTiling tiling;
-  int32_t block_count;
+  int32_t used_cores;
   int64_t workspace_bytes;
 };
 

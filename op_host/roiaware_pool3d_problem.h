@@ -59,7 +59,7 @@ inline ge::graphStatus SetPlanFor(gert::TilingContext* context,
                                   const RoiawarePool3dProblem& problem) {
   if (!FitsInt32(problem)) return ge::GRAPH_FAILED;
   const RoiawarePool3dPlan plan = PlanRoiawarePool3d(problem, PlatformOf(context));
-  return SetPlan(context, plan.tiling, plan.block_count, /*tiling_key=*/0, plan.workspace_bytes);
+  return SetPlan(context, plan.tiling, plan.used_cores, /*tiling_key=*/0, plan.workspace_bytes);
 }
 
 }  // namespace roiaware

@@ -28,7 +28,7 @@ ge::graphStatus Tile(gert::TilingContext* context) {
       tao::PlanRotate({x.GetDim(kOuter), x.GetDim(kHeight), x.GetDim(kMid), x.GetDim(kWidth),
                        static_cast<int32_t>(pixel_bytes), clockwise},
                       tao::PlatformOf(context));
-  return tao::SetPlan(context, plan.tiling, plan.block_count, pixel_bytes);
+  return tao::SetPlan(context, plan.tiling, plan.used_cores, pixel_bytes);
 }
 
 }  // namespace

@@ -12,7 +12,7 @@ namespace tao {
 
 struct RotatePlan {
   RotateTiling tiling;
-  int32_t block_count;
+  int32_t used_cores;
 };
 
 namespace rotate_plan {

@@ -28,7 +28,7 @@ ge::graphStatus Tile(gert::TilingContext* context) {
   const std::optional<Problem> problem = ProblemOf(*context->GetAttrs());
   if (!problem || !InputsFit(*context, *problem)) return ge::GRAPH_FAILED;
   const Plan plan = MakePlan(*problem, tao::PlatformOf(context));
-  return tao::SetPlan(context, plan.tiling, plan.block_count, problem->rank, plan.workspace_bytes);
+  return tao::SetPlan(context, plan.tiling, plan.used_cores, problem->rank, plan.workspace_bytes);
 }
 
 }  // namespace

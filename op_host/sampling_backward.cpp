@@ -55,7 +55,7 @@ ge::graphStatus Tile(gert::TilingContext* context) {
   }
   const BackwardPlan plan = MakeBackwardPlan(*problem, wanted, *attributes.GetBool(kDeterministic),
                                              tao::PlatformOf(context));
-  return tao::SetPlan(context, plan.tiling, plan.block_count, problem->rank, plan.workspace_bytes);
+  return tao::SetPlan(context, plan.tiling, plan.used_cores, problem->rank, plan.workspace_bytes);
 }
 
 }  // namespace

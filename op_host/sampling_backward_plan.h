@@ -14,7 +14,7 @@ namespace tao::sampling {
 
 struct BackwardPlan {
   SamplingBackwardTiling tiling;
-  int64_t block_count;
+  int64_t used_cores;
   int64_t workspace_bytes;
 };
 
@@ -119,7 +119,7 @@ inline void PlanInputGradient(BackwardPlan& plan, const Extents& output_size, bo
   const int64_t bytes = planes * sums.plane_floats * kFloatBytes;
   const int64_t units =
       deterministic ? planes * scattering.band_count : scattering.tiles.task_count;
-  plan.block_count = Larger(plan.block_count, Larger(units, CoresToStream(bytes, platform)));
+  plan.used_cores = Larger(plan.used_cores, Larger(units, CoresToStream(bytes, platform)));
   plan.workspace_bytes = Larger(plan.workspace_bytes, bytes);
 }
 
@@ -129,7 +129,7 @@ inline void PlanLocationGradients(BackwardPlan& plan, const Extents& output_size
   const Geometry& geometry = tiling.geometry;
   if (geometry.taps == 1) {
     const int64_t floats = tiling.wanted.points ? geometry.points * geometry.rank : kMatrixFloats;
-    plan.block_count = CoresToStream(geometry.batch * floats * kFloatBytes, platform);
+    plan.used_cores = CoresToStream(geometry.batch * floats * kFloatBytes, platform);
     return;
   }
   const PassNeeds needs{[&](const Tiles& tiles) {
@@ -146,7 +146,7 @@ inline void PlanLocationGradients(BackwardPlan& plan, const Extents& output_size
   const FetchingPlan fetching = PlanFetching(
       geometry, output_size, needs, tiling.wanted.matrix ? PlatformOf(platform.chip) : platform);
   tiling.fetching = fetching.fetching;
-  plan.block_count = fetching.block_count;
+  plan.used_cores = fetching.used_cores;
   plan.workspace_bytes = fetching.workspace_bytes;
   if (!tiling.wanted.matrix) return;
 
@@ -167,7 +167,7 @@ inline BackwardPlan MakeBackwardPlan(const Problem& problem, const Wanted& wante
   plan.tiling.wanted = wanted;
   if (wanted.points || wanted.matrix) PlanLocationGradients(plan, problem.output_size, platform);
   if (wanted.input) PlanInputGradient(plan, problem.output_size, deterministic, platform);
-  plan.block_count = Smaller(plan.block_count, platform.core_count);
+  plan.used_cores = Smaller(plan.used_cores, platform.core_count);
   return plan;
 }
 

@@ -22,7 +22,7 @@ struct PassNeeds {
 
 struct FetchingPlan {
   Fetching fetching;
-  int64_t block_count;
+  int64_t used_cores;
   int64_t workspace_bytes;
 };
 
@@ -255,13 +255,13 @@ inline FetchingPlan PlanFetching(const Geometry& geometry, const Extents& output
     plan.workspace_bytes = packed.offset + elements * kFloatBytes;
     task_count = Larger(task_count, Larger(packed.tiles.task_count, elements / kPackElements));
   }
-  plan.block_count = Smaller(task_count, platform.core_count);
+  plan.used_cores = Smaller(task_count, platform.core_count);
   return plan;
 }
 
 struct Plan {
   SamplingTiling tiling;
-  int64_t block_count;
+  int64_t used_cores;
   int64_t workspace_bytes;
 };
 
@@ -278,7 +278,7 @@ inline Plan MakePlan(const Problem& problem, const Platform& platform) {
                                  FillBuffers(fill, packed.tiles).bytes();
                         }};
   const FetchingPlan plan = PlanFetching(geometry, problem.output_size, needs, platform);
-  return {{geometry, plan.fetching, fill}, plan.block_count, plan.workspace_bytes};
+  return {{geometry, plan.fetching, fill}, plan.used_cores, plan.workspace_bytes};
 }
 
 }  // namespace tao::sampling

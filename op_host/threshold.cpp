@@ -21,7 +21,7 @@ ge::graphStatus Tile(gert::TilingContext* context) {
       tao::PlanThreshold(context->GetInputShape(0)->GetStorageShape().GetShapeSize(),
                          ge::GetSizeByDataType(context->GetInputDesc(0)->GetDataType()), rule,
                          tao::PlatformOf(context));
-  return tao::SetPlan(context, plan.tiling, plan.block_count);
+  return tao::SetPlan(context, plan.tiling, plan.used_cores);
 }
 
 }  // namespace

@@ -23,7 +23,7 @@ ge::graphStatus Tile(gert::TilingContext* context) {
   const auto plan = tao::PlanThresholdBackward(
       count, ge::GetSizeByDataType(context->GetInputDesc(kX)->GetDataType()), gate,
       tao::PlatformOf(context));
-  return tao::SetPlan(context, plan.tiling, plan.block_count);
+  return tao::SetPlan(context, plan.tiling, plan.used_cores);
 }
 
 }  // namespace

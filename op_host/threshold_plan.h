@@ -10,7 +10,7 @@ namespace tao {
 template <typename Tiling>
 struct ThresholdPlan {
   Tiling tiling;
-  int32_t block_count;
+  int32_t used_cores;
 };
 
 // A longer tile would move no faster, and the last one would take longer to leave.

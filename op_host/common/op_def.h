@@ -98,7 +98,7 @@ inline Platform PlatformOf(gert::TilingContext* context) {
 // cores are then started together, or else kernels on two streams could each hold cores the other
 // needs.
 template <typename Tiling>
-ge::graphStatus SetPlan(gert::TilingContext* context, const Tiling& tiling, int64_t block_count,
+ge::graphStatus SetPlan(gert::TilingContext* context, const Tiling& tiling, int64_t used_cores,
                         uint64_t tiling_key = 0, std::optional<uint64_t> workspace_bytes = {}) {
   Tiling* data = context->GetTilingData<Tiling>();
   size_t* workspace = context->GetWorkspaceSizes(1);
@@ -111,7 +111,7 @@ ge::graphStatus SetPlan(gert::TilingContext* context, const Tiling& tiling, int6
     return ge::GRAPH_FAILED;
   }
   if (context->SetTilingKey(tiling_key) != ge::GRAPH_SUCCESS) return ge::GRAPH_FAILED;
-  return context->SetBlockDim(static_cast<uint32_t>(block_count));
+  return context->SetBlockDim(static_cast<uint32_t>(used_cores));
 }
 
 }  // namespace tao

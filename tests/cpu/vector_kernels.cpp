@@ -11,7 +11,7 @@
 namespace torch_ascend_ops::cpu {
 namespace {
 
-constexpr int kLargestSize = 70;  // more than two blocks or groups of any kind
+constexpr int kLargestSize = 70;  // more than two patches or groups of any kind
 
 template <typename T>
 std::vector<T> noise(int64_t count, float largest) {

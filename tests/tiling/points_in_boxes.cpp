@@ -14,7 +14,7 @@ int main() {
         EXPECT(CeilDiv(points, tiling.tile_points) == tiling.tiles);
         EXPECT(tiling.tile_points % kPerRepeat<float> == 0);
         EXPECT(boxes::LocatorBuffers(tiling.tile_points).bytes() <= platform.ub_bytes);
-        EXPECT(plan.block_count >= 1 && plan.block_count <= platform.core_count);
+        EXPECT(plan.used_cores >= 1 && plan.used_cores <= platform.core_count);
         EXPECT(points < 16384 || 2 * scenes * tiling.tiles > platform.core_count);
       }
     }

@@ -20,7 +20,7 @@ void TilesCoverThePointsAndKeepCoresBusy(const Platform& platform) {
     problem.points = points;
     const RoiawarePool3dPlan plan = PlanRoiawarePool3d(problem, platform);
     const RoiawarePool3dTiling& tiling = plan.tiling;
-    EXPECT(plan.block_count == platform.core_count);
+    EXPECT(plan.used_cores == platform.core_count);
     EXPECT(CeilDiv(points, tiling.tile_points) == tiling.tiles);
     EXPECT(tiling.tile_points % kPerRepeat<float> == 0);
     EXPECT(tiling.list_capacity >= tiling.tile_points);  // Or a round could finish no section.

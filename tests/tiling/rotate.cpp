@@ -63,7 +63,7 @@ void ExpectCovered(const RearrangeAxis& axis) {
 RearrangePlan CheckedRearrangement(const std::vector<StridedDim>& dims, const Platform& platform) {
   const RearrangePlan plan = PlanRearrange(dims, platform);
   const RearrangeTiling& tiling = plan.tiling;
-  EXPECT(plan.block_count >= 1 && plan.block_count <= platform.core_count);
+  EXPECT(plan.used_cores >= 1 && plan.used_cores <= platform.core_count);
   EXPECT(RearrangeBuffers(tiling).bytes() <= platform.ub_bytes);
   EXPECT(tiling.stored.tile_bytes / tiling.lane_bytes <= 16383);
   for (int32_t i = 0; i < tiling.rank; ++i) ExpectCovered(tiling.axes[i]);
@@ -98,7 +98,7 @@ int main() {
       CheckedTurn(1, 1, 1, pixel, platform);
       CheckedTurn(3, 33, 17, pixel, platform);
       CheckedTurn(kHuge, 3, 2, pixel, platform);
-      EXPECT(CheckedTurn(8, 1083, 1917, pixel, platform).block_count == platform.core_count);
+      EXPECT(CheckedTurn(8, 1083, 1917, pixel, platform).used_cores == platform.core_count);
       // A strip's tiles are as full as an image's.
       EXPECT(CheckedTurn(1, kHuge, 3, pixel, platform).tiling.stored.tile_bytes >= 8192);
       EXPECT(CheckedTurn(1, 2, kHuge, pixel, platform).tiling.stored.tile_bytes >= 8192);

@@ -110,12 +110,12 @@ void mirror_pixels(const Plane plane) {
 
 // The pixels that one set of registers transposes: a square in each segment, side by side.
 template <int kPixelBytes>
-struct Block {
+struct Patch {
   static constexpr int kPaddedBytes = std::bit_ceil(unsigned{kPixelBytes});
   static constexpr bool kIsPadded = kPaddedBytes != kPixelBytes;
   static constexpr int kRows = kIsPadded && !kHasTableShuffle ? 1 : kSegmentBytes / kPaddedBytes;
   static constexpr int kColumns = kRows * kSegments;
-  // The rows that loads, and the columns that stores, touch beyond the block.
+  // The rows that loads, and the columns that stores, touch beyond the patch.
   static constexpr int kExcess = kSegmentReach<kPixelBytes> - kRows;
 
   [[gnu::always_inline]] static void transpose(const uint8_t* input, int64_t input_column_stride,
@@ -147,29 +147,29 @@ inline void prefetch(const uint8_t* start, int64_t bytes) {
 // A tile is square, with this many bytes along each side: both its copies fit the cache.
 inline constexpr int64_t kTileSideBytes = 256;
 
-// Up to a tile's worth of output rows, whose input is adjacent. Blocks fit in both directions; the
+// Up to a tile's worth of output rows, whose input is adjacent. Patches fit in both directions; the
 // last one steps back to do so, and moves some pixels twice.
 template <int kPixelBytes>
 void transpose_band(const uint8_t* input, int64_t input_column_stride, uint8_t* const* output_rows,
                     int64_t rows, int64_t columns) {
-  using B = Block<kPixelBytes>;
-  constexpr int64_t kSide = kTileSideBytes / B::kPaddedBytes;
+  using P = Patch<kPixelBytes>;
+  constexpr int64_t kSide = kTileSideBytes / P::kPaddedBytes;
   for (int64_t first = 0; first < columns; first += kSide) {
     const int64_t next = std::min(first + kSide, columns);
     const int64_t next_size = std::min(kSide, columns - next);
-    for (int64_t r = 0; r < rows; r += B::kRows) {
-      const int64_t row = std::min(r, rows - B::kRows);
+    for (int64_t r = 0; r < rows; r += P::kRows) {
+      const int64_t row = std::min(r, rows - P::kRows);
       // A tile has too many short runs for the processor to foresee, so ask for the next one's.
       if (kPixelBytes > 1 && next_size > 0) {
-        for (int64_t line = row; line < row + B::kRows; ++line) {
+        for (int64_t line = row; line < row + P::kRows; ++line) {
           prefetch(output_rows[line] + next * kPixelBytes, next_size * kPixelBytes);
           if (line >= next_size) continue;
           prefetch(input + (next + line) * input_column_stride, rows * kPixelBytes);
         }
       }
-      for (int64_t c = first; c < next; c += B::kColumns) {
-        const int64_t column = std::min(c, columns - B::kColumns);
-        B::transpose(input + row * kPixelBytes + column * input_column_stride, input_column_stride,
+      for (int64_t c = first; c < next; c += P::kColumns) {
+        const int64_t column = std::min(c, columns - P::kColumns);
+        P::transpose(input + row * kPixelBytes + column * input_column_stride, input_column_stride,
                      output_rows + row, column);
       }
     }
@@ -179,22 +179,22 @@ void transpose_band(const uint8_t* input, int64_t input_column_stride, uint8_t* 
 // For input_row_stride == ±pixel_bytes * channels: a column of the output is a run of the input.
 template <int kPixelBytes>
 void transpose_pixels(Plane plane) {
-  using B = Block<kPixelBytes>;
-  constexpr int64_t kBandLines = kTileSideBytes / B::kPaddedBytes;
+  using P = Patch<kPixelBytes>;
+  constexpr int64_t kBandLines = kTileSideBytes / P::kPaddedBytes;
   if (plane.input_row_stride < 0) plane = plane.bottom_up();
   const auto copy_singly = [](const Plane& part) {
     for (int64_t channel = 0; channel < part.channels; ++channel) {
       copy_pixels<kPixelBytes>(part.channel(channel));
     }
   };
-  const int64_t rows = plane.rows - B::kExcess;
-  const int64_t columns = plane.columns - B::kExcess;
+  const int64_t rows = plane.rows - P::kExcess;
+  const int64_t columns = plane.columns - P::kExcess;
   const int64_t lines = rows * plane.channels;  // a line is one row of one channel
-  if (lines < B::kRows || columns < B::kColumns) return copy_singly(plane);
+  if (lines < P::kRows || columns < P::kColumns) return copy_singly(plane);
 
   uint8_t* output_lines[kBandLines];
   for (int64_t next = 0; next < lines; next += kBandLines) {
-    const int64_t first = std::min(next, lines - B::kRows);
+    const int64_t first = std::min(next, lines - P::kRows);
     const int64_t count = std::min(kBandLines, lines - first);
     for (int64_t i = 0, row = first / plane.channels, channel = first % plane.channels; i < count;
          ++i) {
@@ -207,9 +207,9 @@ void transpose_pixels(Plane plane) {
     transpose_band<kPixelBytes>(plane.input + first * kPixelBytes, plane.input_column_stride,
                                 output_lines, count, columns);
   }
-  if constexpr (B::kExcess > 0) {
-    copy_singly(plane.part(0, columns, rows, B::kExcess));
-    copy_singly(plane.part(rows, 0, B::kExcess, plane.columns));
+  if constexpr (P::kExcess > 0) {
+    copy_singly(plane.part(0, columns, rows, P::kExcess));
+    copy_singly(plane.part(rows, 0, P::kExcess, plane.columns));
   }
 }
 
