@@ -17,7 +17,7 @@ from importlib import metadata
 from pathlib import Path
 
 from builder import adapter, libraries
-from builder.ninja_build import ROOT, Library, build_libraries
+from builder.ninja_build import ROOT, Library, build_libraries, write_if_changed
 from sim.ascendc.build import BUILD_DIR, engine_library
 
 SITE_DIR = BUILD_DIR / "site"
@@ -106,10 +106,8 @@ def kernel_variants(chip: str) -> list[str]:
 
 
 def _build_op_package() -> None:
-    text = generated("SimEntryPointSource")
     source = _OBJECT_DIR / "aclnn_entry_points.cpp"
-    if not source.exists() or source.read_text() != text:
-        source.write_text(text)
+    write_if_changed(source, generated("SimEntryPointSource"))
     needs = [_LIB_DIR / "libop_host.so", _LIB_DIR / "libascendcl.so"]
     library = Library("cust_opapi", [source], _FLAGS, _link_flags("cust_opapi"), needs)
     build_libraries([library], NPU_DIR / adapter.OP_PACKAGE / "op_api/lib", _OBJECT_DIR / "package")

@@ -55,7 +55,7 @@ def _first_line(error: Exception) -> str:
 
 def _timings(sample: Sample, size: int, device: torch.device) -> list[str]:
     """The cells from "Timed on" to the end."""
-    dtype = torch.float32 if torch.float32 in sample.dtypes else sample.dtypes[0]
+    dtype = sample.usual_dtype
     inputs = [x.to(device) for x in seeded_inputs(sample, dtype, size)]
     peer = sample.peer or partial(by_reference, sample.function)
 

@@ -54,6 +54,11 @@ class Sample:
     timed: int = 0
     peer: Callable[..., Tensor] | None = None
 
+    @property
+    def usual_dtype(self) -> torch.dtype:
+        """For uses that take one dtype alone."""
+        return torch.float32 if torch.float32 in self.dtypes else self.dtypes[0]
+
     def timed_at(self, size: int, peer: Callable[..., Tensor] | None = None) -> Sample:
         return replace(self, timed=size, peer=peer)
 

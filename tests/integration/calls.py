@@ -11,7 +11,7 @@ from torch_ascend_ops._selftest import samples
 
 
 def _call(sample):
-    dtype = torch.float32 if torch.float32 in sample.dtypes else sample.dtypes[0]
+    dtype = sample.usual_dtype
     return sample.function, lambda size: tuple(sample.inputs(size, dtype))
 
 

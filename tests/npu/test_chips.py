@@ -22,7 +22,7 @@ def test_the_ops_that_have_kernels_for_the_chip_say_so():
 @pytest.mark.parametrize("sample", _selftest.samples(), ids=lambda sample: sample.label)
 def test_an_op_and_its_gradients_match_the_reference(sample):
     # One dtype, since each takes a build of the kernel.
-    dtype = torch.float32 if torch.float32 in sample.dtypes else sample.dtypes[0]
+    dtype = sample.usual_dtype
     ok, outcome = _selftest.check(sample, dtype, "npu")
     assert ok, outcome
 
