@@ -21,9 +21,25 @@ at::Tensor in_order_of(const at::Tensor& tensor, const at::Tensor& model) {
 
 at::Tensor threshold_backward(const at::Tensor& grad, const at::Tensor& input,
                               const at::Scalar& threshold, bool greater, bool passes) {
+  check_float(kOp, "input", input);
+  check_same_device(kOp, "grad", grad, "input", input);
+  check_same_dtype(kOp, "grad", grad, "input", input);
+  TORCH_CHECK(grad.sym_sizes() == input.sym_sizes(), kOp, ": grad must have the shape of input ",
+              input.sym_sizes(), ", but got ", grad.sym_sizes());
   at::Tensor result = new_elementwise_result(input);
+  if (result.is_meta() || result.numel() == 0) return result;
+
+  const auto kernel = threshold_backward_slot.find(problem_of(input));
+  if (!kernel) {
+    result.copy_(call_fallback(kOp, {grad, input, threshold, greater, passes})[0]);
+    return result;
+  }
+  // For floats, OpenCV's rule rounds the threshold as torch's does.
+  const ThresholdRule rule = torch_threshold_rule(input.scalar_type(), threshold, 0);
   const Gate gate{greater ? Comparison::kGreater : Comparison::kLessEqual, passes};
-  write_threshold_gradient(grad, input, threshold, gate, result);
+  const at::Tensor distinct = unexpanded(grad);
+  kernel(distinct.numel() == 1 ? distinct : in_order_of(grad, result), in_order_of(input, result),
+         rule.threshold_bits, gate, in_order_of(result, result));
   return result;
 }
 
@@ -35,27 +51,5 @@ TORCH_LIBRARY_FRAGMENT(torch_ascend_ops, library) {
 }
 
 }  // namespace
-
-void write_threshold_gradient(const at::Tensor& grad, const at::Tensor& input,
-                              const at::Scalar& threshold, Gate gate, const at::Tensor& result) {
-  check_float(kOp, "input", input);
-  check_same_device(kOp, "grad", grad, "input", input);
-  check_same_dtype(kOp, "grad", grad, "input", input);
-  TORCH_CHECK(grad.sym_sizes() == input.sym_sizes(), kOp, ": grad must have the shape of input ",
-              input.sym_sizes(), ", but got ", grad.sym_sizes());
-  if (result.is_meta() || result.numel() == 0) return;
-
-  const auto kernel = threshold_backward_slot.find(problem_of(input));
-  if (!kernel) {
-    const bool greater = gate.comparison == Comparison::kGreater;
-    result.copy_(call_fallback(kOp, {grad, input, threshold, greater, gate.passes})[0]);
-    return;
-  }
-  // For floats, OpenCV's rule rounds the threshold as torch's does.
-  const ThresholdRule rule = torch_threshold_rule(input.scalar_type(), threshold, 0);
-  const at::Tensor distinct = unexpanded(grad);
-  kernel(distinct.numel() == 1 ? distinct : in_order_of(grad, result), in_order_of(input, result),
-         rule.threshold_bits, gate, in_order_of(result, result));
-}
 
 }  // namespace torch_ascend_ops

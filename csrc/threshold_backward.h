@@ -13,15 +13,6 @@ struct Gate {
   bool passes;
 };
 
-inline constexpr Gate kTorchThresholdGate{Comparison::kLessEqual, false};
-
-// The body of `_threshold_backward`, for callers below autograd. All three tensors have one shape
-// and one float dtype. `result` is dense in any order of its dims, and is `grad` itself or overlaps
-// neither input.
-C10_EXPORT void write_threshold_gradient(const at::Tensor& grad, const at::Tensor& input,
-                                         const at::Scalar& threshold, Gate gate,
-                                         const at::Tensor& result);
-
 // The tensors are contiguous and equally long, except that `grad` may be one element that stands
 // for all. `result` may be `grad`. `threshold_bits` are those of a ThresholdRule.
 using ThresholdBackwardKernel = void(const at::Tensor& grad, const at::Tensor& input,
