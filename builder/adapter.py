@@ -9,7 +9,7 @@ from pathlib import Path
 from .libraries import COMPILE_FLAGS, LINK_FLAGS
 from .ninja_build import ROOT, Library, build_libraries, write_if_changed
 
-# Below the adapter's folder, where csrc/npu/launch.cpp and torch_ascend_ops/_npu.py look for it.
+# Below the adapter's folder, where launch.cpp and _npu.py look for it.
 OP_PACKAGE = Path("vendors/torch_ascend_ops")
 
 
@@ -30,7 +30,7 @@ def build(torch_npu: metadata.Distribution, core: Path, lib_dir: Path, build_dir
         f"-DBUILT_FOR_TORCH_NPU={torch_npu.version}",  # so that another version rebuilds it
     ]
     link_flags = [*LINK_FLAGS, f"-L{package / 'lib'}", "-ltorch_npu", "-ldl"]
-    sources = sorted(ROOT.glob("csrc/npu/*.cpp"))
+    sources = sorted(ROOT.glob("csrc/npu/**/*.cpp"))
     library = Library(
         "npu", sources, compile_flags, link_flags, needs=[core], precompiled=["ATen/core/Tensor.h"]
     )

@@ -20,6 +20,7 @@ from .ninja_build import ROOT, Library, build_libraries, write_if_changed
 IN_PLACE_LIB_DIR = ROOT / "torch_ascend_ops" / "lib"
 IN_PLACE_BUILD_DIR = ROOT / "build" / "native"
 TORCH_DIR = Path(torch.__file__).parent
+CORE_PARTS = ("core", "ops", "drop_in")
 
 _AVX2 = ["-mavx2", "-mfma", "-mf16c"]
 INSTRUCTION_SETS = {
@@ -85,7 +86,7 @@ def build(lib_dir: Path = IN_PLACE_LIB_DIR, build_dir: Path = IN_PLACE_BUILD_DIR
     # The core only checks and allocates, so it is not worth the time that -O2 takes.
     core = Library(
         "core",
-        sorted(ROOT.glob("csrc/*.cpp")),
+        [path for part in CORE_PARTS for path in sorted(ROOT.glob(f"csrc/{part}/**/*.cpp"))],
         [*COMPILE_FLAGS, "-O1", version_flag],
         LINK_FLAGS,
         precompiled=["ATen/core/Tensor.h", "torch/library.h"],

@@ -1,5 +1,5 @@
 // TaoAffineGrid: the grid (N, [D,] H, W, d) of theta (N, d, d + 1).
-#include "op_host/affine_grid_def.h"
+#include "op_host/sampling/affine_grid_def.h"
 
 namespace ops {
 

@@ -1,5 +1,5 @@
 // TaoAffineGridBackward: the gradient of theta, from that of the grid.
-#include "op_host/affine_grid_def.h"
+#include "op_host/sampling/affine_grid_def.h"
 
 namespace ops {
 

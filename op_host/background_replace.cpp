@@ -5,7 +5,7 @@
 // (a BlendElement). That keeps the kernel to one build for each type of source.
 #include <algorithm>
 
-#include "op_host/background_replace_plan.h"
+#include "op_host/background_replace/background_replace_plan.h"
 #include "op_host/common/inference.h"
 #include "op_host/common/op_def.h"
 

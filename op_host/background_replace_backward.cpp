@@ -1,11 +1,12 @@
-// TaoBackgroundReplaceBackward: a BlendPass of csrc/background_replace_backward.h.
+// TaoBackgroundReplaceBackward: a BlendPass of
+// csrc/ops/background_replace/background_replace_backward.h.
 //
 // Every tensor is flat bytes, so that one build serves all dtypes. `shape` is the pass's.
 // `elements` and `absent_dims` describe grad, background, source, mask and sums in turn. The
 // gradients that need no sum have grad's element. A tensor that the pass does not use has one byte.
 #include <optional>
 
-#include "op_host/background_replace_backward_plan.h"
+#include "op_host/background_replace/background_replace_backward_plan.h"
 #include "op_host/common/op_def.h"
 
 namespace {

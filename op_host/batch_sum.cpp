@@ -3,7 +3,7 @@
 #include "op_host/common/inference.h"
 #include "op_host/common/op_def.h"
 #include "op_host/common/streaming.h"
-#include "op_kernel/batch_sum_tiling.h"
+#include "op_kernel/core/batch_sum_tiling.h"
 #include "op_kernel/sampling/buffers.h"
 
 namespace {

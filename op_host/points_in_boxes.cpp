@@ -2,8 +2,8 @@
 //
 // The result comes as bytes, so that one build serves both forms: (B, P, 4) for the int32 index of
 // each point's first box, or (B, P, N) for a bool for every box.
+#include "op_host/boxes/points_in_boxes_plan.h"
 #include "op_host/common/op_def.h"
-#include "op_host/points_in_boxes_plan.h"
 
 namespace {
 

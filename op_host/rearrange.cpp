@@ -4,7 +4,7 @@
 // reverses its dim. x reaches exactly from the view's lowest byte to its highest.
 #include "op_host/common/inference.h"
 #include "op_host/common/op_def.h"
-#include "op_host/rearrange_plan.h"
+#include "op_host/core/rearrange_plan.h"
 
 namespace {
 

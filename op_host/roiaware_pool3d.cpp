@@ -1,5 +1,5 @@
 // TaoRoiawarePool3d: pools point features (P, C) into the voxels of boxes (N, 7).
-#include "op_host/roiaware_pool3d_problem.h"
+#include "op_host/boxes/roiaware_pool3d_problem.h"
 
 namespace {
 

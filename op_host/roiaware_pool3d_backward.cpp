@@ -1,6 +1,6 @@
 // TaoRoiawarePool3dBackward: the gradient of TaoRoiawarePool3d's features. Those of the boxes and
 // the points are zeros, of as many bytes as the caller asks for.
-#include "op_host/roiaware_pool3d_problem.h"
+#include "op_host/boxes/roiaware_pool3d_problem.h"
 
 namespace {
 

@@ -2,7 +2,7 @@
 // pixel), with 1, 2 or 4 such bytes. Only bits are moved, so uint8 serves every dtype.
 #include "op_host/common/inference.h"
 #include "op_host/common/op_def.h"
-#include "op_host/rotate_plan.h"
+#include "op_host/rotate/rotate_plan.h"
 
 namespace {
 

@@ -8,8 +8,8 @@
 //   y        the bytes of (N, C, *output size)
 #include "op_host/common/inference.h"
 #include "op_host/common/op_def.h"
-#include "op_host/sampling_inputs.h"
-#include "op_host/sampling_plan.h"
+#include "op_host/sampling/sampling_inputs.h"
+#include "op_host/sampling/sampling_plan.h"
 
 namespace {
 

@@ -7,8 +7,8 @@
 //
 // A gradient that is not wanted has one element, which is left alone.
 #include "op_host/common/op_def.h"
-#include "op_host/sampling_backward_plan.h"
-#include "op_host/sampling_inputs.h"
+#include "op_host/sampling/sampling_backward_plan.h"
+#include "op_host/sampling/sampling_inputs.h"
 
 namespace {
 

@@ -4,7 +4,7 @@
 // dtype, since a Float attribute cannot hold every int32. y may be x.
 #include "op_host/common/inference.h"
 #include "op_host/common/op_def.h"
-#include "op_host/threshold_plan.h"
+#include "op_host/threshold/threshold_plan.h"
 
 namespace {
 

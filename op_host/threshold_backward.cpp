@@ -4,7 +4,7 @@
 // dtype. `result` may be `grad`.
 #include "op_host/common/inference.h"
 #include "op_host/common/op_def.h"
-#include "op_host/threshold_plan.h"
+#include "op_host/threshold/threshold_plan.h"
 
 namespace {
 

@@ -11,9 +11,11 @@ foreach(kernel_file ${kernel_files})
 endforeach()
 
 # Every call is inlined, so a large kernel may jump further than one instruction can. And no kernel
-# gives a tensor a shape, whose room would be most of each tensor's on the stack.
+# gives a tensor a shape, whose room would be most of each tensor's on the stack. The include
+# path is for csrc/shared/.
 npu_op_kernel_options(ascendc_kernels ALL
-                      OPTIONS -mllvm -cce-aicore-jump-expand=true -DK_MAX_SHAPE_DIM=0)
+                      OPTIONS -mllvm -cce-aicore-jump-expand=true -DK_MAX_SHAPE_DIM=0
+                              -I${PROJECT_SOURCE_DIR})
 npu_op_kernel_library(ascendc_kernels SRC_BASE ${CMAKE_CURRENT_SOURCE_DIR}
                       TILING_LIBRARY cust_optiling)
 npu_op_package_add(${PROJECT_NAME} LIBRARY ascendc_kernels)

@@ -2,7 +2,7 @@
 // instruction reads again. A tile is then the sum of those patterns times its coordinates.
 #include "common/ascendc.h"
 
-#include "affine_grid/coordinates.h"
+#include "sampling/affine_grid/coordinates.h"
 
 namespace tao::affine_grid {
 

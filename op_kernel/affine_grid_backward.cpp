@@ -4,7 +4,7 @@
 // not depend on the number of cores, so neither do the bits of the result.
 #include "common/ascendc.h"
 
-#include "affine_grid/coordinates.h"
+#include "sampling/affine_grid/coordinates.h"
 
 namespace tao::affine_grid {
 

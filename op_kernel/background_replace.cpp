@@ -5,8 +5,8 @@
 // converted once: the mask of a frame's colour planes, a still behind many frames, a colour.
 #include "common/ascendc.h"
 
+#include "background_replace/background_replace_tiling.h"
 #include "background_replace/operand.h"
-#include "background_replace_tiling.h"
 #include "common/cores.h"
 
 namespace tao {

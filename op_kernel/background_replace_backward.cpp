@@ -1,13 +1,14 @@
-// One pass of the gradients of background_replace; csrc/background_replace_backward.h says what
-// that is. The planes, tiles and operands are those of the forward pass.
+// One pass of the gradients of background_replace;
+// csrc/ops/background_replace/background_replace_backward.h says what that is. The planes, tiles
+// and operands are those of the forward pass.
 //
 // A task owns the sums of one tile. It takes every tile that adds to them, in a fixed order, and
 // writes them once. So there are no atomics, and the bits do not depend on the number of cores.
 #include "common/ascendc.h"
 
+#include "background_replace/background_replace_backward_tiling.h"
 #include "background_replace/operand.h"
 #include "background_replace/sums.h"
-#include "background_replace_backward_tiling.h"
 #include "common/cores.h"
 
 namespace tao {

@@ -2,7 +2,7 @@
 // element, in order, so the bits do not depend on the core count.
 #include "common/ascendc.h"
 
-#include "batch_sum_tiling.h"
+#include "core/batch_sum_tiling.h"
 #include "sampling/pixel.h"
 
 namespace tao::sampling {

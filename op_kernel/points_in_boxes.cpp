@@ -8,7 +8,7 @@
 #include "boxes/fill.h"
 #include "boxes/frame.h"
 #include "boxes/point_tile.h"
-#include "points_in_boxes_tiling.h"
+#include "boxes/points_in_boxes_tiling.h"
 
 namespace tao {
 namespace boxes {

@@ -10,7 +10,7 @@
 #include "common/copy.h"
 #include "common/cores.h"
 #include "common/offsets.h"
-#include "rearrange_tiling.h"
+#include "core/rearrange_tiling.h"
 
 namespace tao {
 using namespace AscendC;

@@ -2,9 +2,9 @@
 // described in roiaware_pool3d/rounds.h.
 #include "common/ascendc.h"
 
-#include "roiaware_pool3d/pooled_writer.h"
-#include "roiaware_pool3d/rounds.h"
-#include "roiaware_pool3d_tiling.h"
+#include "boxes/roiaware_pool3d/pooled_writer.h"
+#include "boxes/roiaware_pool3d/rounds.h"
+#include "boxes/roiaware_pool3d_tiling.h"
 
 extern "C" __global__ __aicore__ void tao_roiaware_pool3d(GM_ADDR rois, GM_ADDR pts,
                                                           GM_ADDR pts_feature, GM_ADDR rois_batch,

@@ -2,9 +2,9 @@
 // (roiaware_pool3d/rounds.h), and sums each point's gradients in float32.
 #include "common/ascendc.h"
 
-#include "roiaware_pool3d/gradient_writer.h"
-#include "roiaware_pool3d/rounds.h"
-#include "roiaware_pool3d_tiling.h"
+#include "boxes/roiaware_pool3d/gradient_writer.h"
+#include "boxes/roiaware_pool3d/rounds.h"
+#include "boxes/roiaware_pool3d_tiling.h"
 
 namespace tao {
 namespace roiaware {

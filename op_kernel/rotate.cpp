@@ -6,8 +6,8 @@
 #include "common/copy.h"
 #include "common/cores.h"
 #include "rotate/by_transposing.h"
+#include "rotate/rotate_tiling.h"
 #include "rotate/tiles.h"
-#include "rotate_tiling.h"
 
 namespace tao {
 using namespace AscendC;

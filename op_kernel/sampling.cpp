@@ -25,7 +25,7 @@
 
 #include "sampling/forward.h"
 #include "sampling/pass.h"
-#include "sampling_tiling.h"
+#include "sampling/sampling_tiling.h"
 
 namespace tao::sampling {
 

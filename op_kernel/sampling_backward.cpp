@@ -7,10 +7,10 @@
 //                 point's share to float32 sums in the workspace, which are rounded at the end.
 #include "common/ascendc.h"
 
+#include "sampling/backward/of_input.h"
+#include "sampling/backward/of_points.h"
 #include "sampling/pass.h"
-#include "sampling_backward/of_input.h"
-#include "sampling_backward/of_points.h"
-#include "sampling_backward_tiling.h"
+#include "sampling/sampling_backward_tiling.h"
 
 namespace tao::sampling {
 

@@ -4,7 +4,7 @@
 #include "common/cores.h"
 #include "common/stream.h"
 #include "threshold/chooser.h"
-#include "threshold_backward_tiling.h"
+#include "threshold/threshold_backward_tiling.h"
 
 namespace tao {
 using namespace AscendC;

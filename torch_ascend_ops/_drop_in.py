@@ -1,4 +1,4 @@
-"""Switches torch's own functions over to our kernels. csrc/drop_in.h says how calls get there."""
+"""Switches torch's own functions over to our kernels. csrc/drop_in/ says how calls get there."""
 
 from __future__ import annotations
 

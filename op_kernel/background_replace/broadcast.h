@@ -3,10 +3,10 @@
 
 #include "kernel_operator.h"
 
-#include "../background_replace_tiling.h"
 #include "../common/buffers.h"
 #include "../common/offsets.h"
 #include "../common/transpose.h"
+#include "background_replace_tiling.h"
 
 namespace tao {
 

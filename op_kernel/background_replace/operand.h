@@ -3,9 +3,9 @@
 
 #include "kernel_operator.h"
 
-#include "../background_replace_tiling.h"
 #include "../common/convert.h"
 #include "../common/copy.h"
+#include "background_replace_tiling.h"
 #include "broadcast.h"
 
 namespace tao {

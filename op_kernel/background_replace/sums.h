@@ -3,9 +3,9 @@
 
 #include "kernel_operator.h"
 
-#include "../background_replace_backward_tiling.h"
 #include "../common/buffers.h"
 #include "../common/offsets.h"
+#include "background_replace_backward_tiling.h"
 
 namespace tao {
 

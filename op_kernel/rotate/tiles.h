@@ -2,7 +2,7 @@
 #pragma once
 
 #include "../common/integers.h"
-#include "../rotate_tiling.h"
+#include "rotate_tiling.h"
 
 namespace tao {
 

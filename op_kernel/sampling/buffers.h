@@ -2,7 +2,7 @@
 #pragma once
 
 #include "../common/ub_budget.h"
-#include "../sampling_tiling.h"
+#include "sampling_tiling.h"
 
 namespace tao::sampling {
 

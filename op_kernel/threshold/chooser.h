@@ -16,7 +16,7 @@
 
 #include "../common/buffers.h"
 #include "../common/convert.h"
-#include "../threshold_tiling.h"
+#include "threshold_tiling.h"
 
 namespace tao {
 

@@ -118,7 +118,7 @@ std::string KernelLibrary(const Op& op, size_t variant) {
   std::string& path = paths[{op.type, variant}];
   if (path.empty()) {
     path = RunOrThrow(R"(cd "$ASCEND_SIM_ROOT" && "$ASCEND_SIM_PYTHON" -m sim.ascendc )" +
-                      BuildArguments(op, variant) + " 2>&1");
+                      BuildArguments(op, variant) + " -I. 2>&1");
   }
   return path;
 }

@@ -37,6 +37,7 @@ def compiler_runs(headers: Path) -> dict[str, list[str]]:
     """The arguments of each run, by a name for it."""
     host = [f"-I{ROOT}", *(f"-isystem{headers / folder}" for folder in HOST_FOLDERS)]
     kernel = [
+        f"-I{ROOT}",
         *(f"-D{define}" for define in KERNEL_MODE),
         *(f"-isystem{headers / folder}" for folder in KERNEL_FOLDERS),
         *("-include", str(Path(__file__).with_name("build_products.h"))),

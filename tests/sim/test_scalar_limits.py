@@ -62,10 +62,7 @@ def test_it_accepts_the_way_through_signed_integers(write_kernel):
 def product_variants():
     """Each kernel, with each of its DTYPE_ macros set to each dtype that its OpDef names."""
     for kernel in sorted(ROOT.glob("op_kernel/*.cpp")):
-        sources = [kernel, *kernel.with_suffix("").glob("*.h")]
-        macros = sorted(
-            {m for file in sources for m in re.findall(r"\bDTYPE_\w+", file.read_text())}
-        )
+        macros = sorted(set(re.findall(r"\bDTYPE_\w+", kernel.read_text())))
         named = re.findall(r"ge::DT_(\w+)", (ROOT / "op_host" / kernel.name).read_text())
         types = sorted({FLOATING_TYPES.get(name, f"{name.lower()}_t") for name in named})
         for chosen in itertools.product(types, repeat=len(macros)):
@@ -75,16 +72,15 @@ def product_variants():
 
 @pytest.mark.parametrize(("kernel", "defines"), list(product_variants()))
 def test_our_kernels_keep_to_the_limits(kernel, defines):
-    assert scalar_limits.violations(kernel, defines=defines) == []
+    assert scalar_limits.violations(kernel, [ROOT], defines) == []
 
 
 @pytest.mark.parametrize("kernel", sorted(ROOT.glob("op_kernel/*.cpp")), ids=lambda path: path.stem)
 def test_the_device_compiler_is_made_to_inline_our_kernels(kernel, tmp_path):
     # An empty API, since CANN 9.1's leaves `inline` as it is.
     (tmp_path / "kernel_operator.h").touch()
-    build.run_compiler(
-        "-E", "-D__CCE__", "-D__CCE_AICORE__", f"-I{tmp_path}", kernel, "-o", tmp_path / "text"
-    )
+    flags = "-E", "-D__CCE__", "-D__CCE_AICORE__", f"-I{tmp_path}", f"-I{ROOT}"
+    build.run_compiler(*flags, kernel, "-o", tmp_path / "text")
     text = (tmp_path / "text").read_text()
     qualifiers = re.findall(r"__aicore__ (?:static )?(?!void tao_)(\S+ \S+)", text)
     assert set(qualifiers) == {"__inline__ __attribute__((always_inline))"}

@@ -1,4 +1,4 @@
-#include "op_host/affine_grid_plan.h"
+#include "op_host/sampling/affine_grid_plan.h"
 #include "tests/tiling/expect.h"
 
 using namespace tao;

@@ -1,5 +1,5 @@
-#include "op_host/background_replace_backward_plan.h"
-#include "op_host/background_replace_plan.h"
+#include "op_host/background_replace/background_replace_backward_plan.h"
+#include "op_host/background_replace/background_replace_plan.h"
 #include "tests/tiling/expect.h"
 
 using namespace tao;

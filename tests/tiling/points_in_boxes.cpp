@@ -1,6 +1,6 @@
 #include <initializer_list>
 
-#include "op_host/points_in_boxes_plan.h"
+#include "op_host/boxes/points_in_boxes_plan.h"
 #include "tests/tiling/expect.h"
 
 int main() {

@@ -1,6 +1,6 @@
 #include <vector>
 
-#include "op_host/roiaware_pool3d_plan.h"
+#include "op_host/boxes/roiaware_pool3d_plan.h"
 #include "tests/tiling/expect.h"
 
 namespace {

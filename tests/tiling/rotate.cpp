@@ -1,5 +1,5 @@
-#include "op_host/rearrange_plan.h"
-#include "op_host/rotate_plan.h"
+#include "op_host/core/rearrange_plan.h"
+#include "op_host/rotate/rotate_plan.h"
 #include "tests/tiling/expect.h"
 
 using namespace tao;

@@ -1,4 +1,4 @@
-#include "op_host/sampling_backward_plan.h"
+#include "op_host/sampling/sampling_backward_plan.h"
 #include "tests/tiling/expect.h"
 
 using namespace tao;

@@ -1,4 +1,4 @@
-#include "op_host/threshold_plan.h"
+#include "op_host/threshold/threshold_plan.h"
 #include "tests/tiling/expect.h"
 
 using namespace tao;

@@ -10,7 +10,7 @@
 #include <limits>
 #include <vector>
 
-#include "csrc/boxes.h"
+#include "csrc/ops/boxes/boxes.h"
 
 namespace torch_ascend_ops::cpu::boxes {
 

@@ -9,7 +9,7 @@
 
 namespace torch_ascend_ops::cpu::sampling {
 
-// `Locations` of csrc/sampling.h without its tensors, and in the order of the axes.
+// `Locations` of csrc/ops/sampling/sampling.h without its tensors, and in the order of the axes.
 struct PlainLocations {
   Source source;
   bool first_dim_first;

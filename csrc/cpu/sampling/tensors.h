@@ -3,7 +3,7 @@
 #pragma once
 
 #include "csrc/cpu/sampling/positions.h"
-#include "csrc/sampling.h"
+#include "csrc/ops/sampling/sampling.h"
 
 namespace torch_ascend_ops::cpu::sampling {
 

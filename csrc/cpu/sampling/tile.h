@@ -9,7 +9,7 @@
 
 #include "csrc/cpu/simd/cache.h"
 #include "csrc/cpu/simd/reals.h"
-#include "op_kernel/sampling/modes.h"
+#include "csrc/shared/sampling.h"
 
 namespace torch_ascend_ops::cpu::sampling {
 

@@ -1,0 +1,150 @@
+// rotate: a copy from a view of the input whose two dims are swapped or run backwards.
+//
+// The view is reduced to a stack of planes of pixels, where a pixel is whatever stays together in
+// memory: one element in NCHW, all channels in HWC. Only the strides then decide whether a plane is
+// transposed in registers, mirrored, or copied pixel by pixel (rotate/planes.h). Threads share the
+// rows of all planes.
+#include <ATen/Parallel.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <utility>
+
+#include "csrc/cpu/core/memory.h"
+#include "csrc/cpu/core/odometer.h"
+#include "csrc/cpu/rotate/planes.h"
+#include "csrc/ops/rotate/rotate.h"
+
+namespace torch_ascend_ops::cpu {
+namespace {
+
+constexpr int64_t kMinBytesPerThread = 64 << 10;
+// Longer rows are cut into stretches, so that a plane of few rows is shared among threads too.
+constexpr int64_t kMaxStretchBytes = 64 << 10;
+// The pixel sizes that are moved in vectors: one to four channels of 1, 2 or 4 bytes.
+constexpr std::array kVectorPixelBytes{1, 2, 3, 4, 6, 8, 12, 16};
+
+enum Operand { kInput, kOutput, kOperands };
+using Dim = StridedDim<kOperands>;
+using Dims = StridedDims<kOperands>;
+
+// The rotated input in the output's dim order, with strides in bytes.
+struct View {
+  const uint8_t* origin;
+  Dims dims;
+};
+
+View rotated_view(const at::Tensor& input, const Rotation& rotation, const at::Tensor& output) {
+  View view{static_cast<const uint8_t*>(input.const_data_ptr()), {}};
+  const int64_t width = input.element_size();
+  for (int64_t dim = 0; dim < output.dim(); ++dim) {
+    view.dims.push_back(
+        {output.size(dim), {input.stride(dim) * width, output.stride(dim) * width}});
+  }
+  Dim& rows = view.dims[rotation.row_dim];
+  Dim& columns = view.dims[rotation.column_dim];
+  const auto run_backwards = [&](Dim& dim) {
+    view.origin += (dim.size - 1) * dim.strides[kInput];
+    dim.strides[kInput] = -dim.strides[kInput];
+  };
+  if (rotation.quarter_turns != 2) std::swap(rows.strides[kInput], columns.strides[kInput]);
+  if (rotation.quarter_turns != 1) run_backwards(rows);
+  if (rotation.quarter_turns != 3) run_backwards(columns);
+  return view;
+}
+
+struct PlaneStack {
+  Plane first;
+  Dims outer_dims;
+};
+
+PlaneStack plane_stack(const View& view, const at::Tensor& output) {
+  Dims dims = merged(view.dims);
+  const auto take = [&](Dims::iterator position) {
+    const Dim dim = *position;
+    dims.erase(position);
+    return dim;
+  };
+  int64_t pixel_bytes = output.element_size();
+  if (!dims.empty() && dims.back().strides[kInput] == pixel_bytes) {
+    pixel_bytes *= take(dims.end() - 1).size;
+  }
+  const Dim columns = dims.empty() ? Dim{} : take(dims.end() - 1);
+  // The dim with the shortest input step: its neighbours share the cache lines that a row reads.
+  const auto input_step = [](const Dim& dim) { return std::abs(dim.strides[kInput]); };
+  Dim rows = dims.empty() ? Dim{} : take(std::ranges::min_element(dims, {}, input_step));
+  // If that dim is contiguous and another carries on where it ends, they make one longer run.
+  Dim channels;
+  const auto longer = std::ranges::find(dims, rows.size * pixel_bytes, input_step);
+  if (rows.strides[kInput] == pixel_bytes && longer != dims.end() &&
+      std::ranges::count(kVectorPixelBytes, pixel_bytes) > 0) {
+    channels = std::exchange(rows, take(longer));
+  }
+  return {{.input = view.origin,
+           .output = static_cast<uint8_t*>(output.mutable_data_ptr()),
+           .rows = rows.size,
+           .columns = columns.size,
+           .pixel_bytes = pixel_bytes,
+           .input_row_stride = rows.strides[kInput],
+           .input_column_stride = columns.strides[kInput],
+           .output_row_stride = rows.strides[kOutput],
+           .channels = channels.size,
+           .output_channel_stride = channels.strides[kOutput]},
+          std::move(dims)};
+}
+
+using PlaneMover = void (*)(Plane);
+
+template <size_t kIndex = 0>
+PlaneMover mover_for(const Plane& plane) {
+  if constexpr (kIndex == kVectorPixelBytes.size()) {
+    return copy_pixels<kAnyPixelBytes>;
+  } else {
+    constexpr int kBytes = kVectorPixelBytes[kIndex];
+    if (plane.pixel_bytes != kBytes) return mover_for<kIndex + 1>(plane);
+    if (plane.channels == 1 && plane.input_column_stride == -kBytes) return mirror_pixels<kBytes>;
+    if (std::abs(plane.input_row_stride) == kBytes * plane.channels)
+      return transpose_pixels<kBytes>;
+    return copy_pixels<kBytes>;
+  }
+}
+
+void rotate(const at::Tensor& input, const Rotation& rotation, const at::Tensor& output) {
+  const PlaneStack stack = plane_stack(rotated_view(input, rotation, output), output);
+  const Plane& shape = stack.first;
+  const PlaneMover move = mover_for(shape);
+  const int64_t stretch_columns =
+      at::divup(shape.columns, at::divup(shape.columns * shape.pixel_bytes, kMaxStretchBytes));
+  const int64_t stretches = at::divup(shape.columns, stretch_columns);
+  const int64_t lines_per_plane = stretches * shape.rows;  // a line is one row of one stretch
+  const int64_t lines = position_count(stack.outer_dims) * lines_per_plane;
+  const int64_t line_bytes = stretch_columns * shape.channels * shape.pixel_bytes;
+  const int64_t min_lines = at::divup(kMinBytesPerThread, line_bytes);
+
+  prefer_huge_pages(output);
+  at::parallel_for(0, lines, min_lines, [&](int64_t begin, int64_t end) {
+    Odometer<kOperands> position(stack.outer_dims, begin / lines_per_plane);
+    int64_t column = begin % lines_per_plane / shape.rows * stretch_columns;
+    int64_t row = begin % shape.rows;
+    while (begin < end) {
+      Plane plane = shape.part(row, column, std::min(shape.rows - row, end - begin),
+                               std::min(stretch_columns, shape.columns - column));
+      plane.input += position.offset(kInput);
+      plane.output += position.offset(kOutput);
+      move(plane);
+      begin += plane.rows;
+      row = 0;
+      column += stretch_columns;
+      if (column >= shape.columns) {
+        column = 0;
+        position.advance();
+      }
+    }
+  });
+}
+
+const SlotFiller filler(rotate_slot, at::kCPU, rotate, has_at_most_8_bytes);
+
+}  // namespace
+}  // namespace torch_ascend_ops::cpu

@@ -1,0 +1,22 @@
+// What a device implements for background_replace.
+#pragma once
+
+#include "csrc/core/slot.h"
+
+namespace torch_ascend_ops {
+
+// The mask as it broadcasts to `source`: one with a value for each pixel gains its channel dim.
+// Raises if no reading of it fits, or two that differ.
+at::Tensor broadcastable_mask(const at::Tensor& mask, const at::Tensor& source);
+
+// All four tensors have one shape, of rank 1 or more: the dims are in the result's memory order,
+// dims of size 1 are dropped, and neighbours are merged wherever all four allow. `output` is
+// contiguous; a broadcast dim of `background` or `mask` has stride 0. So the usual forms arrive as
+// (frames, pixels, channels), (frames, channels, pixels) or a part of those. `background` has the
+// dtype of `source`. `mask` is bool, uint8 (0 to 255), half, bfloat16 or float32; beside a float64
+// source it is always float64. An input is either exactly `output`, or does not overlap it.
+using BackgroundReplaceKernel = void(const at::Tensor& background, const at::Tensor& source,
+                                     const at::Tensor& mask, const at::Tensor& output);
+C10_EXPORT extern Slot<BackgroundReplaceKernel> background_replace_slot;
+
+}  // namespace torch_ascend_ops

@@ -1,0 +1,70 @@
+// What the sampler is asked to do. The adapter sends it to the tiling functions as one list of
+// integers, and the tensors as plain bytes, so that one build of a kernel serves every dtype.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <type_traits>
+#include <vector>
+
+#include "op_kernel/sampling/sampling_tiling.h"
+
+namespace tao::sampling {
+
+using Extents = std::array<int64_t, kMaxRank>;  // x, y, z; z is 1 in 2-D
+
+inline int64_t Product(const Extents& extents) { return extents[0] * extents[1] * extents[2]; }
+
+// Every size is 1 or more. Geometry explains the fields that it shares with this.
+struct Problem {
+  int32_t rank = 2;
+  int64_t batch = 1;
+  int64_t channels = 1;
+  Extents input_size{1, 1, 1};
+  Extents output_size{1, 1, 1};
+  Source source = Source::kGrid;
+  Filter filter = Filter::kLinear;
+  Padding padding = Padding::kConstant;
+  Element pixel = Element::kFloat;
+  Element coordinate = Element::kFloat;
+  int32_t matrix_rows = 0;
+  bool has_points = true;
+  bool planar_points = false;
+  bool shares_points = false;
+  bool shares_matrix = false;
+  bool channels_last = false;
+  bool align_corners = false;
+  bool first_dim_first = false;
+  int64_t fill_count = 0;  // 0 for a fill of 0, 1 for `fill_bits`, or else one for each channel.
+  uint32_t fill_bits = 0;  // Of a float32.
+};
+
+template <typename Visit>
+void ForEachField(Problem& p, Visit visit) {
+  const auto each = [&](auto&... fields) { (visit(fields), ...); };
+  each(p.rank, p.batch, p.channels, p.source, p.filter, p.padding, p.pixel, p.coordinate,
+       p.matrix_rows, p.has_points, p.planar_points, p.shares_points, p.shares_matrix,
+       p.channels_last, p.align_corners, p.first_dim_first, p.fill_count, p.fill_bits);
+  for (int32_t axis = 0; axis < kMaxRank; ++axis) each(p.input_size[axis], p.output_size[axis]);
+}
+
+inline std::vector<int64_t> ToList(Problem problem) {
+  std::vector<int64_t> list;
+  ForEachField(problem, [&](auto field) { list.push_back(static_cast<int64_t>(field)); });
+  return list;
+}
+
+inline std::optional<Problem> FromList(const int64_t* list, size_t size) {
+  Problem problem;
+  if (size != ToList(problem).size()) return std::nullopt;
+  ForEachField(problem,
+               [&](auto& field) { field = static_cast<std::decay_t<decltype(field)>>(*list++); });
+  const bool has_work = problem.batch > 0 && problem.channels > 0 &&
+                        Product(problem.input_size) > 0 && Product(problem.output_size) > 0;
+  if (!has_work || (problem.rank != 2 && problem.rank != 3)) return std::nullopt;
+  return problem;
+}
+
+}  // namespace tao::sampling

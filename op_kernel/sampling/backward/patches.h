@@ -1,0 +1,276 @@
+// Adds points to the sums one by one. A point's patch is its upstream gradient times the weight of
+// each tap, as ([z,] y, x, channel of the group), and one atomic copy adds each plane of it.
+#pragma once
+
+#include "kernel_operator.h"
+
+#include "../filter.h"
+#include "lanes.h"
+
+namespace tao::sampling {
+
+template <int32_t kRank>
+class Patches {
+ public:
+  __aicore__ inline Patches(AscendC::TPipe& pipe, const SamplingBackwardTiling& tiling,
+                            const Points<kRank>& points)
+      : geometry_(tiling.geometry),
+        sums_(tiling.sums),
+        scattering_(tiling.scattering),
+        points_(points),
+        row_floats_(PatchRowFloats(geometry_, sums_)),
+        patch_floats_(PatchRows(geometry_) * row_floats_),
+        layer_floats_(sums_.plane_floats / sums_.size[kRank - 1]),
+        keeps_order_(scattering_.band_count > 0),
+        buffers_(geometry_, sums_, scattering_),
+        every_lane_(Reserve<int32_t>(pipe, buffers_.every_lane)),
+        chosen_lanes_(Reserve<int32_t>(pipe, buffers_.chosen_lanes)),
+        offsets_(Reserve<int32_t>(pipe, buffers_.offsets)),
+        columns_(Reserve<int32_t>(pipe, buffers_.columns)),
+        weights_(ReserveArrays(pipe, buffers_.weights, scattering_.tiles), geometry_.taps),
+        channel_offsets_(Reserve<int32_t>(pipe, buffers_.channel_offsets)),
+        spread_(Reserve<float>(pipe, buffers_.spread)),
+        row_offsets_(Reserve<int32_t>(pipe, buffers_.row_offsets)),
+        rows_(Reserve<float>(pipe, buffers_.rows)) {
+    Reserve(pipe, patches_, buffers_.patches);
+    const Tiles& tiles = scattering_.tiles;
+    AscendC::CreateVecIndex(every_lane_, 0, tiles.lanes);
+    AscendC::Muls(every_lane_, every_lane_, kFloatBytes, tiles.lanes);
+    for (int32_t i = 0; i < row_floats_; ++i) {
+      channel_offsets_.SetValue(i, i % sums_.group_channels * tiles.array_lanes * kFloatBytes);
+    }
+    Await<AscendC::HardEvent::S_V>();
+  }
+
+  // Moves these lanes to the front, so that the scalar unit never sees the others. Says whether
+  // there are any.
+  __aicore__ inline bool Choose(const Bits& lanes) {
+    uint64_t count = 0;
+    AscendC::GatherMask(chosen_lanes_, every_lane_, As<uint32_t>(lanes), true,
+                        scattering_.tiles.lanes, AscendC::GatherMaskParams(1, 1, 0, 0), count);
+    count_ = static_cast<int32_t>(count);
+    return count_ > 0;
+  }
+
+  // Once for all channels.
+  __aicore__ inline void Weigh(const Arrays& fractions) const {
+    if (sums_.has_32_bit_offsets) FindOffsets();
+    Await<AscendC::HardEvent::V_S>();
+    if (geometry_.taps == 1) return;
+    for (int32_t axis = 0; axis < kRank; ++axis) Pick(weights_.fractions()[axis], fractions[axis]);
+    weights_.Weigh(count_);
+  }
+
+  // `upstream` has an array for each channel of the group. Only the layers of the plane that are in
+  // `band` get their share: those along its outermost axis, counted from the margin's first.
+  __aicore__ inline void Add(const AscendC::GlobalTensor<float>& plane, const Range& band,
+                             const Floats& upstream) {
+    Make(LanesFrom(0), upstream);
+    for (int32_t first = 0; first < count_; first += scattering_.patch_lanes) {
+      Floats patches = patches_.template DeQue<float>();
+      const Lanes lanes = LanesFrom(first);
+      if (first + lanes.count < count_) Make(LanesFrom(first + lanes.count), upstream);
+      if (!sums_.has_32_bit_offsets) {
+        SendFar(plane, band, patches, lanes);
+      } else if (keeps_order_) {
+        SendInOrder(plane, band, patches, lanes);
+      } else if (kRank == 2 || geometry_.taps == 1) {
+        Send<1>(plane, patches, lanes);
+      } else if (geometry_.taps == 2) {
+        Send<2>(plane, patches, lanes);
+      } else {
+        Send<4>(plane, patches, lanes);
+      }
+      patches_.FreeTensor(patches);
+    }
+  }
+
+ private:
+  static constexpr int32_t kBlock = kPerBlock<float>;
+
+  __aicore__ inline Lanes LanesFrom(int32_t first) const {
+    return {first, Smaller(scattering_.patch_lanes, count_ - first)};
+  }
+
+  template <typename T>
+  __aicore__ inline void Pick(const AscendC::LocalTensor<T>& chosen,
+                              const AscendC::LocalTensor<T>& all) const {
+    AscendC::Gather(chosen, all, As<uint32_t>(chosen_lanes_), 0, count_);
+  }
+
+  // Of each point's first tap, in floats from the start of a plane.
+  __aicore__ inline void FindOffsets() const {
+    const int32_t count = scattering_.tiles.lanes;
+    const Ints offsets = As<int32_t>(points_.scratch(0));
+    const Ints terms = As<int32_t>(points_.scratch(1));
+    int32_t stride = sums_.group_channels;
+    int32_t origin = 0;
+    for (int32_t axis = 0; axis < kRank; stride *= sums_.size[axis++]) {
+      const Ints term = axis == 0 ? offsets : terms;
+      AscendC::Cast(term, points_.cells(axis), AscendC::RoundMode::CAST_RINT, count);
+      if (axis == 0 && keeps_order_) Pick(columns_, term);
+      AscendC::Muls(term, term, stride, count);
+      if (axis > 0) AscendC::Add(offsets, offsets, term, count);
+      origin += sums_.margin[axis] * stride;
+    }
+    Pick(offsets_, offsets);
+    AscendC::Adds(offsets_, offsets_, origin, count_);
+  }
+
+  // Gives each of the numbers a block of its own.
+  __aicore__ inline void Spread(const Floats& numbers, int32_t count) const {
+    AscendC::Brcb(spread_, numbers, CeilDiv(count, kBlock),
+                  AscendC::BrcbRepeatParams(1, kBlocksPerRepeat));
+  }
+
+  // There is one repeat for each point, all of whose blocks read the one that holds its number.
+  __aicore__ inline void Make(Lanes lanes, const Floats& upstream) {
+    const int32_t count = lanes.count;
+    const int32_t taps = geometry_.taps;
+    const int32_t row_blocks = row_floats_ / kBlock;
+    const uint64_t whole_row = row_floats_;
+    const Floats patches = patches_.template AllocTensor<float>();
+    Spread(As<float>(chosen_lanes_)[lanes.first], count);
+    AscendC::Add(row_offsets_, channel_offsets_, As<int32_t>(spread_), whole_row, count,
+                 AscendC::BinaryRepeatParams(1, 1, 0, row_blocks, 0, 1));
+    AscendC::Gather(taps == 1 ? patches : rows_, upstream, As<uint32_t>(row_offsets_), 0,
+                    count * row_floats_);
+    if (taps > 1) {
+      const AscendC::BinaryRepeatParams in_place(1, 1, 0, row_blocks, row_blocks, 1);
+      uint64_t pixel[2] = {(uint64_t{1} << sums_.group_channels) - 1, 0};
+      for (int32_t x = 0; x < taps; ++x, pixel[0] <<= sums_.group_channels) {
+        Spread(weights_.Of(0, x)[lanes.first], count);
+        AscendC::Mul(rows_, rows_, spread_, pixel, count, in_place);
+      }
+      const AscendC::BinaryRepeatParams to_patch(1, 1, 0, patch_floats_ / kBlock, row_blocks, 1);
+      Floats row = patches;
+      for (int32_t z = 0; z < (kRank == 3 ? taps : 1); ++z) {
+        for (int32_t y = 0; y < taps; ++y, row = row[row_floats_]) {
+          Floats weights = weights_.Of(1, y)[lanes.first];
+          if constexpr (kRank == 3) {
+            AscendC::Mul(points_.scratch(0), weights, weights_.Of(2, z)[lanes.first], count);
+            weights = points_.scratch(0);
+          }
+          Spread(weights, count);
+          AscendC::Mul(row, rows_, spread_, whole_row, count, to_patch);
+        }
+      }
+    }
+    patches_.EnQue(patches);
+  }
+
+  // Copies so many rows of a patch.
+  __aicore__ inline AscendC::DataCopyExtParams Bursts(int32_t rows) const {
+    const int64_t gap = (sums_.size[0] - geometry_.taps) * sums_.group_channels * kFloatBytes;
+    return AscendC::DataCopyExtParams(rows, geometry_.taps * sums_.group_channels * kFloatBytes, 0,
+                                      rows > 1 ? gap : 0, 0);
+  }
+
+  // Sends the patches of consecutive points, each as kCopies copies.
+  template <int32_t kCopies>
+  struct Sender {
+    const AscendC::GlobalTensor<float> plane;
+    const AscendC::DataCopyExtParams bursts;
+    const int64_t layer_floats;
+    const int32_t copy_floats;
+    Floats patch;
+
+    template <int32_t kLeft = kCopies>
+    __aicore__ inline void Next(int64_t offset) {
+      AscendC::DataCopyPad(plane[offset], patch, bursts);
+      patch = patch[copy_floats];
+      if constexpr (kLeft > 1) Next<kLeft - 1>(offset + layer_floats);
+    }
+  };
+
+  // The scalar unit bounds this loop, so it is unrolled, and all that can be is taken out of it.
+  template <int32_t kCopies>
+  __aicore__ inline void Send(const AscendC::GlobalTensor<float>& plane, const Floats& patches,
+                              Lanes lanes) const {
+    const int32_t taps = geometry_.taps;
+    Sender<kCopies> sender{plane, Bursts(taps), layer_floats_, taps * row_floats_, patches};
+    Ints offsets = offsets_[lanes.first];
+    int32_t left = lanes.count;
+    for (; left >= 4; left -= 4, offsets = offsets[4]) {
+      sender.Next(offsets.GetValue(0));
+      sender.Next(offsets.GetValue(1));
+      sender.Next(offsets.GetValue(2));
+      sender.Next(offsets.GetValue(3));
+    }
+    for (int32_t lane = 0; lane < left; ++lane) sender.Next(offsets.GetValue(lane));
+  }
+
+  // Copies may overtake each other. That is harmless while each patch lies to the right of the one
+  // before, and otherwise a barrier lets the earlier ones land.
+  __aicore__ inline void SendInOrder(const AscendC::GlobalTensor<float>& plane, const Range& band,
+                                     Floats patch, Lanes lanes) const {
+    const int32_t taps = geometry_.taps;
+    const int32_t rows = kRank == 3 ? taps : 1;
+    const AscendC::DataCopyExtParams bursts = Bursts(rows);
+    const int32_t copy_floats = rows * row_floats_;
+    const int64_t layer_floats = layer_floats_;
+    const Range own{band.begin * layer_floats, band.end * layer_floats};
+    const int32_t end = lanes.first + lanes.count;
+    int32_t free_column = INT32_MAX;
+    for (int32_t lane = lanes.first; lane != end; ++lane) {
+      const int32_t column = columns_.GetValue(lane);
+      if (column < free_column) AscendC::PipeBarrier<PIPE_MTE3>();
+      free_column = column + taps;
+      int64_t to = offsets_.GetValue(lane);
+      for (int32_t layer = 0; layer != taps; ++layer, to += layer_floats) {
+        if (to >= own.begin && to < own.end) AscendC::DataCopyPad(plane[to], patch, bursts);
+        patch = patch[copy_floats];
+      }
+    }
+  }
+
+  // For a plane that needs 64-bit offsets, which only the scalar unit has.
+  __aicore__ inline void SendFar(const AscendC::GlobalTensor<float>& plane, const Range& band,
+                                 const Floats& patches, Lanes lanes) const {
+    const int32_t taps = geometry_.taps;
+    const Rows rows{kRank == 3 ? taps : 1, taps * sums_.group_channels,
+                    sums_.size[0] * sums_.group_channels, row_floats_};
+    for (int32_t i = 0; i < lanes.count; ++i) {
+      const int32_t lane = chosen_lanes_.GetValue(lanes.first + i) / kFloatBytes;
+      int64_t in_layer = 0;
+      bool fits = true;  // On an axis beyond 2^24, a chosen lane may still be outside.
+      for (int32_t axis = kRank - 2; axis >= 0; --axis) {
+        const int64_t cell = points_.CellOf(lane, axis) + sums_.margin[axis];
+        fits &= cell + taps <= sums_.size[axis];
+        in_layer = in_layer * sums_.size[axis] + cell;
+      }
+      if (!fits) continue;
+      if (keeps_order_) AscendC::PipeBarrier<PIPE_MTE3>();
+      const int64_t first = points_.CellOf(lane, kRank - 1) + sums_.margin[kRank - 1];
+      const int64_t end = Smaller(first + taps, band.end);
+      for (int64_t layer = Larger(first, band.begin); layer < end; ++layer) {
+        CopyOut(plane[layer * layer_floats_ + in_layer * sums_.group_channels],
+                patches[i * patch_floats_ + (layer - first) * rows.count * row_floats_], rows);
+      }
+    }
+  }
+
+  const Geometry& geometry_;
+  const Sums& sums_;
+  const Scattering& scattering_;
+  const Points<kRank>& points_;
+  const int32_t row_floats_;
+  const int32_t patch_floats_;
+  const int64_t layer_floats_;  // From one layer of a plane to the next, along its outermost axis.
+  const bool keeps_order_;
+  const PatchBuffers buffers_;
+  const Ints every_lane_;  // The byte offset of each lane in an array.
+  // Those of the chosen lanes. The arrays below have only the chosen lanes, in this order.
+  const Ints chosen_lanes_;
+  const Ints offsets_;
+  const Ints columns_;  // The cells along x.
+  const Weights<kRank> weights_;
+  const Ints channel_offsets_;  // For each float of a row, that of its channel's upstream array.
+  const Floats spread_;
+  const Ints row_offsets_;
+  const Floats rows_;  // For each point, its upstream gradient times the weights along x.
+  AscendC::TQue<AscendC::TPosition::VECOUT, 1> patches_;
+  int32_t count_ = 0;
+};
+
+}  // namespace tao::sampling
