@@ -1,7 +1,7 @@
 """Vision operators for PyTorch on Ascend NPUs and on CPUs."""
 
 from . import cv, reference
-from ._drop_in import disable, enable, patch
+from ._drop_in import disable, enable, is_enabled, patch
 from .ops.affine_grid import affine_grid
 from .ops.background_replace import background_replace
 from .ops.grid_sample import grid_sample
@@ -23,6 +23,7 @@ __all__ = [
     "disable",
     "enable",
     "grid_sample",
+    "is_enabled",
     "patch",
     "points_in_boxes",
     "reference",

@@ -21,7 +21,7 @@ _set_patched = ctypes.PYFUNCTYPE(ctypes.c_bool, ctypes.c_bool)(
 )
 
 
-def is_on() -> bool:
+def is_enabled() -> bool:
     """Whether `patch` or `enable` holds for this thread."""
     return bool(_is_on())
 

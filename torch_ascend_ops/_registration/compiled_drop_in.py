@@ -36,9 +36,9 @@ def _is_on(translator: Any) -> bool:
         if any(isinstance(block.cm_obj, _drop_in.Patch) for block in blocks):
             return True
         frame = getattr(frame, "parent", None)
-    function = AttrSource(translator.import_source(_drop_in.__name__), _drop_in.is_on.__name__)
+    function = AttrSource(translator.import_source(_drop_in.__name__), _drop_in.is_enabled.__name__)
     install_guard(CallFunctionNoArgsSource(function).make_guard(GuardBuilder.CONSTANT_MATCH))
-    return _drop_in.is_on()
+    return _drop_in.is_enabled()
 
 
 def _has_kernel(input: Tensor, grid: Tensor, backend: Any) -> bool:
