@@ -1,6 +1,8 @@
 // What a device implements for grid_sample, remap and warp, which are one sampler.
 #pragma once
 
+#include <c10/util/SmallVector.h>
+
 #include <vector>
 
 #include "csrc/core/slot.h"
@@ -25,6 +27,9 @@ struct Locations {
   // transform, where it may be undefined for the identity. float32 or float64; always float32 on
   // the NPU.
   at::Tensor matrix;
+  // In the place of `matrix`: one for the whole batch, as d or d + 1 rows of d + 1 numbers. These
+  // travel with the launch, so the NPU waits for no copy from the host. They have no gradient.
+  c10::SmallVector<double, 16> matrix_numbers;
   // The components of `points`, and the rows and columns of `matrix`, start at the first spatial
   // dim ("ij") and not at the last ("xy").
   bool first_dim_first = false;
@@ -38,6 +43,9 @@ struct Sampling {
   // without `align_corners` it reflects about the image's edge. The other sources pad each tap.
   Padding padding;
   std::vector<double> fill;  // For kConstant: empty for 0, one number, or one for each channel.
+  // If not empty, the bits of each number of `fill` beside a 64-bit integer image, which a double
+  // may not hold exactly.
+  std::vector<int64_t> exact_fill;
 };
 
 // `dtype` is the input's.
