@@ -4,6 +4,7 @@ from . import cv, reference
 from ._drop_in import disable, enable, is_enabled, patch
 from .ops.affine_grid import affine_grid
 from .ops.background_replace import background_replace
+from .ops.deformable_attention import deformable_attention
 from .ops.grid_sample import grid_sample
 from .ops.points_in_boxes import points_in_boxes
 from .ops.remap import remap
@@ -20,6 +21,7 @@ __all__ = [
     "affine_grid",
     "background_replace",
     "cv",
+    "deformable_attention",
     "disable",
     "enable",
     "grid_sample",

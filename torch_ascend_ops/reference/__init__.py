@@ -5,6 +5,7 @@ They take the arguments of the public functions, and leave the checking of them 
 
 from .affine_grid import affine_grid
 from .background_replace import background_replace
+from .deformable_attention import deformable_attention
 from .grid_sample import grid_sample
 from .points_in_boxes import points_in_boxes
 from .remap import remap
@@ -18,6 +19,7 @@ __all__ = [
     "affine_grid",
     "background_replace",
     "cv_threshold",
+    "deformable_attention",
     "grid_sample",
     "points_in_boxes",
     "remap",
