@@ -1,7 +1,7 @@
 // Kernels with a channel in each lane, for at least a vector's worth of adjacent channels.
 #pragma once
 
-#include "csrc/cpu/sampling/blend.h"
+#include "csrc/cpu/sampling/gather.h"
 #include "csrc/cpu/sampling/pixels.h"
 
 namespace torch_ascend_ops::cpu::sampling {
@@ -44,66 +44,45 @@ template <typename T>
   }
 }
 
-// Calls `sample(cell, lane, each_vector)` for every point. It calls `each_vector` with a function
-// that makes a vector of samples from the address of their first pixel, and their first channel.
-template <typename T, typename Cell, typename Sample>
-[[gnu::always_inline]] inline void for_each_point(const Layout& layout, const Cell* cells,
-                                                  const TileSamples& tile, Sample sample) {
+// For one tap, T only stands for the size of an element.
+template <typename T, int kAxes, int kTaps>
+[[gnu::flatten]] void sample_across_channels(const Layout& given_layout,
+                                             const Cell<RealFor<T>, kTaps>* cells,
+                                             const TileSamples& given_tile) {
+  const Layout layout = given_layout;
+  const TileSamples tile = given_tile;
+  const auto* fill = static_cast<const RealFor<T>*>(tile.fill);
   alignas(kVectorBytes) PointRows<T> buffer;
   // The last channel group, and the last vector of a group, may overlap the one before.
   for (int64_t next_group = 0; next_group < tile.channels; next_group += kBufferChannels) {
     const int64_t first = std::min(next_group, tile.channels - kWidth<T>);
     const int channels = std::min<int64_t>(kBufferChannels, tile.channels - first);
+    const T* image = static_cast<const T*>(tile.input) + first;
     for (int start = 0; start < tile.points; start += kBufferPoints) {
-      const int points = std::min(kBufferPoints, tile.points - start);
-      for (int row = 0; row < points; ++row) {
-        const Cell& cell = cells[(start + row) / kWidth<T>];
-        const int lane = row % kWidth<T>;
-        const T* pixel = static_cast<const T*>(tile.input) + first + cell.offsets[lane];
-        sample(cell, lane, [&](auto samples_at) {
+      const Range points{start, std::min(start + kBufferPoints, tile.points)};
+      const auto store_row = [&](unsigned point, auto samples_at) {
+        const auto& cell = cells[point / kWidth<T>];
+        const int lane = point % kWidth<T>;
+        const int64_t ahead = cell.offsets[lane] + tile.input_ahead + layout.strides[2];
+        const bool fills = fill && cell.coverage != Coverage::kAll && cell.fill_weight[lane] != 0;
 #pragma GCC unroll 1
-          for (int next = 0; next < channels; next += kWidth<T>) {
-            const int channel = std::min(next, channels - kWidth<T>);
-            prefetch<Cache::kSecondLevel>(pixel, channel + tile.input_ahead + layout.strides[2]);
-            store(&buffer[row][channel], samples_at(pixel + channel, first + channel));
+        for (int next = 0; next < channels; next += kWidth<T>) {
+          const int channel = std::min(next, channels - kWidth<T>);
+          prefetch<Cache::kSecondLevel>(image, ahead + channel);
+          Reals<T> samples = samples_at(channel);
+          if (fills) [[unlikely]] {
+            const Reals<T> outside = load_reals(fill + first + channel);
+            samples = kTaps == 1 ? outside : samples + cell.fill_weight[lane] * outside;
           }
-        });
-      }
+          store(&buffer[point - start][channel], samples);
+        }
+      };
+      gather_across_channels<T, kAxes, kTaps>(layout, image, cells, points, store_row);
       T* output = static_cast<T*>(tile.output) + first * tile.channel_stride;
-      write_rows(buffer, channels, points, output + start * tile.point_stride, tile.channel_stride,
-                 tile.point_stride);
+      write_rows(buffer, channels, points.size(), output + start * tile.point_stride,
+                 tile.channel_stride, tile.point_stride);
     }
   }
-}
-
-template <typename T, int kAxes, int kTaps>
-[[gnu::flatten]] void blend_across_channels(const Layout& given_layout,
-                                            const Cell<RealFor<T>, kTaps>* cells,
-                                            const TileSamples& given_tile) {
-  using V = Reals<T>;
-  const Layout layout = given_layout;
-  const TileSamples tile = given_tile;
-  const auto* fill = static_cast<const RealFor<T>*>(tile.fill);
-  for_each_point<T>(layout, cells, tile, [&](const auto& cell, int lane, auto each_vector) {
-    const auto blend = blend_with<V, kAxes, kTaps>(
-        [&](int axis, int tap) { return splat<V>(cell.weights[axis][tap][lane]); });
-    const auto sum = [&]<bool kMasks>(const T* pixel) {
-      return blend.template sum<kMasks, 1, false>(layout, [&](int64_t offset, bool) {
-        return [&, row = pixel + offset](int tap, int) {
-          return load_reals(row + tap_offset(layout, 0, tap));
-        };
-      })[0];
-    };
-    if (cell.coverage == Coverage::kAll) {
-      each_vector([&](const T* pixel, int64_t) { return sum.template operator()<false>(pixel); });
-    } else {
-      const V fill_weight = splat<V>(cell.fill_weight[lane]);
-      each_vector([&](const T* pixel, int64_t channel) {
-        const V total = sum.template operator()<!std::is_integral_v<T>>(pixel);
-        return fill ? with_fill(total, fill_weight, load_reals(fill + channel)) : total;
-      });
-    }
-  });
 }
 
 }  // namespace torch_ascend_ops::cpu::sampling

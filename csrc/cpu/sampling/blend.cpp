@@ -21,7 +21,7 @@ PixelKernel<RealFor<T>, kTaps>* tile_kernel(const Layout& layout, int64_t channe
   }
   if constexpr (!kIsOneOf<T, int8_t, int16_t, uint16_t>) {
     if (layout.channel_stride == 1 && channels >= kWidth<T>)
-      return blend_across_channels<T, kAxes, kTaps>;
+      return sample_across_channels<T, kAxes, kTaps>;
   }
   if constexpr (!kIsOneOf<T, double, int8_t>) {
     if (can_load_runs<T, kTaps, 1>(layout)) return AcrossPoints<T, kAxes, kTaps, 1>::blend;

@@ -17,8 +17,8 @@ template <int kTaps, typename V>
 template <int kTaps>
 inline constexpr int kTapsBeforeAnchor = (kTaps - 1) / 2;
 
-// The free parameter of Keys' cubic, as in torch and OpenCV.
-inline constexpr float kKeys = -0.75f;
+// Keys' a, as in torch and OpenCV.
+inline constexpr float kCubicSharpness = -0.75f;
 
 template <int kTaps, typename V>
 [[gnu::always_inline]] inline std::array<V, kTaps> weights_at(V fraction) {
@@ -28,8 +28,10 @@ template <int kTaps, typename V>
   } else if constexpr (kTaps == 2) {
     return {rest, fraction};
   } else {
-    const auto inner = [](V gap) { return ((kKeys + 2) * gap - (kKeys + 3)) * (gap * gap) + 1; };
-    const V outer = kKeys * fraction * rest;
+    // At a distance d: (a + 2) d^3 - (a + 3) d^2 + 1 up to 1, and a (d - 1) (d - 2)^2 from there.
+    constexpr float a = kCubicSharpness;
+    const auto inner = [](V gap) { return ((a + 2) * gap - (a + 3)) * (gap * gap) + 1; };
+    const V outer = a * fraction * rest;
     return {outer * rest, inner(fraction), inner(rest), outer * fraction};
   }
 }
@@ -41,10 +43,11 @@ template <int kTaps, typename V>
   } else if constexpr (kTaps == 2) {
     return {V{} - 1, V{} + 1};
   } else {
+    constexpr float a = kCubicSharpness;
     const V rest = 1 - fraction;
-    const auto inner = [](V gap) { return (3 * (kKeys + 2) * gap - 2 * (kKeys + 3)) * gap; };
-    return {kKeys * rest * (rest - 2 * fraction), inner(fraction), -inner(rest),
-            kKeys * fraction * (2 * rest - fraction)};
+    const auto inner = [](V gap) { return (3 * (a + 2) * gap - 2 * (a + 3)) * gap; };
+    return {a * rest * (rest - 2 * fraction), inner(fraction), -inner(rest),
+            a * fraction * (2 * rest - fraction)};
   }
 }
 

@@ -9,8 +9,6 @@ namespace {
 // Fewer samples than this are not worth waking a thread for.
 constexpr int64_t kSamplesPerThread = 8192;
 
-int64_t divide_up(int64_t value, int64_t divisor) { return (value + divisor - 1) / divisor; }
-
 // Positions are found in Position, and pixels are blended in Real.
 template <typename Real, typename Position, int kTaps>
 class ForwardPass {

@@ -1,5 +1,4 @@
-// The forward pass's form of a tile: for each vector of points, the pixels to load and their
-// weights.
+// Locate: from a tile's positions to cells, which say what pixels to load and how to weigh them.
 #pragma once
 
 #include "csrc/cpu/sampling/padding.h"
@@ -20,11 +19,40 @@ struct Cell {
   Coverage coverage;
 };
 
-// The weight of a pixel that a point does not use. Where pixels may be inf or NaN, a weight of 0
-// would not silence them; NaN survives the product over the axes, and tells the blend to mask.
+// The weight of a pixel that a point does not use. Since 0 * inf is NaN, such a pixel of a float
+// image must be masked. NaN marks it, because a product of the axes' weights keeps that mark.
 template <typename T>
 inline constexpr RealFor<T> kUnusedWeight =
     std::is_integral_v<T> ? 0 : std::numeric_limits<RealFor<T>>::quiet_NaN();
+
+// For a tile of whole images that have few points each: from the first image to each point's own.
+class ImageOffsets {
+ public:
+  ImageOffsets(int64_t image_points, int64_t image_stride) {
+    for (int64_t point = 0, offset = 0; point < kTilePoints; offset += image_stride) {
+      const int64_t end = std::min<int64_t>(point + image_points, kTilePoints);
+      while (point < end) offsets_[point++] = offset;
+    }
+  }
+
+  // Moves cells that were located in the first image into their own.
+  template <typename Real, int kTaps>
+  void add_to(Cell<Real, kTaps>* __restrict cells, int points) const {
+    int point = 0;
+    for (; point + kWidth<Real> <= points; point += kWidth<Real>, ++cells) {
+      for (int lane = 0; lane < kWidth<Real>; ++lane)
+        cells->offsets[lane] += offsets_[point + lane];
+    }
+    for (int lane = 0; point < points && lane < kWidth<Real>; ++lane) {
+      cells->offsets[lane] += offsets_[std::min(point + lane, points - 1)];
+    }
+  }
+
+  int64_t operator[](int point) const { return offsets_[point]; }
+
+ private:
+  alignas(kVectorBytes) int64_t offsets_[kTilePoints];
+};
 
 // The points of a tile whose cell lacks some of their taps: see `Window::split`.
 struct SplitPoints {

@@ -63,20 +63,6 @@ void copy_singly(const Layout& layout, const Cell<Real, 1>* cells, const TileSam
   }
 }
 
-// The buffer holds reals, so this serves only elements of their size.
-template <typename Real>
-[[gnu::flatten]] void copy_across_channels(const Layout& layout, const Cell<Real, 1>* cells,
-                                           const TileSamples& given_tile) {
-  const TileSamples tile = given_tile;
-  const auto* fill = static_cast<const Real*>(tile.fill);
-  for_each_point<Real>(layout, cells, tile, [&](const auto& cell, int lane, auto each_vector) {
-    const bool outside = is_outside(cell, lane);
-    each_vector([&](const Real* pixel, int64_t channel) {
-      return !outside ? load_reals(pixel) : (fill ? load_reals(fill + channel) : Reals<Real>{});
-    });
-  });
-}
-
 // From interleaved pixels to interleaved pixels of kChannels, or of any number if that is 0.
 template <typename Bits, typename Real, int kChannels>
 void copy_pixels(const Layout&, const Cell<Real, 1>* cell, const TileSamples& given_tile) {
@@ -110,7 +96,7 @@ PixelKernel<Real, 1>* tile_kernel(const Layout& layout, int64_t channels, bool i
     if (channels > 4) return copy_pixels<Bits, Real, 0>;
   }
   if (layout.channel_stride == 1 && sizeof(Bits) == sizeof(Real) && channels >= kWidth<Real>) {
-    return copy_across_channels<Real>;
+    return sample_across_channels<Real, 2, 1>;
   }
   if constexpr (sizeof(Bits) > sizeof(Real)) {
     return copy_singly<Bits, Real>;

@@ -44,12 +44,9 @@ class Axis {
   Axis() = default;
   [[gnu::noinline]] Axis(int64_t size, const Rule& rule)
       : padding_(rule.padding),
-        pads_position_(rule.is_grid && rule.filter != Filter::kCubic &&
-                       rule.padding != Padding::kConstant) {
+        pads_position_(rule.pads_positions && rule.padding != Padding::kConstant) {
     const int taps = static_cast<int>(rule.filter);
-    const bool starts_at_edge = rule.is_grid && !rule.align_corners;
-    if (starts_at_edge && padding_ == Padding::kReflection) padding_ = Padding::kSymmetric;
-    origin_ = constant(starts_at_edge ? -0.5 : 0);
+    origin_ = constant(rule.origin);
     last_pixel_ = constant(size - 1);
     last_window_ = constant(std::max<int64_t>(size - taps, 0));
 
@@ -150,6 +147,16 @@ class Axis {
     return window(taps<kTaps>(position));
   }
 
+  // The slope of a linear window's second weight by the position. The first has the opposite.
+  [[gnu::always_inline]] V pair_slope(V position) const {
+    if (pads_position_) return padded(position).slope;
+    if (padding_ == Padding::kConstant) {
+      return (position >= 0) & (position < last_window_ + 1) ? constant(1) : constant(-1);
+    }
+    const auto pair = window(taps<2>(position));
+    return pair.used[1] ? pair.slopes[1] : -pair.slopes[0];
+  }
+
  private:
   struct Moved {
     V position;
@@ -211,7 +218,7 @@ class Axis {
 
   Padding padding_;
   bool pads_position_;
-  V origin_;  // the position of a grid's -1, and otherwise 0
+  V origin_;
   V last_pixel_;
   V last_window_;
   V interior_begin_;

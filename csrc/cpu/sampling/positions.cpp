@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <span>
+#include <utility>
 
 #include "csrc/cpu/simd/gather.h"
 
@@ -43,11 +44,9 @@ template <typename Real, typename Position>
 
 template <typename Real>
 PositionReader<Real>::PositionReader(const PlainLocations& locations)
-    : locations_(locations), run_sizes_(locations.output_sizes) {
-  if (locations.source == Source::kTransform) {
-    const int64_t count = locations.matrix.batch_stride == 0 ? 1 : locations.batch;
-    for (int64_t image = 0; image < count; ++image) matrices_.push_back(load_matrix(image));
-  }
+    : locations_(locations),
+      run_sizes_(locations.output_sizes),
+      image_points_(run_sizes_[0] * run_sizes_[1] * run_sizes_[2]) {
   const std::span components(locations_.components, locations.axes);
   if (!components[0].data) return;
   const auto element_bytes = locations.points_element_bytes;
@@ -71,6 +70,12 @@ PositionReader<Real>::PositionReader(const PlainLocations& locations)
       remove_dim(dim + 1);
     }
   }
+  joins_images_ = run_sizes_[0] == image_points_;
+  for (auto& component : components) {
+    if (image_points_ == 1) component.strides[0] = component.batch_stride;
+    joins_images_ &= component.batch_stride == image_points_ * component.strides[0];
+  }
+  if (joins_images_) run_sizes_[0] *= locations.batch;
 
   for (int axis = 0; axis < locations.axes; ++axis) {
     const auto& own = components[component(axis)];
@@ -87,19 +92,32 @@ PositionReader<Real>::PositionReader(const PlainLocations& locations)
 template <typename Real>
 void PositionReader<Real>::read(int64_t image, int64_t first, int count, Positions<Real>& positions,
                                 int64_t gap) const {
-  if (!locations_.components[0].data) {
+  const auto for_each_image = [&](int64_t image_points, auto visit) {
+    for (int64_t next = image, start = first, done = 0; done < count; ++next, start = 0) {
+      const int64_t end = std::min<int64_t>(count, done + image_points - start);
+      visit(next, start, Range{std::exchange(done, end), end});
+    }
+  };
+  if (locations_.components[0].data) {
+    auto read_as = &PositionReader::read_points<Real>;
+    using Type = c10::ScalarType;
+    if (locations_.points_dtype == Type::Half) read_as = &PositionReader::read_points<c10::Half>;
+    if (locations_.points_dtype == Type::BFloat16)
+      read_as = &PositionReader::read_points<c10::BFloat16>;
+    if (locations_.points_dtype == Type::Float) read_as = &PositionReader::read_points<float>;
+    for_each_image(joins_images_ ? run_sizes_[0] : image_points_,
+                   [&](int64_t next, int64_t start, Range points) {
+                     (this->*read_as)(next, start, points, gap, positions);
+                   });
+  } else {
     std::ranges::fill(positions.upcoming.stretches,
                       reinterpret_cast<const float*>(positions.along));
-  } else if (locations_.points_dtype == c10::ScalarType::Half) {
-    read_points<c10::Half>(image, first, count, gap, positions);
-  } else if (locations_.points_dtype == c10::ScalarType::BFloat16) {
-    read_points<c10::BFloat16>(image, first, count, gap, positions);
-  } else if (locations_.points_dtype == c10::ScalarType::Float) {
-    read_points<float>(image, first, count, gap, positions);
-  } else {
-    read_points<Real>(image, first, count, gap, positions);
   }
-  if (locations_.source == Source::kTransform) add_transform(image, first, count, positions);
+  if (locations_.source == Source::kTransform) {
+    for_each_image(image_points_, [&](int64_t next, int64_t start, Range points) {
+      add_transform(next, start, points, positions);
+    });
+  }
   for (int point = count; point % kWidth<float> != 0; ++point) {
     for (int axis = 0; axis < locations_.axes; ++axis) {
       positions.along[axis][point] = positions.along[axis][count - 1];
@@ -109,9 +127,9 @@ void PositionReader<Real>::read(int64_t image, int64_t first, int count, Positio
 
 template <typename Real>
 template <typename T>
-void PositionReader<Real>::read_points(int64_t image, int64_t first, int count, int64_t gap,
+void PositionReader<Real>::read_points(int64_t image, int64_t first, Range points, int64_t gap,
                                        Positions<Real>& positions) const {
-  const int axes = locations_.axes;
+  const int axes = locations_.axes, count = points.size();
   for_each_row(run_sizes_, first, count, [&](const PerAxis& start, int done, int length) {
     const auto source_of = [&](int axis) {
       const auto& [data, batch_stride, strides] = locations_.components[axis];
@@ -134,14 +152,14 @@ void PositionReader<Real>::read_points(int64_t image, int64_t first, int count, 
       } else {
         copy(source, 1, length * axes, widened, std::identity{});
       }
-      Real* destination = positions.along[0] + done;
+      Real* destination = positions.along[0] + points.begin + done;
       return axes == 2 ? split<2>(reals, length, destination)
                        : split<3>(reals, length, destination);
     }
     for (int axis = 0; axis < axes; ++axis) {
       const int64_t stride = locations_.components[axis].strides[0];
       expect(axis, source_of(axis), (length + gap) * stride);
-      copy(source_of(axis), stride, length, positions.along[axis] + done,
+      copy(source_of(axis), stride, length, positions.along[axis] + points.begin + done,
            [unit = units_[axis]](auto value) { return unit.to_pixels(value); });
     }
   });
@@ -171,7 +189,7 @@ template <int kAxes>
 }
 
 template <typename Real>
-Matrix PositionReader<Real>::load_matrix(int64_t image) const {
+Matrix PositionReader<Real>::matrix(int64_t image) const {
   Matrix result{{{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}, {0, 0, 0, 1}}};
   const auto& given = locations_.matrix;
   if (!given.data) return result;
@@ -191,10 +209,10 @@ Matrix PositionReader<Real>::load_matrix(int64_t image) const {
 
 // The product with the matrix is taken in float64, and rounded once.
 template <typename Real>
-void PositionReader<Real>::add_transform(int64_t image, int64_t first, int count,
+void PositionReader<Real>::add_transform(int64_t image, int64_t first, Range points,
                                          Positions<Real>& positions) const {
   const bool has_flow = locations_.components[0].data != nullptr;
-  const Matrix& rows = matrix(image);
+  const Matrix rows = matrix(image);
   const auto add_row = [&](const PerAxis& start, int done, int length) {
     const double x = start[0];
     const auto product = [&](int row) {
@@ -207,7 +225,7 @@ void PositionReader<Real>::add_transform(int64_t image, int64_t first, int count
       place(reciprocals, length, false, [w = product(kMaxAxes)](int step) { return 1 / w(step); });
     }
     for (int axis = 0; axis < locations_.axes; ++axis) {
-      Real* along = positions.along[axis] + done;
+      Real* along = positions.along[axis] + points.begin + done;
       const auto position = product(axis);
       if (locations_.matrix.is_projective) {
         place(along, length, has_flow,
@@ -219,7 +237,7 @@ void PositionReader<Real>::add_transform(int64_t image, int64_t first, int count
       }
     }
   };
-  for_each_row(locations_.output_sizes, first, count, add_row);
+  for_each_row(locations_.output_sizes, first, points.size(), add_row);
 }
 
 template class PositionReader<float>;

@@ -3,8 +3,6 @@
 
 #include <c10/core/ScalarType.h>
 
-#include <vector>
-
 #include "csrc/cpu/sampling/tile.h"
 
 namespace torch_ascend_ops::cpu::sampling {
@@ -45,8 +43,8 @@ class PositionReader {
  public:
   explicit PositionReader(const PlainLocations& locations);
 
-  // From 1 to kTilePoints points, counted through the output's spatial dims. The next tile
-  // is expected to start `gap` points after this one ends.
+  // From 1 to kTilePoints points, counted through the output's spatial dims and on into the next
+  // images. The next tile is expected to start `gap` points after this one ends.
   void read(int64_t image, int64_t first, int count, Positions<Real>& positions,
             int64_t gap = 0) const;
 
@@ -58,7 +56,7 @@ class PositionReader {
     return locations_.first_dim_first ? locations_.axes - 1 - axis : axis;
   }
 
-  const Matrix& matrix(int64_t image) const { return matrices_[matrices_.size() > 1 ? image : 0]; }
+  Matrix matrix(int64_t image) const;
 
  private:
   // To pixels, in steps that round as torch's do, so that nearest mode breaks the same ties.
@@ -67,18 +65,19 @@ class PositionReader {
     auto to_pixels(auto value) const { return (value + shift) * scale - margin; }
   };
 
-  Matrix load_matrix(int64_t image) const;
+  // This and `add_transform` fill `points` of the tile, from point `first` of the image on.
   template <typename T>
-  void read_points(int64_t image, int64_t first, int count, int64_t gap,
+  void read_points(int64_t image, int64_t first, Range points, int64_t gap,
                    Positions<Real>& positions) const;
   template <int kAxes>
   void split(const Real* source, int count, Real* destination) const;
-  void add_transform(int64_t image, int64_t first, int count, Positions<Real>& positions) const;
+  void add_transform(int64_t image, int64_t first, Range points, Positions<Real>& positions) const;
 
   PlainLocations locations_;
-  std::vector<Matrix> matrices_;  // of a transform: one for each image, or one for all
   Unit units_[kMaxAxes];
   PerAxis run_sizes_;  // the output's, with the dims joined over which points are evenly spaced
+  int64_t image_points_;
+  bool joins_images_ = false;   // the whole batch is one run
   bool is_interleaved_ = true;  // a run of points is one dense stretch of memory
 };
 

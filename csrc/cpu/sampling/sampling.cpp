@@ -55,6 +55,13 @@ std::vector<char> fill_among(at::ScalarType dtype, const std::vector<double>& fi
 // One element for each channel, as the pixel kernels take them; or none for a fill of 0.
 std::vector<char> fill_of(const Sampling& how, at::ScalarType dtype, int64_t channels) {
   if (how.fill.empty()) return {};
+  if (const std::vector<int64_t>& exact = how.exact_fill; !exact.empty()) {
+    std::vector<char> bytes(channels * sizeof(int64_t));
+    for (int64_t channel = 0; channel < channels; ++channel) {
+      store(&bytes[channel * sizeof(int64_t)], exact[exact.size() == 1 ? 0 : channel]);
+    }
+    return bytes;
+  }
   if (how.filter != Filter::kNearest && dtype != at::kDouble) dtype = at::kFloat;
   return fill_among<bool, uint8_t, int8_t, uint16_t, int16_t, uint32_t, int32_t, uint64_t, int64_t,
                     c10::Half, c10::BFloat16, float, double>(dtype, how.fill, channels);

@@ -17,8 +17,7 @@ inline Layout layout_of(const at::Tensor& input) {
 }
 
 inline Rule rule_of(const Sampling& how) {
-  return {how.filter, how.padding, how.locations.source == Source::kGrid,
-          how.locations.align_corners};
+  return resolve_rule(how.locations.source, how.filter, how.padding, how.locations.align_corners);
 }
 
 // Only the shape of `output` is read.
@@ -47,6 +46,11 @@ inline PlainLocations locations_of(const Locations& locations, const Layout& lay
   if (const at::Tensor& matrix = locations.matrix; matrix.defined()) {
     plain.matrix = {matrix.const_data_ptr(), matrix.scalar_type(), matrix.size(1) > layout.axes,
                     matrix.stride(0),        matrix.stride(1),     matrix.stride(2)};
+  }
+  if (const auto& numbers = locations.matrix_numbers; !numbers.empty()) {
+    const int columns = layout.axes + 1;
+    plain.matrix = {
+        numbers.data(), at::kDouble, std::ssize(numbers) > layout.axes * columns, 0, columns, 1};
   }
   return plain;
 }

@@ -1,6 +1,4 @@
-// What the parts of the sampler share: the image, the rule, and a tile of positions.
-//
-// Axes are numbered from the tensor's last dim: 0 is x, 1 is y, 2 is z, whatever the indexing.
+// What the parts of the sampler share: an image's geometry, and a tile of positions.
 #pragma once
 
 #include <algorithm>
@@ -9,25 +7,39 @@
 
 #include "csrc/cpu/simd/cache.h"
 #include "csrc/cpu/simd/reals.h"
+#include "csrc/shared/range.h"
 #include "csrc/shared/sampling.h"
 
 namespace torch_ascend_ops::cpu::sampling {
 
+using tao::Range;
 using tao::sampling::Filter;
+using tao::sampling::kMaxAxes;
 using tao::sampling::Padding;
+using tao::sampling::Rule;
 using tao::sampling::Source;
 
-inline constexpr int kMaxAxes = 3;
 inline constexpr int kTilePoints = 256;
 
 using PerAxis = std::array<int64_t, kMaxAxes>;
 
-// One image of the input.
+constexpr int64_t divide_up(int64_t value, int64_t divisor) {
+  return (value + divisor - 1) / divisor;
+}
+
+// How many whole images of this many points one tile takes, or 1 if an image needs several tiles.
+constexpr int images_per_tile(int64_t image_points) {
+  return std::max<int64_t>(kTilePoints / image_points, 1);
+}
+
+// The geometry of one image, without its address.
 struct Layout {
   int axes;
   PerAxis sizes;    // 1 along an axis that the image lacks
   PerAxis strides;  // 0 along an axis of one pixel
   int64_t channel_stride;
+
+  int64_t pixels() const { return sizes[0] * sizes[1] * sizes[2]; }  // of one plane
 
   // Whether positions need float64: in float32, not every pixel of the image and of its mirror
   // image would have a number.
@@ -38,14 +50,6 @@ struct Layout {
     for (int axis = 0; axis < axes; ++axis) last += (sizes[axis] - 1) * strides[axis];
     return last > INT32_MAX;
   }
-};
-
-// How a position becomes a sample.
-struct Rule {
-  Filter filter;
-  Padding padding;
-  bool is_grid;
-  bool align_corners;  // only for a grid
 };
 
 // Where the next tile's points probably lie, as one stretch of memory for each axis. The loops over
