@@ -32,20 +32,15 @@ class Bounds {
     AscendC::Max(greatest_[at], cells, greatest_[at], mask, repeats, running);
   }
 
-  // Vector work that is issued between this and Wait runs while the scalar unit uses the result.
-  __aicore__ inline void End() {
+  // Waits for the result. A flag to the scalar pipe must not be held across other work, since the
+  // compiler's own events use the same ids.
+  __aicore__ inline void End() const {
     constexpr AscendC::ReduceOrder kValue = AscendC::ReduceOrder::ORDER_ONLY_VALUE;
     AscendC::WholeReduceMin(results_, least_, kRepeatLanes, repeats_, 1, 1, kBlocksPerRepeat,
                             kValue);
     AscendC::WholeReduceMax(results_[kBlock], greatest_, kRepeatLanes, repeats_, 1, 1,
                             kBlocksPerRepeat, kValue);
-    event_ = static_cast<event_t>(GetTPipePtr()->AllocEventID<AscendC::HardEvent::V_S>());
-    AscendC::SetFlag<AscendC::HardEvent::V_S>(event_);
-  }
-
-  __aicore__ inline void Wait() const {
-    AscendC::WaitFlag<AscendC::HardEvent::V_S>(event_);
-    GetTPipePtr()->ReleaseEventID<AscendC::HardEvent::V_S>(event_);
+    Await<AscendC::HardEvent::V_S>();
   }
 
   __aicore__ inline float Least(int32_t set, int32_t axis) const {
@@ -63,7 +58,6 @@ class Bounds {
   const Floats greatest_;
   const Floats results_;
   int32_t repeats_ = 0;
-  event_t event_ = {};
 };
 
 }  // namespace tao::sampling

@@ -61,7 +61,6 @@ class Parts {
     while (true) {
       lanes.count = Smaller(part_lanes_, lanes_ - lanes.first);
       if (lanes.count < lanes_) Bound(lanes);
-      bounds_.Wait();
       part_.stray_count = 0;
       if (FitBoxes(1) || FitDespiteFarPoints()) {
         // What made the parts small may lie behind.
@@ -214,7 +213,6 @@ class Parts {
       bounds_.Add(0, axis, cells, lanes.count);
     }
     bounds_.End();
-    bounds_.Wait();
     return FitBoxes(1, seams);
   }
 
@@ -230,7 +228,6 @@ class Parts {
     const bool many = part_.stray_count > kFewStrays;
     if (many) BoundSet(1, far_, part_.strays[0].lane);
     bounds_.End();
-    bounds_.Wait();
     if (many && (FitBoxes(2) || (JoinLostStrays(middle) && FitBoxes(2)))) {
       part_.stray_count = 0;
       return true;
@@ -265,7 +262,6 @@ class Parts {
     BoundSet(0, near_, middle);
     BoundSet(1, far_, part_.strays[0].lane);
     bounds_.End();
-    bounds_.Wait();
     return true;
   }
 
