@@ -3,6 +3,10 @@
 The figures come from the best-practice samples of asc-devkit, measured at 1.85 GHz:
 add_high_performance (1 to 5), data_copy (6 to 8, 12), bank_conflict_nd2nz (9) and bank_conflict_ub
 (10). Case 11 is from its guide's page on low-latency reductions.
+
+Case 13 is case 15 of cann-bench's 3-D grid_sample (github.com/hicann/cann-bench at a129336),
+measured on a 910B2: the 4 x 31^3 points of a grid of zeros each read the same 63 halves of their
+image. Its time includes a Transpose of about 2%.
 """
 
 import dataclasses
@@ -27,6 +31,7 @@ class Structure(enum.IntEnum):
     SUM_WITHIN_UB = 6
     READ_IN_STEP = 7
     READ_IN_ROTATION = 8
+    READ_ONE_ROW = 9
 
 
 @dataclass(frozen=True)
@@ -120,6 +125,9 @@ CASES = (
          {"task": 539.4, "mte2": 474.7}, fitted=True),
     Case("12b", "the same, each starting elsewhere", Structure.READ_IN_ROTATION, _SHARED, 48,
          {"task": 328.9, "mte2": 307.4}, fitted=True),
+    Case("13", "119,164 reads of 126 B, from 4 places", Structure.READ_ONE_ROW,
+         Plan(4, 512, tile_rows=round(4 * 31**3 / 48), tile_columns=63), 48,
+         {"task": 2439.0}, fitted=True),
 )
 # fmt: on
 

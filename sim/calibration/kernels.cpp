@@ -118,6 +118,20 @@ __aicore__ inline void ReadMatrix(GM_ADDR x, const Plan& plan, Readers readers, 
   }
 }
 
+// Every core reads one row, `tile_rows` times over, as a sampler does whose points all lie on one
+// pixel of each image. Neighbouring cores share a row.
+__aicore__ inline void ReadOneRow(GM_ADDR x, const Plan& plan, TBuf<>& ub) {
+  GlobalTensor<half> x_gm;
+  x_gm.SetGlobalBuffer(reinterpret_cast<__gm__ half*>(x));
+  const auto row = x_gm[plan.rows * GetBlockIdx() / GetBlockNum() * plan.columns];
+  const DataCopyExtParams burst(1, plan.tile_columns * sizeof(half), 0, 0, 0);
+  constexpr int32_t kPitch = 64, kCapacity = TOTAL_UB_SIZE / sizeof(half) / kPitch;
+  for (int32_t i = 0; i < plan.tile_rows; ++i) {
+    if (i % kCapacity == 0) PipeBarrier<PIPE_MTE2>();
+    DataCopyPad(ub.Get<half>()[i % kCapacity * kPitch], row, burst, {});
+  }
+}
+
 // Turns a half matrix into strips one block wide, through two slots. 48 cores share it out as 6
 // x 8. As in the vendor's sample, the sizes are constants, and only the last tiles are lower.
 template <uint32_t kStripPitch>
@@ -214,5 +228,7 @@ extern "C" __global__ __aicore__ void calibration(GM_ADDR x, GM_ADDR y, GM_ADDR 
     ReadMatrix(x, plan, Readers::kAllInStep, ub);
   } else if (TILING_KEY_IS(8)) {
     ReadMatrix(x, plan, Readers::kAllInRotation, ub);
+  } else if (TILING_KEY_IS(9)) {
+    ReadOneRow(x, plan, ub);
   }
 }

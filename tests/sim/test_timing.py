@@ -65,6 +65,13 @@ def test_cores_share_the_bandwidth_and_reread_from_l2(time_case):
     assert twice.core_us - once.core_us == pytest.approx(once.bytes_read / 5.2e6, rel=0.25)
 
 
+def test_cores_that_add_to_one_line_take_turns(time_case):
+    # Each core's second line is the next one's first, or its own.
+    shared, apart = (time_case("add_across_two_lines", step, block_dim=2) for step in (128, 256))
+    assert shared.busiest_core_us == pytest.approx(2 * 100 * 0.08, rel=0.1)
+    assert apart.busiest_core_us < shared.busiest_core_us / 4
+
+
 def test_cores_wait_for_each_other_at_sync_all(time_case):
     together, in_turn = (time_case("take_turns", sync, block_dim=4) for sync in (0, 1))
     assert in_turn.core_us == pytest.approx(4 * together.core_us, rel=0.02)

@@ -82,5 +82,8 @@ constexpr double kUncachedRereadFactor = 1.51;   // Fitted to case 12b.
 // line meanwhile, a copy waits one turn there, and then a little at each line that it visits.
 constexpr double kLineTurnCycles = kSectorBytes / kAtlasA2.l2_read_bytes_per_cycle;
 constexpr double kSharedLineCycles = 0.2;  // Fitted to case 12a.
+// The least time from one core's use of a line to another core's, for reads, writes and atomic
+// adds alike. Fitted to case 13, which has only reads.
+constexpr double kLineHandoverCycles = 148;
 
 }  // namespace AscendC::Sim::Model

@@ -50,10 +50,9 @@ GlobalMemory::GlobalMemory(const std::vector<SimGmArgument>& arguments) {
     }
     parts.erase(lowest);
   }
-  uint32_t lines = 0;
   for (Region& region : regions_) {
-    region.first_line = lines;
-    lines += CeilDiv(region.bytes, kGmLineBytes);
+    region.first_line = lines_;
+    lines_ += CeilDiv(region.bytes, kGmLineBytes);
     region.sectors_touched.resize(CeilDiv(region.bytes, kSectorBytes * kWordBits));
     region.sectors_written = region.sectors_touched;
   }
@@ -91,7 +90,6 @@ Traffic GlobalMemory::Move(Region& region, const Span& span, bool write, bool by
   (write ? bytes_written_ : bytes_read_) += uint64_t{span.length} * span.count;
   double first_bytes = 0;
   double repeated_bytes = 0;
-  uint32_t line_visits = 0;
   for (uint64_t burst = 0, offset = span.offset; burst < span.count;
        ++burst, offset += span.pitch) {
     const uint64_t first = offset / kSectorBytes;
@@ -105,14 +103,13 @@ Traffic GlobalMemory::Move(Region& region, const Span& span, bool write, bool by
       first_bytes += (sectors - fresh) * kSectorBytes * (Model::kUncachedRereadFactor - 1);
       fresh = sectors;
     }
-    line_visits += (offset + span.length - 1) / kGmLineBytes - offset / kGmLineBytes + 1;
     const bool misaligned = offset % kSectorBytes != 0 && sectors > 1;
     first_bytes += fresh * kSectorBytes * (misaligned ? Model::kMisalignedBurstFactor : 1);
     repeated_bytes += (sectors - fresh) * kSectorBytes;
   }
-  const uint32_t first_line = region.first_line + span.offset / kGmLineBytes;
-  return {static_cast<float>(first_bytes), static_cast<float>(repeated_bytes), first_line,
-          line_visits};
+  return {static_cast<float>(first_bytes),
+          static_cast<float>(repeated_bytes),
+          {region.first_line * kGmLineBytes + span.offset, span.pitch, span.length, span.count}};
 }
 
 }  // namespace AscendC::Sim

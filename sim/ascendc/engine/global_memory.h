@@ -10,14 +10,6 @@
 
 namespace AscendC::Sim {
 
-// `count` pieces of `length` bytes, `pitch` apart, at an offset into a region.
-struct Span {
-  uint64_t offset;
-  uint64_t pitch;
-  uint32_t length;
-  uint32_t count;
-};
-
 struct GmAccess {
   enum Kind : uint8_t {
     kRead,
@@ -26,7 +18,7 @@ struct GmAccess {
     kLineWriteBack,  // The whole cache line around a scalar store.
   };
 
-  Span span;
+  Span span;  // Within its region.
   Kind kind;
   uint8_t pipe;
   uint16_t core;
@@ -41,7 +33,7 @@ struct Region {
   uint8_t* begin;
   uint64_t bytes;
   uint32_t argument;
-  uint32_t first_line = 0;  // Lines are numbered through all regions.
+  uint64_t first_line = 0;  // Lines are numbered through all regions.
   bool written = false;
   std::vector<GmAccess> log = {};
   std::vector<uint64_t> sectors_touched = {};
@@ -59,12 +51,13 @@ class GlobalMemory {
   Traffic Move(Region& region, const Span& span, bool write, bool bypass_l2);
   void RequireNoRaces() const;
 
-  double footprint() const { return static_cast<double>(sectors_touched_) * kSectorBytes; }
+  MemoryUse use() const { return {static_cast<double>(sectors_touched_) * kSectorBytes, lines_}; }
   uint64_t bytes_read() const { return bytes_read_; }
   uint64_t bytes_written() const { return bytes_written_; }
 
  private:
   std::vector<Region> regions_;
+  uint64_t lines_ = 0;
   uint64_t sectors_touched_ = 0;
   uint64_t bytes_read_ = 0;
   uint64_t bytes_written_ = 0;

@@ -149,7 +149,7 @@ SimReport Run(const SimLaunch& request) {
   *kernel.scalar_operations = 0;
   RunBlocks(launch, addresses.data(), traces, report);
   launch.memory.RequireNoRaces();
-  Schedule(traces, launch.memory.footprint(), report);
+  Schedule(traces, launch.memory.use(), report);
   report.bytes_read = launch.memory.bytes_read();
   report.bytes_written = launch.memory.bytes_written();
   report.name = kernel.site.api;

@@ -4,8 +4,9 @@
 // pipe's clock through the others, until it needs a flag that has not risen or starts a copy.
 // Copies in flight share the memory's bandwidth equally, so only they need a global event loop.
 //
-// A first run counts, for each copy, the other cores that are on the same line of GM at the same
-// time. If there are any, a second run makes the copies wait for them.
+// Cores that share a line of GM pay twice. A first run counts, for each copy, the other cores that
+// start on its line at the same time, and a second run slows the copy down by them. That run also
+// hands each line from core to core, in the order in which they ask for it.
 #include <algorithm>
 #include <array>
 #include <limits>
@@ -26,8 +27,9 @@ struct Pipe {
   double free_at = 0;       // When the next instruction may start.
   double finished_at = 0;   // When all earlier ones have taken effect.
   double copy_started_at = 0;
+  double copy_served_at = 0;  // When the last of its lines has come to this core.
   double busy = 0;
-  uint32_t line = 0;  // Where its latest copy started, and that copy's position in the trace.
+  uint64_t line = 0;  // Where its latest copy started, and that copy's position in the trace.
   size_t copy_position = 0;
   double line_held_until = 0;
 };
@@ -46,14 +48,21 @@ struct PendingCopy {
   bool operator<(const PendingCopy& other) const { return due > other.due; }
 };
 
+// The core that last asked for a line of GM, and when it gets it.
+struct LineHolder {
+  double served_at = -kNever;
+  uint32_t core = 0;
+};
+
 // For each core and each step of its trace, the copies of other cores that it meets on its line.
 using Meetings = std::vector<std::vector<uint8_t>>;
 
 class Scheduler {
  public:
-  Scheduler(const std::vector<Trace>& traces, double footprint, Meetings waits)
-      : l2_hit_rate_(std::min(1.0, Model::rates().l2_bytes / std::max(footprint, 1.0))),
-        waits_(std::move(waits)) {
+  Scheduler(const std::vector<Trace>& traces, const MemoryUse& memory, Meetings waits)
+      : l2_hit_rate_(std::min(1.0, Model::rates().l2_bytes / std::max(memory.footprint, 1.0))),
+        waits_(std::move(waits)),
+        holders_(waits_.empty() ? 0 : memory.line_count) {
     for (const Trace& trace : traces) {
       cores_.push_back({&trace.steps(), std::vector<double>(trace.flag_count(), kNever), {}});
       if (waits_.empty()) meetings_.emplace_back(trace.steps().size());
@@ -68,8 +77,7 @@ class Scheduler {
     return std::move(cores_);
   }
 
-  // Empty if no two copies met.
-  Meetings TakeMeetings() { return any_met_ ? std::move(meetings_) : Meetings(); }
+  Meetings TakeMeetings() { return std::move(meetings_); }
 
  private:
   void Advance(uint32_t core) {
@@ -134,7 +142,7 @@ class Scheduler {
       if (next_start < next_end) {
         PendingCopy copy = waiting_.top();
         waiting_.pop();
-        if (waits_.empty()) CountMeetings(copy);
+        waits_.empty() ? CountMeetings(copy) : QueueAtLines(copy);
         copy.due = served_ + MemoryCycles(StepOf(copy).traffic);
         in_flight_.push(copy);
       } else {
@@ -152,13 +160,12 @@ class Scheduler {
 
   void CountMeetings(const PendingCopy& copy) {
     Pipe& own = cores_[copy.core].pipes[copy.pipe];
-    own.line = StepOf(copy).traffic.first_line;
+    own.line = StepOf(copy).traffic.span.first_line();
     own.copy_position = own.position - 1;
     own.line_held_until = kNever;
     const auto count = [&](uint32_t core, const Pipe& pipe) {
       uint8_t& met = meetings_[core][pipe.copy_position];
       if (met + size_t{1} < std::min<size_t>(cores_.size(), UINT8_MAX)) ++met;
-      any_met_ = true;
     };
     for (uint32_t core = 0; core < cores_.size(); ++core) {
       const Pipe& other = cores_[core].pipes[copy.pipe];
@@ -168,13 +175,25 @@ class Scheduler {
     }
   }
 
+  void QueueAtLines(const PendingCopy& copy) {
+    double served_at = now_;
+    StepOf(copy).traffic.span.ForEachLine([&](uint64_t line) {
+      LineHolder& holder = holders_[line];
+      const double handover = holder.core == copy.core ? 0 : Model::kLineHandoverCycles;
+      holder = {std::max(now_, holder.served_at + handover), copy.core};
+      served_at = std::max(served_at, holder.served_at);
+    });
+    cores_[copy.core].pipes[copy.pipe].copy_served_at = served_at;
+  }
+
   // How long the copy occupies its pipe, if the shared memory keeps up.
   double PipeCycles(const PendingCopy& copy) const {
     const Step& step = StepOf(copy);
     if (waits_.empty()) return step.cycles;
     const uint8_t met = waits_[copy.core][&step - cores_[copy.core].steps->data()];
-    return step.cycles +
-           met * (Model::kLineTurnCycles + step.traffic.line_visits * Model::kSharedLineCycles);
+    double line_visits = 0;
+    if (met > 0) step.traffic.span.ForEachLine([&](uint64_t) { ++line_visits; });
+    return step.cycles + met * (Model::kLineTurnCycles + line_visits * Model::kSharedLineCycles);
   }
 
   double MemoryCycles(const Traffic& traffic) const {
@@ -188,7 +207,7 @@ class Scheduler {
   void Finish(const PendingCopy& copy) {
     Pipe& pipe = cores_[copy.core].pipes[copy.pipe];
     pipe.copying = false;
-    pipe.free_at = std::max(now_, pipe.copy_started_at + PipeCycles(copy));
+    pipe.free_at = std::max({now_, pipe.copy_started_at + PipeCycles(copy), pipe.copy_served_at});
     pipe.line_held_until = pipe.free_at;
     const double finished_at = pipe.free_at + Model::kMemoryLatencyCycles;
     pipe.busy += finished_at - std::max(pipe.copy_started_at, pipe.finished_at);
@@ -215,7 +234,7 @@ class Scheduler {
   const double l2_hit_rate_;
   const Meetings waits_;  // Empty in the first run, which fills `meetings_`.
   Meetings meetings_;
-  bool any_met_ = false;
+  std::vector<LineHolder> holders_;  // Only in the second run.
   std::vector<Timeline> cores_;
   std::priority_queue<PendingCopy> waiting_;    // Due at a time.
   std::priority_queue<PendingCopy> in_flight_;  // Due at a value of `served_`.
@@ -225,12 +244,11 @@ class Scheduler {
 
 }  // namespace
 
-void Schedule(const std::vector<Trace>& traces, double footprint, SimReport& report) {
+void Schedule(const std::vector<Trace>& traces, const MemoryUse& memory, SimReport& report) {
   const double to_mean_us = 1 / (Model::rates().cycles_per_us * traces.size());
-  Scheduler first(traces, footprint, {});
+  Scheduler first(traces, memory, {});
   std::vector<Timeline> timelines = first.Run();
-  if (Meetings meetings = first.TakeMeetings(); !meetings.empty())
-    timelines = Scheduler(traces, footprint, std::move(meetings)).Run();
+  if (traces.size() > 1) timelines = Scheduler(traces, memory, first.TakeMeetings()).Run();
   for (const Timeline& timeline : timelines) {
     // A trace ends with the scalar pipe waiting for the others.
     const double cycles = timeline.pipes[PIPE_V].scalar_clock;

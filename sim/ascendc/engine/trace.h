@@ -12,12 +12,30 @@
 
 namespace AscendC::Sim {
 
+// `count` pieces of `length` bytes, `pitch` apart.
+struct Span {
+  uint64_t offset;
+  uint64_t pitch;
+  uint32_t length;
+  uint32_t count;
+
+  uint64_t first_line() const { return offset / kGmLineBytes; }
+
+  // Calls `visit` with each line of GM under each piece.
+  template <typename Visit>
+  void ForEachLine(Visit visit) const {
+    for (uint64_t piece = 0, at = offset; piece < count; ++piece, at += pitch) {
+      for (uint64_t line = at / kGmLineBytes; line * kGmLineBytes < at + length; ++line)
+        visit(line);
+    }
+  }
+};
+
 // Bytes that a copy moves, split by whether the launch has touched them before.
 struct Traffic {
   float first_bytes;
   float repeated_bytes;
-  uint32_t first_line;   // Identifies the line of GM on which the copy starts.
-  uint32_t line_visits;  // The lines under each burst, summed over the bursts.
+  Span span;  // Its offset counts through all of the launch's GM.
 };
 
 struct Step {
@@ -79,8 +97,12 @@ class Trace {
   uint32_t flag_count_ = 0;
 };
 
+struct MemoryUse {
+  double footprint;     // The distinct bytes of GM that the launch touched.
+  uint64_t line_count;  // Of all its GM.
+};
+
 // Plays one trace per core against the shared memory, and fills in the report's times.
-// `footprint` is the number of distinct GM bytes that the launch touched.
-void Schedule(const std::vector<Trace>& traces, double footprint, SimReport& report);
+void Schedule(const std::vector<Trace>& traces, const MemoryUse& memory, SimReport& report);
 
 }  // namespace AscendC::Sim

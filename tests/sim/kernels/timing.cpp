@@ -37,6 +37,11 @@ extern "C" __global__ __aicore__ void cases(GM_ADDR x_address, GM_ADDR number_ad
       PipeBarrier<PIPE_MTE2>();
     }
   }
+  CASE(add_across_two_lines) {
+    SetAtomicAdd<float>();
+    for (int32_t i = 0; i < 100; ++i) DataCopy(x[GetBlockIdx() * number + 120], a, 16);
+    SetAtomicNone();
+  }
   CASE(take_turns) {
     for (int32_t turn = 0; turn < GetBlockNum(); ++turn) {
       for (int32_t pass = 0; turn == GetBlockIdx() && pass < 1000; ++pass) Abs(b, a, kTile);
