@@ -36,7 +36,7 @@ class BuildLibraries(build_ext):  # type: ignore[misc]  # setuptools ships no ty
 
 class NativeDistribution(Distribution):  # type: ignore[misc]
     def has_ext_modules(self) -> bool:
-        return True  # the libraries are loaded by torch, so none is a Python extension
+        return True  # `builder` makes the libraries, so setuptools knows of none
 
 
 def torch_requirement() -> str:

@@ -8,6 +8,8 @@ from __future__ import annotations
 
 import os
 import platform
+import sys
+import sysconfig
 from pathlib import Path
 
 # torch_npu would otherwise load with torch, and fail wherever CANN's libraries are not on the path.
@@ -78,6 +80,23 @@ def instruction_sets() -> list[str]:
     return chosen
 
 
+def _array_calls(lib_dir: Path, version_flag: str) -> Library:
+    """The one library that is a Python module, and so fits one version of Python."""
+    headers = Path(sysconfig.get_path("include"))
+    if not (headers / "Python.h").exists():
+        raise RuntimeError(
+            f"Python's headers are missing from {headers}. Install python3-dev on Debian and "
+            "Ubuntu, or python3-devel on Fedora and openEuler."
+        )
+    return Library(
+        f"arrays_{sys.implementation.cache_tag}",
+        sorted(ROOT.glob("csrc/arrays/*.cpp")),
+        [*COMPILE_FLAGS, "-O2", f"-isystem{headers}", version_flag],
+        [*LINK_FLAGS, "-Wl,-z,undefs"],  # Python's symbols are the interpreter's
+        needs=[lib_dir / "libcore.so"],
+    )
+
+
 def build(lib_dir: Path = IN_PLACE_LIB_DIR, build_dir: Path = IN_PLACE_BUILD_DIR) -> None:
     """Builds the core and CPU libraries, and records the torch that they fit."""
     lib_dir = lib_dir.resolve()
@@ -91,7 +110,7 @@ def build(lib_dir: Path = IN_PLACE_LIB_DIR, build_dir: Path = IN_PLACE_BUILD_DIR
         LINK_FLAGS,
         precompiled=["ATen/core/Tensor.h", "torch/library.h"],
     )
-    libraries = [core]
+    libraries = [core, _array_calls(lib_dir, version_flag)]
     for name in instruction_sets():
         libraries.append(
             Library(

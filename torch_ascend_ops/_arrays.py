@@ -11,8 +11,13 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling
+
+from ._native import array_calls, ops
 
 Image = TypeVar("Image", Tensor, NDArray[Any])
+
+_IMAGE_TYPES = (np.ndarray, Tensor, torch.fx.Proxy)
 
 
 def torch_can_view(array: NDArray[Any]) -> bool:
@@ -29,7 +34,10 @@ def torch_can_view(array: NDArray[Any]) -> bool:
 def as_input_tensor(array: NDArray[Any]) -> Tensor:
     """A tensor that will only be read. It shares the array's memory wherever it can."""
     if not torch_can_view(array):
-        array = array.astype(array.dtype.newbyteorder("="), order="C")
+        copy = NotImplemented if is_dynamo_compiling() else array_calls.unreversed(array)
+        if copy is NotImplemented or copy is array:
+            copy = array.astype(array.dtype.newbyteorder("="), order="C")
+        array = copy
     elif not array.flags.writeable:
         # torch warns about read-only arrays, so show it the same memory without the flag.
         interface = array.__array_interface__
@@ -38,13 +46,14 @@ def as_input_tensor(array: NDArray[Any]) -> Tensor:
     return torch.from_numpy(array)
 
 
-def as_number(value: Any) -> Any:
-    """Unwraps a NumPy scalar or a one-element tensor, which the dispatcher would refuse."""
-    if isinstance(value, (int, float)):
-        return value
-    if isinstance(value, Tensor) and value.requires_grad:
-        raise TypeError("threshold: a threshold or value must be a number, and cannot require grad")
-    return value.item() if isinstance(value, (np.generic, np.ndarray, Tensor)) else value
+def check_image(op: str, name: str, image: Any) -> None:
+    if not isinstance(image, _IMAGE_TYPES):
+        raise TypeError(f"{op}: {name} must be a tensor or a NumPy array, but got {type(image)}")
+
+
+def as_tensor(value: Any) -> Any:
+    """`as_input_tensor` for an array. Anything else stays as it is."""
+    return as_input_tensor(value) if isinstance(value, np.ndarray) else value
 
 
 def check_destination(op: str, source_name: str, source: Any, name: str, destination: Any) -> None:
@@ -57,6 +66,68 @@ def check_destination(op: str, source_name: str, source: Any, name: str, destina
         raise TypeError(f"{op}: {name} must be a {kind.__name__} like {source_name}, but got {got}")
     if isinstance(destination, np.ndarray) and not destination.flags.writeable:
         raise ValueError(f"{op}: {name} must be writable, but is a read-only array")
+
+
+def checked_dst(op: str, src: Any, dst: Any) -> Any:
+    """Checks the images of a `cv` function. As in cv2, numbers in the place of `dst` mean none."""
+    if not isinstance(src, np.ndarray):
+        check_image(op, "src", src)
+    if dst is None or isinstance(dst, (int, float, tuple, np.number)):
+        return None
+    check_destination(op, "src", src, "dst", dst)
+    return dst
+
+
+class ImageOp:
+    """An op and its writing form, for a function that takes tensors and arrays.
+
+    Args:
+        name: the schema's. The writing form is `<name>_into`.
+        image: the index of the argument whose kind and dtype the result has.
+    """
+
+    def __init__(self, name: str, image: int = 0) -> None:
+        self._image = image
+        self._allocating = getattr(ops, name).default
+        self._into = getattr(ops, f"{name}_into").default
+        self._on_arrays = array_calls.bind(self._into.name(), image)
+
+    def run(self, dst: Any, shape: tuple[int, ...] | None, *arguments: Any) -> Any:
+        """Returns `dst`, which has passed `check_destination`, or else a new image.
+
+        An array may stand for any tensor. A call is quickest if arrays stand for all, and its other
+        arguments are of Python's own types.
+
+        Args:
+            dst: where to write, or None.
+            shape: the result's, or None for an elementwise op.
+            arguments: all of the op's, by position.
+        """
+        image = arguments[self._image]
+        is_array = isinstance(image, np.ndarray)
+        if is_array and not is_dynamo_compiling():
+            result = self._on_arrays(*arguments, shape if dst is None else dst)
+            if result is not NotImplemented:
+                return result
+        tensors = [as_tensor(argument) for argument in arguments]
+        if dst is None:
+            if is_array and (shape is not None or tensors[self._image].is_contiguous()):
+                return self._new_array(image, image.shape if shape is None else shape, tensors)
+            result = self._allocating(*tensors)
+            return result.numpy() if is_array else result
+        if not is_array:
+            self._into(*tensors, dst)
+        elif torch_can_view(dst):
+            self._into(*tensors, torch.from_numpy(dst))
+        else:
+            dst[...] = self._new_array(dst, dst.shape, tensors)
+        return dst
+
+    def _new_array(self, like: NDArray[Any], shape: tuple[int, ...], tensors: list[Any]) -> Any:
+        """From NumPy's allocator, for the reason that csrc/arrays/array.h gives."""
+        result = np.empty(shape, like.dtype.newbyteorder("="))
+        self._into(*tensors, torch.from_numpy(result))
+        return result
 
 
 def input_tensor(name: str, src: Any, dst: Any) -> Tensor:

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import ctypes
 import os
+import sys
 from functools import partial
+from importlib.machinery import ExtensionFileLoader, ModuleSpec
 from pathlib import Path
+from types import ModuleType
 
 import torch
 
@@ -55,6 +58,14 @@ def _survive_forks(kernels: ctypes.CDLL) -> None:
         os.register_at_fork(after_in_child=partial(torch.set_num_threads, 1))
 
 
+def _load_array_calls() -> ModuleType:
+    path = LIB_DIR / f"libarrays_{sys.implementation.cache_tag}.so"
+    if not path.exists():
+        raise ImportError(f"torch_ascend_ops was built for another Python. {_HOW_TO_REBUILD}")
+    loader = ExtensionFileLoader(f"{__package__}._array_calls", str(path))
+    return loader.create_module(ModuleSpec(loader.name, loader, origin=loader.path))
+
+
 _check_torch_version()
 INSTRUCTION_SET = _choose_instruction_set()
 torch.ops.load_library(LIB_DIR / "libcore.so")
@@ -63,4 +74,5 @@ _npu.load()
 _survive_forks(ctypes.CDLL(f"{LIB_DIR}/libcpu_{INSTRUCTION_SET}.so"))
 
 core = ctypes.CDLL(f"{LIB_DIR}/libcore.so")
+array_calls = _load_array_calls()
 ops = torch.ops.torch_ascend_ops

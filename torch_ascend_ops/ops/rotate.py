@@ -2,14 +2,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from .. import reference
-from .._arrays import Image, input_tensor, run, run_into_new_array
+from .._arrays import Image, ImageOp, checked_dst
 from .._declaration import (
     Gradient,
     Gradients,
@@ -21,6 +20,7 @@ from .._declaration import (
     scripted_as,
 )
 from .._native import ops
+from .._numbers import as_cv_integer, as_number
 from .._registration import declare
 
 ROTATE_90_CLOCKWISE = 0
@@ -28,13 +28,29 @@ ROTATE_180 = 1
 ROTATE_90_COUNTERCLOCKWISE = 2
 
 _ANGLES = {ROTATE_90_CLOCKWISE: 90, ROTATE_180: 180, ROTATE_90_COUNTERCLOCKWISE: 270}
-_ROTATE = ops.rotate.default, ops.rotate_into.default
+_ROTATE = ImageOp("rotate")
 _rotate: Callable[..., Tensor] = ops.rotate
+
+
+@torch.fx.wrap
+def _unturned(input: Tensor, dims: list[int]) -> Tensor:
+    """`torch.rot90(input, 0, dims)`, which ONNX lacks."""
+    rank = input.dim()
+    if not (
+        len(dims) == 2
+        and -rank <= min(dims)
+        and max(dims) < rank
+        and (dims[0] - dims[1]) % rank != 0
+    ):
+        raise RuntimeError(
+            f"rotate: dims must be two different dims of the {rank}-D input, but got {dims}"
+        )
+    return input.clone(memory_format=torch.contiguous_format)
 
 
 def _scripted_rot90(input: Tensor, k: int = 1, dims: list[int] = (0, 1)) -> Tensor:  # type: ignore[assignment]
     if k % 4 == 0:
-        return torch.rot90(input, 0, dims)
+        return _unturned(input, dims)
     return _rotate(input, 90 * (-k % 4), dims)
 
 
@@ -42,18 +58,29 @@ def _scripted_rot90(input: Tensor, k: int = 1, dims: list[int] = (0, 1)) -> Tens
 def rot90(input: Tensor, k: int = 1, dims: Sequence[int] = (0, 1)) -> Tensor:
     """Turns a tensor by `k` quarter turns from `dims[0]` toward `dims[1]`, as `torch.rot90` does.
 
-    With rows and columns as `dims`, that is counter-clockwise. The result is a contiguous copy.
+    Args:
+        input: any dtype, with two dims or more.
+        k: how many turns; a negative number turns the other way.
+        dims: two different dims. With rows and columns, the turn is counter-clockwise.
+
+    Returns:
+        A contiguous copy.
+
+    Raises:
+        TypeError: if `k` is not a whole number.
+        RuntimeError: if `dims` are not two different dims of `input`.
 
     Example:
         >>> rot90(torch.tensor([[1, 2], [3, 4]]))
         tensor([[2, 4],
                 [1, 3]])
     """
+    k = as_number("rot90", "k", k)
     if k % 1 != 0:
         raise TypeError(f"rot90: k must be a whole number of quarter turns, but got {k!r}")
     clockwise_turns = -int(k) % 4
     if clockwise_turns == 0:
-        return torch.rot90(input, 0, tuple(dims))  # checks the dims and copies
+        return _unturned(input, list(dims))
     return _rotate(input, 90 * clockwise_turns, dims)
 
 
@@ -74,24 +101,30 @@ def rotate(src: Image, rotateCode: int, dst: Image | None = None) -> Image:
         rotateCode: ROTATE_90_CLOCKWISE, ROTATE_180 or ROTATE_90_COUNTERCLOCKWISE.
         dst: where to write, with the result's shape and dtype.
 
+    Returns:
+        `dst`, or a contiguous image of the kind of `src`.
+
+    Raises:
+        TypeError: if an image or the code is something else.
+        ValueError: for an unknown code, or a read-only `dst`.
+        RuntimeError: if `src` has fewer than two dims, or `dst` does not fit.
+
     Example:
         >>> rotate(torch.tensor([[1, 2], [3, 4]]), ROTATE_90_CLOCKWISE)
         tensor([[3, 1],
                 [4, 2]])
     """
-    image = input_tensor("cv.rotate", src, dst)
-    if rotateCode not in _ANGLES:
+    dst = checked_dst("cv.rotate", src, dst)
+    angle = _ANGLES.get(as_cv_integer("cv.rotate", "rotateCode", rotateCode))
+    if angle is None:
         raise ValueError(
             "cv.rotate: rotateCode must be ROTATE_90_CLOCKWISE (0), ROTATE_180 (1) or "
             f"ROTATE_90_COUNTERCLOCKWISE (2), but got {rotateCode!r}"
         )
-    arguments = (image, _ANGLES[rotateCode], (0, 1))
-    if dst is None and isinstance(src, np.ndarray):
-        plane = src.shape[:2] if rotateCode == ROTATE_180 else src.shape[1::-1]
-        result = run_into_new_array(_ROTATE[1], src, plane + src.shape[2:], *arguments)
-    else:
-        result = run(_ROTATE, src, dst, *arguments)
-    return cast("Image", result)
+    shape = tuple(src.shape)
+    if angle != 180:
+        shape = shape[1::-1] + shape[2:]
+    return _ROTATE.run(dst, shape, src, angle, (0, 1))  # type: ignore[no-any-return]
 
 
 def _reference(input: Tensor, angle: int, dims: Sequence[int]) -> Tensor:

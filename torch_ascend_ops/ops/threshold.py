@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 
 from .. import reference
-from .._arrays import as_number
 from .._declaration import (
     FLOATS,
     Op,
@@ -15,6 +14,7 @@ from .._declaration import (
     random_image,
 )
 from .._native import ops
+from .._numbers import as_number
 from .._registration import declare
 from .threshold_backward import THRESHOLD_GRADIENT
 
@@ -27,14 +27,26 @@ _threshold_in_place: Callable[..., None] = ops.threshold_
 def threshold(input: Tensor, threshold: float, value: float, inplace: bool = False) -> Tensor:
     """Replaces each element at or below `threshold` with `value`, as `F.threshold` does.
 
-    NaN passes through. For an integer input, both numbers are truncated toward zero.
+    Args:
+        input: floats or integers. NaN passes through.
+        threshold: truncated toward zero for an integer input.
+        value: likewise, and it must fit the dtype.
+        inplace: whether to write into `input`.
+
+    Returns:
+        A tensor like `input`, or with `inplace` that one itself.
+
+    Raises:
+        TypeError: if `threshold` or `value` is not one number.
+        RuntimeError: for a bool or complex input, or a `value` that does not fit.
 
     Example:
         >>> threshold(torch.tensor([1.0, 2.0, 3.0]), 2, -1)
         tensor([-1., -1.,  3.])
     """
     if not torch.jit.is_scripting():  # type: ignore[attr-defined]
-        threshold, value = as_number(threshold), as_number(value)
+        threshold = as_number("threshold", "threshold", threshold)
+        value = as_number("threshold", "value", value)
     if inplace:
         _threshold_in_place(input, threshold, value)
         return input

@@ -1,19 +1,21 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from .. import reference
-from .._arrays import Image, as_number, input_tensor, run, run_into_new_array
+from .._arrays import Image, ImageOp, as_tensor, checked_dst
 from .._declaration import (
     Op,
     Sample,
     scripted_as,
 )
 from .._native import ops
+from .._numbers import as_cv_integer, as_cv_number
 from .._registration import declare
 from .threshold import DTYPES, middle_level, square_image
 from .threshold_backward import CV_THRESHOLD_GRADIENT
@@ -29,31 +31,41 @@ THRESH_TRIANGLE = 16
 THRESH_DRYRUN = 128
 
 _AUTOMATIC_METHODS = {THRESH_OTSU: "otsu", THRESH_TRIANGLE: "triangle"}
-_THRESHOLD = ops.threshold_cv.default, ops.threshold_cv_into.default
+_THRESHOLD = ImageOp("threshold_cv")
 
 
-def level_and_type(
-    name: str, image: Tensor, thresh: float | None, type: int, mask: Tensor | None = None
-) -> tuple[float, int]:
-    """The level that the flags in `type` ask for, as cv2 returns it, and the type without them."""
-    flags = int(type)
+def _automatic_level(image: Tensor, method: str, mask: Tensor | None) -> float:
+    if mask is None:
+        return float(ops.threshold_level.default(image, method).item())
+    ops.threshold_level.default(image.to("meta"), method)  # OpenCV's limits on the image
+    return float(ops.threshold_levels.default(image, method, list(range(image.dim())), mask).item())
+
+
+def level_and_rule(
+    name: str, src: Any, thresh: float | None, type: int, mask: Any = None
+) -> tuple[float, int | None]:
+    """The level that `type` asks for, as cv2 returns it, and the rule; None for a dry run."""
+    flags = as_cv_integer(name, "type", type)
     rule, automatic = flags & THRESH_MASK, flags & ~(THRESH_MASK | THRESH_DRYRUN)
     if rule > THRESH_TOZERO_INV or (automatic and automatic not in _AUTOMATIC_METHODS):
         raise ValueError(
             f"{name}: type must be one of the five THRESH_ types, with at most one of "
             f"THRESH_OTSU and THRESH_TRIANGLE, but got {type}"
         )
-    if not automatic:
-        level = 0 if thresh is None else as_number(thresh)
-    elif mask is None:
-        level = ops.threshold_level.default(image, _AUTOMATIC_METHODS[automatic]).item()
+    if automatic:
+        level = _automatic_level(as_tensor(src), _AUTOMATIC_METHODS[automatic], as_tensor(mask))
     else:
-        method = _AUTOMATIC_METHODS[automatic]
-        ops.threshold_level.default(image.to("meta"), method)  # OpenCV's limits on the image
-        level = ops.threshold_levels.default(image, method, list(range(image.dim())), mask).item()
+        level = as_cv_number(name, "thresh", thresh)
     # A float beyond 2^53 is whole already, and as an int might not fit the dispatcher's 64 bits.
-    floored = not image.is_floating_point() and abs(level) < 2**53
-    return math.floor(level) if floored else level, rule
+    if not isinstance(level, int) and not _holds_floats(src) and abs(level) < 2**53:
+        level = math.floor(level)
+    return level, None if flags & THRESH_DRYRUN else rule
+
+
+def _holds_floats(image: Any) -> bool:
+    return bool(
+        image.dtype.kind == "f" if isinstance(image, np.ndarray) else image.is_floating_point()
+    )
 
 
 def _scripted(
@@ -88,22 +100,24 @@ def threshold(
         dst: where to write, with the shape and dtype of `src`; it may be `src` itself.
 
     Returns:
-        The level used, and the result (None with THRESH_DRYRUN).
+        The level used, and the result. THRESH_DRYRUN writes none, and returns `dst`.
+
+    Raises:
+        TypeError: if an image or a number is something else.
+        ValueError: for an unknown `type`, or a read-only `dst`.
+        RuntimeError: for a dtype or shape that does not fit.
 
     Example:
         >>> page = torch.tensor([[10, 20, 200, 220]], dtype=torch.uint8)
         >>> threshold(page, 0, 255, THRESH_BINARY | THRESH_OTSU)
         (20.0, tensor([[  0,   0, 255, 255]], dtype=torch.uint8))
     """
-    image = input_tensor("cv.threshold", src, dst)
-    level, rule = level_and_type("cv.threshold", image, thresh, type)
-    retval = float(level)
-    if int(type) & THRESH_DRYRUN:
-        return retval, None  # type: ignore[return-value]  # as cv2, which types it the same way
-    arguments = (image, level, 0 if maxval is None else as_number(maxval), rule)
-    if dst is None and isinstance(src, np.ndarray) and src.flags.c_contiguous:
-        return retval, run_into_new_array(_THRESHOLD[1], src, src.shape, *arguments)
-    return retval, run(_THRESHOLD, src, dst, *arguments)
+    name = "cv.threshold"
+    dst = checked_dst(name, src, dst)
+    level, rule = level_and_rule(name, src, thresh, type)
+    if rule is not None:
+        dst = _THRESHOLD.run(dst, None, src, level, as_cv_number(name, "maxval", maxval), rule)
+    return float(level), dst  # type: ignore[return-value]  # as cv2 types a dry run
 
 
 def _sample(name: str, type: int, with_dst: bool = False) -> Sample:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from .._arrays import Image, as_input_tensor, input_tensor
-from .threshold_cv import THRESH_DRYRUN, level_and_type, threshold
+from .threshold_cv import level_and_rule, threshold
 
 _NAME = "cv.thresholdWithMask"
 
@@ -57,8 +57,8 @@ def thresholdWithMask(
             f"but got {found}"
         )
     inside = _inside(mask, image)
-    level, rule = level_and_type(_NAME, image, thresh, type, inside)
-    if int(type) & THRESH_DRYRUN:
+    level, rule = level_and_rule(_NAME, image, thresh, type, inside)
+    if rule is None:
         return float(level), dst
     result = threshold(image, level, maxval, rule)[1]
     if isinstance(dst, np.ndarray):

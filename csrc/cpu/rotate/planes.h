@@ -1,4 +1,4 @@
-// The three ways to move a plane of pixels: transposed, mirrored, or one pixel at a time.
+// The ways to move a plane of pixels: transposed, mirrored, shuffled, or one pixel at a time.
 //
 // A pixel of 3, 6 or 12 bytes does not fill a segment evenly, yet segments are loaded and stored
 // whole. The excess lands on the next pixels of the same row, which are written later. The last
@@ -9,6 +9,7 @@
 #include <bit>
 #include <cstdlib>
 
+#include "csrc/cpu/simd/look_up.h"
 #include "csrc/cpu/simd/shuffle.h"
 
 namespace torch_ascend_ops::cpu {
@@ -106,6 +107,34 @@ void mirror_pixels(const Plane plane) {
       std::memcpy(output + column * kPixelBytes, plane.input_at(row, column), kPixelBytes);
     }
   }
+}
+
+// Mirrored rows that lie side by side and fit a segment: the channels of `frame[..., ::-1]`.
+inline bool has_short_rows(const Plane& plane) {
+  const int64_t row_bytes = plane.columns * plane.pixel_bytes;
+  return kHasTableShuffle && plane.channels == 1 &&
+         plane.input_column_stride == -plane.pixel_bytes && plane.output_row_stride == row_bytes &&
+         row_bytes <= plane.input_row_stride && plane.input_row_stride <= kSegmentBytes;
+}
+
+inline void shuffle_short_rows(const Plane plane) {
+  const int input_row = plane.input_row_stride, output_row = plane.output_row_stride;
+  const int pixel = plane.pixel_bytes, step = kSegmentBytes / input_row;
+  Segment sources{};
+  for (int byte = 0; byte < step * output_row; ++byte) {
+    const int in_row = byte % output_row;
+    sources[byte] =
+        byte / output_row * input_row + output_row - (in_row / pixel + 1) * pixel + in_row % pixel;
+  }
+  const int reach = (kSegmentBytes + output_row - 1) / output_row;
+  const uint8_t* const input = plane.input_at(0, plane.columns - 1);
+  int64_t row = 0;
+#pragma GCC unroll 4
+  for (; row <= plane.rows - reach; row += step) {
+    store(plane.output + row * output_row,
+          look_up_bytes(load<Segment>(input + row * input_row), sources));
+  }
+  copy_pixels<kAnyPixelBytes>(plane.part(row, 0, plane.rows - row, plane.columns));
 }
 
 // The pixels that one set of registers transposes: a square in each segment, side by side.

@@ -29,30 +29,26 @@ enum Operand { kInput, kOutput, kOperands };
 using Dim = StridedDim<kOperands>;
 using Dims = StridedDims<kOperands>;
 
-// The rotated input in the output's dim order, with strides in bytes.
+// The input in the output's dim order, with strides in bytes.
 struct View {
   const uint8_t* origin;
   Dims dims;
-};
 
-View rotated_view(const at::Tensor& input, const Rotation& rotation, const at::Tensor& output) {
-  View view{static_cast<const uint8_t*>(input.const_data_ptr()), {}};
-  const int64_t width = input.element_size();
-  for (int64_t dim = 0; dim < output.dim(); ++dim) {
-    view.dims.push_back(
-        {output.size(dim), {input.stride(dim) * width, output.stride(dim) * width}});
+  View(const at::Tensor& input, const at::Tensor& output)
+      : origin(static_cast<const uint8_t*>(input.const_data_ptr())) {
+    const int64_t width = input.element_size();
+    const auto sizes = output.sizes(), from = input.strides(), to = output.strides();
+    for (size_t dim = 0; dim < sizes.size(); ++dim) {
+      dims.push_back({sizes[dim], {from[dim] * width, to[dim] * width}});
+    }
   }
-  Dim& rows = view.dims[rotation.row_dim];
-  Dim& columns = view.dims[rotation.column_dim];
-  const auto run_backwards = [&](Dim& dim) {
-    view.origin += (dim.size - 1) * dim.strides[kInput];
-    dim.strides[kInput] = -dim.strides[kInput];
-  };
-  if (rotation.quarter_turns != 2) std::swap(rows.strides[kInput], columns.strides[kInput]);
-  if (rotation.quarter_turns != 1) run_backwards(rows);
-  if (rotation.quarter_turns != 3) run_backwards(columns);
-  return view;
-}
+
+  void run_backwards(int64_t dim) {
+    int64_t& stride = dims[dim].strides[kInput];
+    origin += (dims[dim].size - 1) * stride;
+    stride = -stride;
+  }
+};
 
 struct PlaneStack {
   Plane first;
@@ -110,10 +106,10 @@ PlaneMover mover_for(const Plane& plane) {
   }
 }
 
-void rotate(const at::Tensor& input, const Rotation& rotation, const at::Tensor& output) {
-  const PlaneStack stack = plane_stack(rotated_view(input, rotation, output), output);
+void copy_view(const View& view, const at::Tensor& output) {
+  const PlaneStack stack = plane_stack(view, output);
   const Plane& shape = stack.first;
-  const PlaneMover move = mover_for(shape);
+  const PlaneMover move = has_short_rows(shape) ? shuffle_short_rows : mover_for(shape);
   const int64_t stretch_columns =
       at::divup(shape.columns, at::divup(shape.columns * shape.pixel_bytes, kMaxStretchBytes));
   const int64_t stretches = at::divup(shape.columns, stretch_columns);
@@ -144,7 +140,25 @@ void rotate(const at::Tensor& input, const Rotation& rotation, const at::Tensor&
   });
 }
 
-const SlotFiller filler(rotate_slot, at::kCPU, rotate, has_at_most_8_bytes);
+void rotate(const at::Tensor& input, const Rotation& rotation, const at::Tensor& output) {
+  const auto [turns, rows, columns] = rotation;
+  View view(input, output);
+  if (turns != 2) std::swap(view.dims[rows].strides[kInput], view.dims[columns].strides[kInput]);
+  if (turns != 1) view.run_backwards(rows);
+  if (turns != 3) view.run_backwards(columns);
+  copy_view(view, output);
+}
+
+void flip(const at::Tensor& input, DimBits dims, const at::Tensor& output) {
+  View view(input, output);
+  for (int64_t dim = 0; dim < input.dim(); ++dim) {
+    if (dims >> dim & 1) view.run_backwards(dim);
+  }
+  copy_view(view, output);
+}
+
+const SlotFiller rotate_filler(rotate_slot, at::kCPU, rotate, has_at_most_8_bytes);
+const SlotFiller flip_filler(flip_slot, at::kCPU, flip);
 
 }  // namespace
 }  // namespace torch_ascend_ops::cpu

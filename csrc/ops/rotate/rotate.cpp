@@ -8,6 +8,7 @@
 namespace torch_ascend_ops {
 
 Slot<RotateKernel> rotate_slot("rotate");
+Slot<FlipKernel> flip_slot;
 
 namespace {
 

@@ -18,6 +18,13 @@ using RotateKernel = void(const at::Tensor& input, const Rotation& rotation,
                           const at::Tensor& output);
 C10_EXPORT extern Slot<RotateKernel> rotate_slot;
 
+// Bit i stands for dim i.
+using DimBits = uint64_t;
+
+// torch.flip, with tensors as above. The CPU has it, for NumPy's negative strides.
+using FlipKernel = void(const at::Tensor& input, DimBits dims, const at::Tensor& output);
+C10_EXPORT extern Slot<FlipKernel> flip_slot;
+
 inline bool has_at_most_8_bytes(const Problem& problem) {
   return c10::elementSize(problem.dtype) <= 8;
 }

@@ -11,14 +11,15 @@
 namespace torch_ascend_ops {
 namespace {
 
-// Holds every int64 and every double exactly, on x86-64 and on aarch64.
+// Holds every 64-bit integer and every double exactly, on x86-64 and on aarch64.
 using Number = long double;
 
 Number to_number(const char* op, const char* name, const at::Scalar& scalar) {
   TORCH_CHECK(!scalar.isComplex(), op, ": ", name, " must be a real number, but got ",
               scalar.toComplexDouble());
-  return scalar.isFloatingPoint() ? static_cast<Number>(scalar.toDouble())
-                                  : static_cast<Number>(scalar.toLong());
+  if (scalar.isFloatingPoint()) return scalar.toDouble();
+  if (scalar.type() == at::kUInt64) return scalar.toUInt64();
+  return scalar.toLong();
 }
 
 template <typename T>

@@ -1,0 +1,118 @@
+"""The short way from NumPy arrays to the ops, and what it leaves to the dispatcher."""
+
+import itertools
+from concurrent.futures import ThreadPoolExecutor
+
+import cv2
+import numpy as np
+import pytest
+import torch
+from numpy.testing import assert_array_equal
+
+import torch_ascend_ops as ops
+from tests.integration.calls import our_ops_called
+from torch_ascend_ops import cv
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+
+
+def noise(*shape, dtype=np.uint8):
+    return np.random.default_rng(0).integers(256, size=shape).astype(dtype)
+
+
+def test_usual_calls_skip_the_dispatcher_and_any_mode():
+    image = noise(20, 30, 3)[2:, :, ::-1]
+    assert our_ops_called(lambda: cv.rotate(image, cv.ROTATE_180)) == set()
+    assert our_ops_called(lambda: cv.threshold(image, np.uint8(9), 255.0, 0)) == set()
+    assert our_ops_called(lambda: cv.rotate(image.astype(">u2"), 0)) == {"rotate_into"}
+    with torch.device("meta"), torch.autocast("cpu"):
+        result = cv.rotate(image, cv.ROTATE_180, image.copy()[:, ::-1])
+    assert_array_equal(result, image[::-1, ::-1])
+    assert not torch.is_inference_mode_enabled() and torch.is_grad_enabled()
+
+
+@pytest.mark.parametrize("dtype", "?bBhHiIlLqQefdFD")
+def test_every_dtype_keeps_its_bits(dtype):
+    image = noise(5, 7, dtype=dtype)
+    result = cv.rotate(image[::-1], cv.ROTATE_90_COUNTERCLOCKWISE)
+    assert result.flags.owndata and result.flags.c_contiguous
+    assert_array_equal(result, np.rot90(image[::-1]), strict=True)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int16, np.float32, np.float64])
+@pytest.mark.parametrize("channels", [1, 2, 3, 4, 5, 17])
+def test_any_dims_of_source_and_destination_may_run_backwards(dtype, channels):
+    whole = noise(9, 37, channels, dtype=dtype)
+    steps = itertools.product((1, -1, -2), (1, -1), (slice(None), np.s_[::-1], np.s_[-2::-1]))
+    for rows, columns, inner in steps:
+        view = np.s_[::rows, ::columns, inner]
+        expected = whole.copy()
+        expected[view] = whole[view].clip(max=99)
+        assert_array_equal(cv.threshold(whole[view], 99, 0, cv.THRESH_TRUNC)[1], expected[view])
+        changed = whole.copy()
+        cv.threshold(changed[view], 99, 0, cv.THRESH_TRUNC, changed[view])
+        assert_array_equal(changed, expected)
+
+
+def test_a_dense_layout_is_kept():
+    image = np.asfortranarray(noise(6, 9))
+    assert cv.threshold(image, 9, 1, 0)[1].strides == image.strides
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: cv.threshold(x > 0, 1, 2, 0),
+        lambda x: cv.threshold(x, float("nan"), 2, 0),
+        lambda x: cv.rotate(x[0], 0),
+        lambda x: cv.rotate(x, 0, x),
+    ],
+)
+def test_errors_are_those_of_tensors(call):
+    errors = []
+    for image in (noise(2, 3), torch.from_numpy(noise(2, 3))):
+        with pytest.raises(RuntimeError) as caught:
+            call(image)
+        errors.append((caught.type, str(caught.value)))
+    assert errors[0] == errors[1]
+
+
+def test_threads_may_call_at_once():
+    images = [noise(300 + extra, 400, 3)[..., ::-1] for extra in range(16)]
+    with ThreadPoolExecutor(4) as pool:
+        for image, result in zip(images, pool.map(cv.rotate, images, [0] * 16), strict=True):
+            assert_array_equal(result, np.rot90(image, -1))
+
+
+def test_a_compiled_function_may_pass_arrays():
+    def function(image):
+        return cv.rotate(cv.threshold(image + 1, 99, 0, cv.THRESH_TRUNC)[1], cv.ROTATE_180) + 1
+
+    image = noise(6, 9)
+    assert_array_equal(torch.compile(function, backend="eager")(image), function(image))
+
+
+@pytest.mark.parametrize("nothing", [None, 0, 2.5, (1, 2, 3), np.int32(1)])
+def test_numbers_in_the_place_of_dst_and_none_for_a_code(nothing):
+    image = noise(6, 9)
+    assert_array_equal(cv.rotate(image, None, nothing), cv2.rotate(image, None))
+    ours, theirs = cv.threshold(image, 9, 7, None, nothing), cv2.threshold(image, 9, 7, None)
+    assert_array_equal(ours[1], theirs[1])
+
+
+@pytest.mark.parametrize(
+    "wrong", [np.arange(3), torch.zeros(2, 2), [1], "1"], ids=["array", "tensor", "list", "str"]
+)
+def test_a_bad_number_is_named(wrong):
+    image = torch.zeros(2, 3)
+    for message, call in {
+        "threshold: threshold": lambda: ops.threshold(image, wrong, 0),
+        "threshold: value": lambda: ops.threshold(image, 0, wrong),
+        "cv.threshold: thresh": lambda: cv.threshold(image.numpy(), wrong, 1, 0),
+        "cv.threshold: maxval": lambda: cv.threshold(image, 1, wrong, 0),
+        "cv.threshold: type": lambda: cv.threshold(image, 1, 1, wrong),
+        "cv.rotate: rotateCode": lambda: cv.rotate(image, wrong),
+        "rot90: k": lambda: ops.rot90(image, wrong),
+    }.items():
+        with pytest.raises(TypeError, match=f"^{message} must be (a|one) number, but got"):
+            call()
