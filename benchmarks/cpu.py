@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
+from statistics import geometric_mean
 
 import cv2
 import torch
@@ -14,11 +15,13 @@ from tqdm import tqdm
 
 from benchmarks.cpu_cases import Case, Settings, cases_of
 from benchmarks.cpu_chart import draw_chart
-from benchmarks.cpu_timing import Timing, footprint, time_case
+from benchmarks.cpu_sweep import random_cases
+from benchmarks.cpu_timing import QUICK, Pace, Timing, footprint, time_case
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "cpu-kernels.md"
 CHART = PAGE.parent / "images" / "cpu-speed.png"
 SCALE = 10
+WORST = 10
 MEGABYTE = 1e6
 COMPARISON = ["Case", "Peer", "Ours, ms", "Peer, ms", "Speed-up"]
 
@@ -88,16 +91,23 @@ def record(timings: Sequence[Timing]) -> None:
     PAGE.write_text(before + "\n".join([*lines, *_peak_memory(timings), "", end]) + after)
 
 
-def compare_with_peers(cases: Sequence[Case], rounds: int) -> list[Timing]:
+def compare_with_peers(cases: Sequence[Case], pace: Pace) -> list[Timing]:
     """Prints a row per case, and then the cases that missed their target."""
     table = Table(cases, [*COMPARISON, "Target", "Ours / copy"])
     timings = []
     for case in table.cases_with_progress():
-        timing = time_case(case, rounds)
+        timing = time_case(case, pace)
         timings.append(timing)
         table.print(*_comparison(timing), f"{case.target:g}x", f"{timing.ours / timing.copy:.1f}")
     for line in _peak_memory(timings):
         print(line)
+    for group in dict.fromkeys(case.group for case in cases):
+        if group:
+            speedups = [timing.speedup for timing in timings if timing.case.group == group]
+            print(
+                f"Geometric mean of {len(speedups)} {group.name}: "
+                f"{geometric_mean(speedups):.2f}x, target {group.target:g}x"
+            )
     missed = [timing.case.name for timing in timings if timing.speedup < timing.case.target]
     print(f"\n{len(timings) - len(missed)} of {len(timings)} cases reach their target.")
     for name in missed:
@@ -105,7 +115,18 @@ def compare_with_peers(cases: Sequence[Case], rounds: int) -> list[Timing]:
     return timings
 
 
-def compare_sizes(cases: Sequence[Case], settings: Settings, rounds: int) -> None:
+def find_worst(cases: Sequence[Case], pace: Pace) -> None:
+    """Prints the cases with the least speed-ups."""
+    progress = tqdm(cases, unit="case", leave=False, disable=None)
+    timings = sorted((time_case(case, pace) for case in progress), key=lambda one: one.speedup)
+    table = Table([timing.case for timing in timings[:WORST]], COMPARISON)
+    for timing in timings[:WORST]:
+        table.print(*_comparison(timing))
+    mean = geometric_mean(timing.speedup for timing in timings)
+    print(f"\nThe worst of {len(timings)} cases, whose geometric mean is {mean:.2f}x.")
+
+
+def compare_sizes(cases: Sequence[Case], settings: Settings, pace: Pace) -> None:
     """Prints how time and memory grow from each case to the same at ten times the size."""
     # A name may hold a shape, which changes with the scale.
     names = (case.name for case in cases_of(settings))
@@ -113,7 +134,7 @@ def compare_sizes(cases: Sequence[Case], settings: Settings, rounds: int) -> Non
     times = ["Ours, ms", f"At {SCALE}x, ms", "Growth", "Copy's growth"]
     table = Table(cases, ["Case", *times, "Inputs, MB", "Output, MB", "Peak, MB"])
     for case in table.cases_with_progress():
-        small, large = footprint(case, rounds), footprint(scaled[case.name], rounds)
+        small, large = footprint(case, pace), footprint(scaled[case.name], pace)
         table.print(
             case.name,
             _milliseconds(small.seconds),
@@ -135,7 +156,15 @@ def _parser() -> argparse.ArgumentParser:
     whole_or_part.add_argument(
         "-k", dest="pattern", type=re.compile, help="only the cases whose name matches this regex"
     )
-    parser.add_argument("--rounds", type=int, default=7, help="most bursts per side (default: 7)")
+    parser.add_argument(
+        "--random",
+        type=int,
+        metavar="N",
+        help=f"N random calls of grid_sample in place of the cases; prints the {WORST} worst",
+    )
+    parser.add_argument("--seed", type=int, default=0, help="of the random calls (default: 0)")
+    parser.add_argument("--quick", action="store_true", help="short bursts, for a rough figure")
+    parser.add_argument("--rounds", type=int, help="most bursts per side (default: 7; quick: 3)")
     parser.add_argument(
         "--sweep", type=Path, help="an .npz with `points` (P, 3+) and `boxes_bottom` (N, 7)"
     )
@@ -151,14 +180,21 @@ def _parser() -> argparse.ArgumentParser:
 def main() -> None:
     parser = _parser()
     arguments = parser.parse_args()
-    if arguments.rounds < 1:
-        parser.error(f"--rounds must be 1 or more, but got {arguments.rounds}")
+    for option, count in [("--rounds", arguments.rounds), ("--random", arguments.random)]:
+        if count is not None and count < 1:
+            parser.error(f"{option} must be 1 or more, but got {count}")
+    if arguments.random and (arguments.record or arguments.scale or arguments.chart):
+        parser.error("--random only prints, so it does not go with --record, --scale or --chart")
     if arguments.sweep and not arguments.sweep.is_file():
         parser.error(f"--sweep: {arguments.sweep} is not a file")
     if arguments.record and arguments.scale:
         parser.error("--record takes the cases at their own size, so it does not go with --scale")
     settings = Settings(sweep=arguments.sweep)
-    cases = cases_of(settings)
+    pace = QUICK if arguments.quick or arguments.random else Pace()
+    pace = replace(pace, rounds=arguments.rounds or pace.rounds)
+    cases = (
+        random_cases(arguments.random, arguments.seed) if arguments.random else cases_of(settings)
+    )
     if arguments.pattern:
         cases = [case for case in cases if arguments.pattern.search(case.name)]
     elif arguments.scale or arguments.record:
@@ -167,10 +203,13 @@ def main() -> None:
         parser.error(f"no case's name matches {arguments.pattern.pattern!r}")
 
     print(f"{_machine()}\n")
-    if arguments.scale:
-        compare_sizes(cases, settings, arguments.rounds)
+    if arguments.random:
+        find_worst(cases, pace)
         return
-    timings = compare_with_peers(cases, arguments.rounds)
+    if arguments.scale:
+        compare_sizes(cases, settings, pace)
+        return
+    timings = compare_with_peers(cases, pace)
     if arguments.record:
         record(timings)
     chart = arguments.chart or (CHART if arguments.record else None)

@@ -18,17 +18,26 @@ import torch
 
 from benchmarks.cpu_cases import Calls, Case, Kind
 
-BURST_SECONDS = 0.03
-# The idle threads of one library spin for a few milliseconds, on the cores that the next one needs.
-WARM_UP_SECONDS = 0.01
-LONG_CALL_SECONDS = 0.4  # hardly feels that, and is not worth making twice
 # The first calls get their results on pages that nobody has used lately, and a virtual machine may
 # take ten times as long to fault those in. A loop soon comes round to pages that it freed itself.
 SETTLING_CALLS = 10
-SETTLING_SECONDS = 0.8
-# A slow case stops after this long, once it has had the fewest rounds that give a median.
-CASE_SECONDS = 3
-FEWEST_ROUNDS = 3
+FEWEST_ROUNDS = 3  # that give a median
+
+
+@dataclass(frozen=True)
+class Pace:
+    """How long a case is measured, in seconds."""
+
+    rounds: int = 7  # at most; in each, every side has one burst of calls
+    burst: float = 0.03
+    # The idle threads of one library spin for a few milliseconds, on the cores that the next needs.
+    warm_up: float = 0.01
+    long_call: float = 0.4  # hardly feels that, and is not worth making twice
+    settling: float = 0.8
+    case: float = 3  # a slow case stops after this long, once it has had the fewest rounds
+
+
+QUICK = Pace(FEWEST_ROUNDS, burst=0.005, warm_up=0.001, long_call=0.005, settling=0.02)
 
 
 @dataclass(frozen=True)
@@ -59,8 +68,8 @@ def _burst(call: Callable[[], object], seconds: float) -> float:
     return median(durations)
 
 
-def _settle(call: Callable[[], object]) -> None:
-    end = time.perf_counter() + SETTLING_SECONDS
+def _settle(call: Callable[[], object], seconds: float) -> None:
+    end = time.perf_counter() + seconds
     for _ in range(SETTLING_CALLS):
         if time.perf_counter() < end:
             call()
@@ -91,21 +100,21 @@ def _workers_on_other_cores() -> Iterator[None]:
         place(cores, cores)
 
 
-def _alternate(calls: Sequence[Callable[[], object]], rounds: int) -> list[float]:
+def _alternate(calls: Sequence[Callable[[], object]], pace: Pace) -> list[float]:
     """The calls take turns, so that a change in the machine's speed reaches them all."""
 
     def warm_burst(call: Callable[[], object]) -> float:
-        first = _burst(call, WARM_UP_SECONDS)
-        return first if first > LONG_CALL_SECONDS else _burst(call, BURST_SECONDS)
+        first = _burst(call, pace.warm_up)
+        return first if first > pace.long_call else _burst(call, pace.burst)
 
     for call in calls:
         call()  # starts its threads
     bursts: list[list[float]] = []
     with _workers_on_other_cores():
         for call in calls:
-            _settle(call)
-        deadline = time.perf_counter() + CASE_SECONDS
-        while len(bursts) < rounds:
+            _settle(call, pace.settling)
+        deadline = time.perf_counter() + pace.case
+        while len(bursts) < pace.rounds:
             bursts.append([warm_burst(call) for call in calls])
             if len(bursts) >= FEWEST_ROUNDS and time.perf_counter() > deadline:
                 break
@@ -125,10 +134,10 @@ def _prepare(case: Case) -> Calls:
     return case.prepare()
 
 
-def time_case(case: Case, rounds: int) -> Timing:
+def time_case(case: Case, pace: Pace) -> Timing:
     """Our time, the peer's and a plain copy's."""
     calls = _prepare(case)
-    ours, peer, copy = _alternate([calls.ours, calls.peer, _plain_copy(calls)], rounds)
+    ours, peer, copy = _alternate([calls.ours, calls.peer, _plain_copy(calls)], pace)
     has_peaks = case.kind is Kind.JOB and platform.libc_ver()[0] == "glibc"
     peaks = (_peak_bytes(calls.ours), _peak_bytes(calls.peer)) if has_peaks else None
     return Timing(case, ours, peer, copy, peaks)
@@ -159,10 +168,10 @@ def _peak_bytes(call: Callable[[], object]) -> int:
     return _process_bytes("VmHWM") - before
 
 
-def footprint(case: Case, rounds: int) -> Footprint:
+def footprint(case: Case, pace: Pace) -> Footprint:
     """Our time and memory, without the peer."""
     calls = _prepare(case)
-    seconds, copy_seconds = _alternate([calls.ours, _plain_copy(calls)], rounds)
+    seconds, copy_seconds = _alternate([calls.ours, _plain_copy(calls)], pace)
     input_bytes = sum(tensor.nbytes for tensor in calls.inputs)
     output_bytes = calls.ours().nbytes
     return Footprint(seconds, copy_seconds, input_bytes, output_bytes, _peak_bytes(calls.ours))

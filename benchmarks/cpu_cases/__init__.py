@@ -44,6 +44,14 @@ class Calls:
 
 
 @dataclass(frozen=True)
+class Group:
+    """Cases whose speed-ups are also judged together."""
+
+    name: str
+    target: float  # the least geometric mean
+
+
+@dataclass(frozen=True)
 class Case:
     """One row. Inputs are made in `prepare`, so that a row that is filtered out costs nothing."""
 
@@ -54,6 +62,7 @@ class Case:
     headline: bool = False  # one of the twenty or so rows in the manual and the chart
     threads: int = 2  # on both sides
     kind: Kind = Kind.FORWARD
+    group: Group | None = None
 
 
 def cases_of(settings: Settings) -> list[Case]:
