@@ -2,7 +2,7 @@
 //
 // All inputs have one rank, and each size of the background and the mask is the source's or 1. The
 // mask comes as bytes, with one more dim for those of an element and its type in `mask_element`
-// (a BlendElement). That keeps the kernel to one build for each type of source.
+// (an Element). That keeps the kernel to one build for each type of source.
 #include <algorithm>
 
 #include "op_host/background_replace/background_replace_plan.h"
@@ -21,11 +21,11 @@ std::vector<int64_t> SizesOf(const gert::TilingContext* context, InputIndex inpu
   return sizes;
 }
 
-BlendElement ElementOf(ge::DataType dtype) {
-  return dtype == ge::DT_UINT8     ? BlendElement::kUint8
-         : dtype == ge::DT_FLOAT16 ? BlendElement::kHalf
-         : dtype == ge::DT_BF16    ? BlendElement::kBfloat16
-                                   : BlendElement::kFloat;
+tao::Element ElementOf(ge::DataType dtype) {
+  return dtype == ge::DT_UINT8     ? tao::Element::kUint8
+         : dtype == ge::DT_FLOAT16 ? tao::Element::kHalf
+         : dtype == ge::DT_BF16    ? tao::Element::kBfloat16
+                                   : tao::Element::kFloat;
 }
 
 bool Broadcasts(const std::vector<int64_t>& from, const std::vector<int64_t>& to) {
@@ -36,12 +36,12 @@ bool Broadcasts(const std::vector<int64_t>& from, const std::vector<int64_t>& to
 
 ge::graphStatus Tile(gert::TilingContext* context) {
   const gert::RuntimeAttrs& attributes = *context->GetAttrs();
-  const BlendElement element = ElementOf(context->GetInputDesc(kSource)->GetDataType());
+  const tao::Element element = ElementOf(context->GetInputDesc(kSource)->GetDataType());
   tao::BackgroundReplaceProblem problem{
       {SizesOf(context, kBackground), element},
       {SizesOf(context, kSource), element},
       {SizesOf(context, kMask),
-       static_cast<BlendElement>(*attributes.GetAttrPointer<int64_t>(kMaskElement)),
+       static_cast<tao::Element>(*attributes.GetAttrPointer<int64_t>(kMaskElement)),
        *attributes.GetAttrPointer<float>(kMaskScale)}};
   const std::vector<int64_t>& shape = problem.source.shape;
   std::vector<int64_t>& mask_shape = problem.mask.shape;
@@ -67,9 +67,9 @@ class TaoBackgroundReplace : public OpDef {
   explicit TaoBackgroundReplace(const char* name) : OpDef(name) {
     const std::vector<ge::DataType> dtypes{ge::DT_UINT8, ge::DT_FLOAT16, ge::DT_BF16, ge::DT_FLOAT};
     const std::vector<ge::DataType> bytes(dtypes.size(), ge::DT_UINT8);
-    tao::DeclareKernelForEveryChip(*this, Tile,
-                                   {{"background", dtypes}, {"source", dtypes}, {"mask", bytes}},
-                                   {{"result", dtypes}});
+    tao::DeclareKernel(*this, Tile, kBlendNeeds,
+                       {{"background", dtypes}, {"source", dtypes}, {"mask", bytes}},
+                       {{"result", dtypes}});
     Attr("mask_element").Int();
     Attr("mask_scale").Float();
     SetInferShape(tao::ShapeOfInput<kSource>).SetInferDataType(tao::DtypeOfInput<kSource>);

@@ -36,7 +36,7 @@ std::optional<tao::BackgroundReplaceBackwardProblem> ProblemOf(
   }
   const auto input = [&](Array array, bool used) {
     if (!used) return tao::BlendInput{};
-    tao::BlendInput described{sizes, static_cast<BlendElement>(elements.GetData()[array])};
+    tao::BlendInput described{sizes, static_cast<tao::Element>(elements.GetData()[array])};
     for (size_t dim = 0; dim < sizes.size(); ++dim) {
       if (absent_dims.GetData()[array] >> dim & 1) described.shape[dim] = 1;
     }
@@ -95,9 +95,9 @@ class TaoBackgroundReplaceBackward : public OpDef {
  public:
   explicit TaoBackgroundReplaceBackward(const char* name) : OpDef(name) {
     const std::vector<ge::DataType> bytes{ge::DT_UINT8};
-    tao::DeclareKernelForEveryChip(
-        *this, Tile, {{"grad", bytes}, {"background", bytes}, {"source", bytes}, {"mask", bytes}},
-        {{"background_grad", bytes}, {"source_grad", bytes}, {"sums", bytes}});
+    tao::DeclareKernel(*this, Tile, kBlendNeeds,
+                       {{"grad", bytes}, {"background", bytes}, {"source", bytes}, {"mask", bytes}},
+                       {{"background_grad", bytes}, {"source_grad", bytes}, {"sums", bytes}});
     Attr("shape").ListInt();
     Attr("elements").ListInt();
     Attr("absent_dims").ListInt();

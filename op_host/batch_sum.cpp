@@ -1,15 +1,14 @@
-// TaoBatchSum: sums `batch` rows of `length` floats. Both tensors come as bytes, and a
-// sampling::Element names the dtype of each. With a batch of 0, `terms` is not read.
+// TaoBatchSum: sums `batch` rows of `length` floats. Both tensors come as bytes, and an
+// Element names the dtype of each. With a batch of 0, `terms` is not read.
 #include "op_host/common/inference.h"
 #include "op_host/common/op_def.h"
 #include "op_host/common/streaming.h"
 #include "op_kernel/core/batch_sum_tiling.h"
-#include "op_kernel/sampling/buffers.h"
 
 namespace {
 
-using tao::sampling::BytesOf;
-using tao::sampling::Element;
+using tao::BytesOf;
+using tao::Element;
 
 enum Attribute { kBatch, kLength, kTermElement, kSumElement };
 
@@ -52,7 +51,7 @@ class TaoBatchSum : public OpDef {
     Attr("term_element").Int();
     Attr("sum_element").Int();
     SetInferShape(InferShape).SetInferDataType(tao::DtypeOfInput<0>);
-    tao::DeclareKernel(*this, Tile);
+    tao::DeclareKernel(*this, Tile, kBatchSumNeeds);
   }
 };
 

@@ -49,7 +49,7 @@ class TaoPointsInBoxes : public OpDef {
     Attr("origin_at_center").Bool();
     Attr("every_box").Bool();
     SetInferShape(InferShapes).SetInferDataType(InferDtypes);
-    tao::DeclareKernel(*this, Tile);
+    tao::DeclareKernel(*this, Tile, tao::kPointsInBoxesNeeds);
   }
 };
 

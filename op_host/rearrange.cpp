@@ -49,7 +49,8 @@ namespace ops {
 class TaoRearrange : public OpDef {
  public:
   explicit TaoRearrange(const char* name) : OpDef(name) {
-    tao::DeclareKernelForEveryChip(*this, Tile, {{"x", {ge::DT_UINT8}}}, {{"y", {ge::DT_UINT8}}});
+    tao::DeclareKernel(*this, Tile, kRearrangeNeeds, {{"x", {ge::DT_UINT8}}},
+                       {{"y", {ge::DT_UINT8}}});
     Attr("sizes").ListInt();
     Attr("steps").ListInt();
     SetInferShape(InferShape).SetInferDataType(tao::DtypeOfInput<0>);

@@ -50,7 +50,7 @@ class TaoRoiawarePool3d : public OpDef {
     tao::DeclareTensor(Output("pts_idx_of_voxels"), {ge::DT_INT32});
     Attr("with_indices").Bool();
     SetInferShape(InferShapes).SetInferDataType(InferDtypes);
-    tao::DeclareKernel(*this, Tile);
+    tao::DeclareKernel(*this, Tile, tao::roiaware::kNeeds);
   }
 };
 

@@ -52,7 +52,7 @@ class TaoRoiawarePool3dBackward : public OpDef {
     Attr("rois_gradient_bytes").Int();
     Attr("pts_gradient_bytes").Int();
     SetInferShape(InferShapes).SetInferDataType(InferDtypes);
-    tao::DeclareKernel(*this, Tile);
+    tao::DeclareKernel(*this, Tile, tao::roiaware::kNeeds);
   }
 };
 

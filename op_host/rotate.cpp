@@ -42,7 +42,7 @@ class TaoRotate : public OpDef {
     tao::DeclareTensor(Output("y"), {ge::DT_UINT8});
     Attr("clockwise").Bool();
     SetInferShape(InferShape).SetInferDataType(tao::DtypeOfInput<0>);
-    tao::DeclareKernel(*this, Tile);
+    tao::DeclareKernel(*this, Tile, kRotateNeeds);
   }
 };
 

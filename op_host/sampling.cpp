@@ -42,7 +42,7 @@ class TaoSampling : public OpDef {
     tao::DeclareTensor(Output("y"), {ge::DT_UINT8});
     Attr("problem").ListInt();
     SetInferShape(InferOutputShape).SetInferDataType(tao::DtypeOfInput<kX>);
-    tao::DeclareKernel(*this, Tile);
+    tao::DeclareKernel(*this, Tile, kSamplingNeeds);
   }
 };
 

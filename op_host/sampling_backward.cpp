@@ -76,7 +76,7 @@ class TaoSamplingBackward : public OpDef {
     Attr("wants_matrix").Bool();
     Attr("deterministic").Bool();
     SetInferShape(InferShapes).SetInferDataType(InferDtypes);
-    tao::DeclareKernel(*this, Tile);
+    tao::DeclareKernel(*this, Tile, kSamplingBackwardNeeds);
   }
 };
 

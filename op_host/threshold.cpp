@@ -33,7 +33,7 @@ class TaoThreshold : public OpDef {
   explicit TaoThreshold(const char* name) : OpDef(name) {
     const std::vector<ge::DataType> dtypes{ge::DT_UINT8, ge::DT_INT8,  ge::DT_UINT16,  ge::DT_INT16,
                                            ge::DT_INT32, ge::DT_FLOAT, ge::DT_FLOAT16, ge::DT_BF16};
-    tao::DeclareKernelForEveryChip(*this, Tile, {{"x", dtypes}}, {{"y", dtypes}});
+    tao::DeclareKernel(*this, Tile, kThresholdNeeds, {{"x", dtypes}}, {{"y", dtypes}});
     Attr("greater").Bool();
     Attr("first_is_input").Bool();
     Attr("second_is_input").Bool();

@@ -34,8 +34,8 @@ class TaoThresholdBackward : public OpDef {
  public:
   explicit TaoThresholdBackward(const char* name) : OpDef(name) {
     const std::vector<ge::DataType> dtypes{ge::DT_FLOAT, ge::DT_FLOAT16, ge::DT_BF16};
-    tao::DeclareKernelForEveryChip(*this, Tile, {{"grad", dtypes}, {"x", dtypes}},
-                                   {{"result", dtypes}});
+    tao::DeclareKernel(*this, Tile, kThresholdNeeds, {{"grad", dtypes}, {"x", dtypes}},
+                       {{"result", dtypes}});
     Attr("greater").Bool();
     Attr("passes").Bool();
     Attr("threshold_bits").Int();

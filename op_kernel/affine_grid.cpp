@@ -13,7 +13,7 @@ class GridWriter {
       : tiling_(tiling),
         buffers_(tiling),
         bytes_(BytesOf(tiling.element)),
-        theta_(GlobalOf<uint8_t>(theta)),
+        theta_(theta, tiling.batch * ThetaBytes()),
         grid_(GlobalOf<uint8_t>(grid)),
         coordinates_(pipe, tiling, buffers_),
         patterns_(Reserve<float>(pipe, buffers_.patterns)),
@@ -40,16 +40,18 @@ class GridWriter {
   }
 
  private:
+  __aicore__ inline int32_t ThetaBytes() const {
+    return tiling_.rank * (tiling_.rank + 1) * bytes_;
+  }
   __aicore__ inline int32_t PatternLanes() const { return (tiling_.rank + 1) * kPatternLanes; }
 
   __aicore__ inline void LoadTheta(int64_t image) {
-    const int32_t length = tiling_.rank * (tiling_.rank + 1) * bytes_;
     Bytes loaded = loaded_.AllocTensor<uint8_t>();
-    CopyIn(loaded, theta_[image * length], length);
+    CopyIn(loaded, theta_[image * ThetaBytes()], ThetaBytes());
     loaded_.EnQue(loaded);
     loaded = loaded_.DeQue<uint8_t>();
-    sampling::GatherFloats(patterns_, As<uint8_t>(coordinates_.scratch(0)), loaded, tiling_.element,
-                           offsets_, 0, PatternLanes());
+    GatherFloats(patterns_, As<uint8_t>(coordinates_.scratch(0)), loaded, tiling_.element, offsets_,
+                 0, PatternLanes());
     loaded_.FreeTensor(loaded);
   }
 
@@ -66,7 +68,7 @@ class GridWriter {
                          strides);
     }
     AscendC::Add(sums, sums, patterns_[tiling_.rank * kPatternLanes], mask, repeats, strides);
-    sampling::FromFloats(result, sums, tiling_.element, tile.count);
+    FromFloats(result, sums, tiling_.element, tile.count);
     results_.EnQue(result);
     result = results_.DeQue<uint8_t>();
     CopyOut(grid_[tile.first * bytes_], result, tile.count * bytes_);
@@ -76,11 +78,11 @@ class GridWriter {
   const AffineGridTiling& tiling_;
   const Buffers buffers_;
   const int32_t bytes_;
-  const AscendC::GlobalTensor<uint8_t> theta_;
+  const Input<uint8_t> theta_;
   const AscendC::GlobalTensor<uint8_t> grid_;
   Coordinates coordinates_;
   const Floats patterns_;
-  const sampling::Ints offsets_;  // In theta, for each lane of the patterns.
+  const Ints offsets_;  // In theta, for each lane of the patterns.
   AscendC::TQue<AscendC::TPosition::VECIN, 1> loaded_;
   AscendC::TQue<AscendC::TPosition::VECOUT, 1> results_;
 };
@@ -89,7 +91,7 @@ class GridWriter {
 
 extern "C" __global__ __aicore__ void tao_affine_grid(GM_ADDR theta, GM_ADDR grid,
                                                       GM_ADDR workspace, GM_ADDR tiling_data) {
-  KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
+  TAO_VECTOR_KERNEL();
   REGISTER_TILING_DEFAULT(AffineGridTiling);
   GET_TILING_DATA(tiling, tiling_data);
   AscendC::TPipe pipe;

@@ -49,7 +49,7 @@ class TileSummer {
     loaded = loaded_.DeQue<uint8_t>();
     const bool widens = tiling_.element != Element::kFloat;
     const Floats values = widens ? coordinates_.scratch(1) : As<float>(loaded);
-    if (widens) sampling::PairsToFloats(values, loaded, tiling_.element, tile.count);
+    if (widens) PairsToFloats(values, loaded, tiling_.element, tile.count);
     for (int32_t axis = 0; axis < tiling_.rank; ++axis) {
       AscendC::Mul(coordinates_.scratch(0), values, coordinates_[axis], tile.count);
       AddUp(of_tile_[axis * kPatternLanes], coordinates_.scratch(0), tile.count);
@@ -117,7 +117,7 @@ __aicore__ inline void WriteTotals(AscendC::TPipe& pipe, const AffineGridTiling&
     }
     Bytes result = results.AllocTensor<uint8_t>();
     if (tiling.element == Element::kFloat) AscendC::DataCopy(As<float>(result), sums, kThetaLanes);
-    sampling::FromFloats(result, sums, tiling.element, kThetaLanes);
+    FromFloats(result, sums, tiling.element, kThetaLanes);
     loaded.FreeTensor(sums);
     results.EnQue(result);
     result = results.DeQue<uint8_t>();
@@ -131,13 +131,13 @@ __aicore__ inline void WriteTotals(AscendC::TPipe& pipe, const AffineGridTiling&
 extern "C" __global__ __aicore__ void tao_affine_grid_backward(GM_ADDR upstream, GM_ADDR gradient,
                                                                GM_ADDR workspace,
                                                                GM_ADDR tiling_data) {
-  KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIV_1_0);
+  TAO_BARRIER_KERNEL();
   REGISTER_TILING_DEFAULT(AffineGridTiling);
   GET_TILING_DATA(tiling, tiling_data);
   AscendC::TPipe pipe;
   GM_ADDR sums = AscendC::GetUserWorkspace(workspace);
   tao::affine_grid::TileSummer(pipe, tiling, upstream, sums).Run();
-  AscendC::SyncAll();
+  tao::AwaitAllCores();
   pipe.Reset();
   tao::affine_grid::WriteTotals(pipe, tiling, sums, gradient);
 }

@@ -131,12 +131,10 @@ class BackgroundReplaceBackward {
                                const BlendTile& tile, const LocalTensor<float>& values) {
     const int32_t count = ValueCount(layout, tile.pixels);
     LocalTensor<uint8_t> output = outputs_.AllocTensor<uint8_t>();
-    if (layout.element == BlendElement::kFloat) {
+    if (layout.element == Element::kFloat) {
       DataCopy(As<float>(output), values, RoundUp(count, kPerBlock<float>));
-    } else if (layout.element == BlendElement::kHalf) {
-      Narrow(As<half>(output), values, count);
     } else {
-      Narrow(As<Bfloat16IfAny>(output), values, count);
+      FromFloats(output, values, layout.element, count);
     }
     outputs_.EnQue(output);
     output = outputs_.DeQue<uint8_t>();

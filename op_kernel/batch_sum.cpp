@@ -2,29 +2,32 @@
 // element, in order, so the bits do not depend on the core count.
 #include "common/ascendc.h"
 
+#include "common/buffers.h"
+#include "common/copy.h"
+#include "common/element_casts.h"
 #include "core/batch_sum_tiling.h"
-#include "sampling/pixel.h"
 
-namespace tao::sampling {
+namespace tao {
 
 class BatchSum {
  public:
   __aicore__ inline BatchSum(AscendC::TPipe& pipe, const BatchSumTiling& tiling, GM_ADDR terms,
                              GM_ADDR sum)
       : tiling_(tiling),
-        terms_(GlobalOf<uint8_t>(terms)),
+        terms_(terms, tiling.batch * tiling.length * BytesOf(tiling.term)),
         sum_(GlobalOf<uint8_t>(sum)),
         widened_(Reserve<float>(pipe, kTileLanes)),
         total_(Reserve<float>(pipe, kTileLanes)) {
-    pipe.InitBuffer(loaded_, kDoubleBuffered, kTileLanes * kFloatBytes);
-    pipe.InitBuffer(results_, kDoubleBuffered, kTileLanes * kFloatBytes);
+    pipe.InitBuffer(loaded_, kDoubleBuffered, kTileLanes * sizeof(float));
+    pipe.InitBuffer(results_, kDoubleBuffered, kTileLanes * sizeof(float));
   }
 
   __aicore__ inline void Run() {
     const int32_t bytes = BytesOf(tiling_.sum);
-    const Range share = CoreShare(tiling_.length, kGmLineBytes / bytes);
-    for (int64_t start = share.begin; start < share.end; start += kTileLanes) {
-      const int32_t count = Smaller(share.end - start, kTileLanes);
+    const Range share = CoreShareToStore(tiling_.length, kGmLineBytes / bytes, bytes);
+    for (int64_t start = share.begin, end = 0; start < share.end; start = end) {
+      end = CutBefore(start + kTileLanes, share.end, kLeastCopied<half>);
+      const int32_t count = end - start;
       Bytes result = results_.AllocTensor<uint8_t>();
       const Floats total = tiling_.sum == Element::kFloat ? As<float>(result) : total_;
       // Adding to -0 changes no term, not even a zero's sign.
@@ -44,7 +47,7 @@ class BatchSum {
   // Short terms, such as matrices, come many at a time.
   __aicore__ inline void AddTerms(const Floats& total, int64_t start, int32_t count) {
     const int32_t bytes = BytesOf(tiling_.term);
-    const int32_t pitch = RoundUp(count, kRowLanes);
+    const int32_t pitch = RoundUp(count, kPerBlock<half>);
     for (int64_t first = 0; first < tiling_.batch; first += kTileLanes / pitch) {
       const int32_t rows = Smaller(tiling_.batch - first, kTileLanes / pitch);
       Bytes loaded = loaded_.AllocTensor<uint8_t>();
@@ -62,7 +65,7 @@ class BatchSum {
   }
 
   const BatchSumTiling& tiling_;
-  const AscendC::GlobalTensor<uint8_t> terms_;
+  const Input<uint8_t> terms_;
   const AscendC::GlobalTensor<uint8_t> sum_;
   const Floats widened_;
   const Floats total_;
@@ -70,13 +73,13 @@ class BatchSum {
   AscendC::TQue<AscendC::TPosition::VECOUT, 1> results_;
 };
 
-}  // namespace tao::sampling
+}  // namespace tao
 
 extern "C" __global__ __aicore__ void tao_batch_sum(GM_ADDR terms, GM_ADDR sum, GM_ADDR workspace,
                                                     GM_ADDR tiling_data) {
-  KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
+  TAO_VECTOR_KERNEL();
   REGISTER_TILING_DEFAULT(BatchSumTiling);
   GET_TILING_DATA(tiling, tiling_data);
   AscendC::TPipe pipe;
-  tao::sampling::BatchSum(pipe, tiling, terms, sum).Run();
+  tao::BatchSum(pipe, tiling, terms, sum).Run();
 }

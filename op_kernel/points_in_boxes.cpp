@@ -5,10 +5,10 @@
 // Every product and sum is rounded to float32 by itself, in the order of the reference.
 #include "common/ascendc.h"
 
-#include "boxes/fill.h"
 #include "boxes/frame.h"
 #include "boxes/point_tile.h"
 #include "boxes/points_in_boxes_tiling.h"
+#include "common/gm_fill.h"
 
 namespace tao {
 namespace boxes {
@@ -48,7 +48,7 @@ class Locator {
         bits_(ReserveForStep<uint8_t>(buffers.conditions)),
         indices_(ReserveForStep<int32_t>(buffers.indices)),
         truth_(ReserveForStep<uint8_t>(buffers.truth)),
-        filler_(buffers.fill) {
+        filler_(*GetTPipePtr(), buffers.fill) {
     truth_.SetValue(0, uint8_t{1});
     Await<AscendC::HardEvent::S_MTE3>();
   }
@@ -147,7 +147,7 @@ class Locator {
   const AscendC::LocalTensor<uint8_t> bits_;
   const AscendC::LocalTensor<int32_t> indices_;  // Each point's first box, or one box's points.
   const AscendC::LocalTensor<uint8_t> truth_;
-  const Filler filler_;
+  const GmFill filler_;
 };
 
 }  // namespace boxes
@@ -156,7 +156,7 @@ class Locator {
 extern "C" __global__ __aicore__ void tao_points_in_boxes(GM_ADDR points, GM_ADDR boxes,
                                                           GM_ADDR result, GM_ADDR workspace,
                                                           GM_ADDR tiling) {
-  KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIV_1_0);  // Vector cores only, but with SyncAll.
+  TAO_BARRIER_KERNEL();
   REGISTER_TILING_DEFAULT(tao::PointsInBoxesTiling);
   GET_TILING_DATA(plan, tiling);
   using namespace tao::boxes;

@@ -11,7 +11,7 @@ extern "C" __global__ __aicore__ void tao_roiaware_pool3d(GM_ADDR rois, GM_ADDR 
                                                           GM_ADDR pts_batch, GM_ADDR pooled,
                                                           GM_ADDR argmax, GM_ADDR pts_idx_of_voxels,
                                                           GM_ADDR workspace, GM_ADDR tiling) {
-  KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIV_1_0);  // Vector cores only, but with SyncAll.
+  TAO_BARRIER_KERNEL();
   REGISTER_TILING_DEFAULT(tao::RoiawarePool3dTiling);
   GET_TILING_DATA(plan, tiling);
   using namespace tao::roiaware;

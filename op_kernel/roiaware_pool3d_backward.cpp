@@ -27,7 +27,7 @@ __aicore__ inline void NarrowSums(const RoiawarePool3dTiling& tiling,
 
     floats = inputs.DeQue<float>();
     auto results = outputs.AllocTensor<uint8_t>();
-    NarrowFeatures(tiling.feature_type, results, floats, count);
+    FromFloats(results, floats, tiling.feature_type, count);
     inputs.FreeTensor(floats);
     outputs.EnQue(results);
 
@@ -44,13 +44,13 @@ extern "C" __global__ __aicore__ void tao_roiaware_pool3d_backward(
     GM_ADDR rois, GM_ADDR pts, GM_ADDR pts_feature, GM_ADDR rois_batch, GM_ADDR pts_batch,
     GM_ADDR upstream, GM_ADDR rois_gradient, GM_ADDR pts_gradient, GM_ADDR feature_gradient,
     GM_ADDR workspace, GM_ADDR tiling) {
-  KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIV_1_0);  // Vector cores only, but with SyncAll.
+  TAO_BARRIER_KERNEL();
   REGISTER_TILING_DEFAULT(tao::RoiawarePool3dTiling);
   GET_TILING_DATA(plan, tiling);
   using namespace tao::roiaware;
   AscendC::TPipe pipe;
   GM_ADDR own_workspace = AscendC::GetUserWorkspace(workspace);
-  const bool is_narrow = plan.feature_type != kFloat32;
+  const bool is_narrow = plan.feature_type != tao::Element::kFloat;
   GM_ADDR sums = is_narrow ? own_workspace + plan.sums_offset : feature_gradient;
   RunRounds<GradientWriter>(plan, Geometry(rois, pts, rois_batch, pts_batch), pts_feature,
                             {upstream, rois_gradient, pts_gradient, sums}, own_workspace);

@@ -58,7 +58,7 @@ __aicore__ inline void Rotate(const RotateTiling& tiling, const GlobalTensor<uin
 
 extern "C" __global__ __aicore__ void tao_rotate(GM_ADDR x, GM_ADDR y, GM_ADDR workspace,
                                                  GM_ADDR tiling) {
-  KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
+  TAO_VECTOR_KERNEL();
   REGISTER_TILING_DEFAULT(RotateTiling);
   GET_TILING_DATA(plan, tiling);
   const AscendC::GlobalTensor<uint8_t> input = tao::GlobalOf<uint8_t>(x);

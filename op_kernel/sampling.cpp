@@ -6,7 +6,6 @@
 //   positions.h   where to read: a grid, positions, or a matrix and a flow, as pixels
 //   padding.h     from there to the cell (the first tap), in or just outside the image
 //   filter.h      the weights of 1, 2 or 4 taps along each axis, once for all channels
-//   pixel.h       from any dtype to float32 and back
 //   pass.h        fetches the taps for a pass, here forward.h
 //
 // The taps reach UB in one of three ways:
@@ -44,7 +43,7 @@ __aicore__ inline void RunForward(GM_ADDR x, const Locations& locations,
 extern "C" __global__ __aicore__ void tao_sampling(GM_ADDR x, GM_ADDR points, GM_ADDR matrix,
                                                    GM_ADDR fills, GM_ADDR y, GM_ADDR workspace,
                                                    GM_ADDR tiling_data) {
-  KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIV_1_0);
+  TAO_BARRIER_KERNEL();
   REGISTER_TILING_DEFAULT(SamplingTiling);
   GET_TILING_DATA(tiling, tiling_data);
   if (TILING_KEY_IS(2)) {

@@ -58,7 +58,7 @@ __aicore__ inline void RunBackward(const BackwardArguments& arguments) {
 extern "C" __global__ __aicore__ void tao_sampling_backward(
     GM_ADDR x, GM_ADDR points, GM_ADDR matrix, GM_ADDR fills, GM_ADDR upstream, GM_ADDR of_x,
     GM_ADDR of_points, GM_ADDR of_matrix, GM_ADDR workspace, GM_ADDR tiling_data) {
-  KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIV_1_0);
+  TAO_BARRIER_KERNEL();
   REGISTER_TILING_DEFAULT(SamplingBackwardTiling);
   GET_TILING_DATA(tiling, tiling_data);
   const tao::sampling::BackwardArguments arguments{

@@ -12,7 +12,7 @@ namespace tao {
 // A contiguous input. Each size is the source's, or 1; one that is absent has no sizes.
 struct BlendInput {
   std::vector<int64_t> shape;
-  BlendElement element;
+  Element element;
   float scale = 1;
 };
 
@@ -27,10 +27,6 @@ struct BackgroundReplacePlan {
   BackgroundReplaceTiling tiling;
   int32_t used_cores;
 };
-
-inline int32_t BytesOf(BlendElement element) {
-  return element == BlendElement::kUint8 ? 1 : element == BlendElement::kFloat ? 4 : 2;
-}
 
 namespace blend_plan {
 

@@ -16,7 +16,7 @@ struct RoiawarePool3dProblem {
   int64_t boxes;
   int64_t points;
   int64_t channels;
-  roiaware::FeatureType feature_type;
+  Element feature_type;
   std::array<int64_t, roiaware::kAxes> out_size;
   int64_t max_pts_per_voxel;
   bool average;
@@ -110,7 +110,7 @@ inline int64_t PlanWorkspace(RoiawarePool3dTiling& tiling) {
   tiling.directory_offset = tiling.tallies_offset + kRoundSections * kEntryBytes;
   tiling.lists_offset = tiling.directory_offset + RoundUp(directory_bytes, kGmLineBytes);
   tiling.sums_offset = tiling.lists_offset + jobs * 2 * tiling.list_capacity * kLaneBytes;
-  const bool with_sums = tiling.backward && tiling.feature_type != kFloat32;
+  const bool with_sums = tiling.backward && tiling.feature_type != Element::kFloat;
   return tiling.sums_offset + (with_sums ? tiling.points * tiling.channels * kLaneBytes : 0);
 }
 
@@ -133,7 +133,7 @@ inline RoiawarePool3dPlan PlanRoiawarePool3d(const RoiawarePool3dProblem& proble
   tiling.average = problem.average;
   tiling.origin_at_center = problem.origin_at_center;
   tiling.feature_type = problem.feature_type;
-  tiling.feature_bytes = problem.feature_type == roiaware::kFloat32 ? 4 : 2;
+  tiling.feature_bytes = BytesOf(problem.feature_type);
   tiling.with_scenes = problem.with_scenes;
   tiling.with_indices = problem.with_indices;
   tiling.backward = problem.backward;

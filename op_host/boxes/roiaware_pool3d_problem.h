@@ -42,7 +42,7 @@ inline RoiawarePool3dProblem ProblemOf(const gert::Shape& rois, const gert::Shap
   return {rois.GetDim(0),
           features.GetDim(0),
           features.GetDim(1),
-          static_cast<FeatureType>(integer(kFeatureType)),
+          static_cast<Element>(integer(kFeatureType)),
           {integer(kOutX), integer(kOutY), integer(kOutZ)},
           integer(kMaxPtsPerVoxel),
           flag(kAverage),

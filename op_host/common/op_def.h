@@ -22,11 +22,11 @@ inline void DeclareTensor(ops::OpParamDef& tensor, const std::vector<ge::DataTyp
 
 using TilingFunction = ge::graphStatus (*)(gert::TilingContext*);
 
-// Declares the op for the chips that run every kernel.
-inline void DeclareKernel(ops::OpDef& op, TilingFunction tiling) {
+// Declares the op for the chips that meet its needs. Each of them builds all of its dtypes.
+inline void DeclareKernel(ops::OpDef& op, TilingFunction tiling, Needs needs) {
   op.AICore().SetTiling(tiling);
   for (const Chip& chip : kChips) {
-    if (RunsEveryKernel(chip)) op.AICore().AddConfig(chip.soc);
+    if (Meets(chip, needs)) op.AICore().AddConfig(chip.soc);
   }
 }
 
@@ -58,14 +58,18 @@ void DeclareTensors(Definition& definition, const std::vector<NamedTensor>& inpu
   for (const NamedTensor& tensor : outputs) declare(definition.Output(tensor.name), tensor);
 }
 
-// Declares the tensors and the op, for a kernel that asks `kChip` what it may use.
-inline void DeclareKernelForEveryChip(ops::OpDef& op, TilingFunction tiling,
-                                      const std::vector<NamedTensor>& inputs,
-                                      const std::vector<NamedTensor>& outputs) {
+// Declares the tensors too, for an op with builds in bfloat16, which not every chip has.
+inline void DeclareKernel(ops::OpDef& op, TilingFunction tiling, Needs needs,
+                          const std::vector<NamedTensor>& inputs,
+                          const std::vector<NamedTensor>& outputs) {
   DeclareTensors(op, inputs, outputs, kAtlasA2);
-  DeclareKernel(op, tiling);
+  op.AICore().SetTiling(tiling);
   for (const Chip& chip : kChips) {
-    if (RunsEveryKernel(chip)) continue;
+    if (!Meets(chip, needs)) continue;
+    if (chip.has_bfloat16) {
+      op.AICore().AddConfig(chip.soc);
+      continue;
+    }
     ops::OpAICoreConfig config;
     DeclareTensors(config, inputs, outputs, chip);
     // What AddConfig sets when it is given no config.
@@ -93,10 +97,10 @@ inline Platform PlatformOf(gert::TilingContext* context) {
 
 // Hands a plan to CANN; a tiling function returns the result.
 //
-// A MIX kernel, as one that calls SyncAll must be, passes `workspace_bytes` even if they are 0:
-// what it may use of its workspace argument. CANN requires its own workspace in front of that. The
-// cores are then started together, or else kernels on two streams could each hold cores the other
-// needs.
+// A TAO_BARRIER_KERNEL passes `workspace_bytes` even if they are 0: what it may use of its
+// workspace argument. CANN requires its own workspace in front of that. Cores that can wait for
+// each other are then started together, or else kernels on two streams could each hold cores the
+// other needs.
 template <typename Tiling>
 ge::graphStatus SetPlan(gert::TilingContext* context, const Tiling& tiling, int64_t used_cores,
                         uint64_t tiling_key = 0, std::optional<uint64_t> workspace_bytes = {}) {
@@ -107,7 +111,8 @@ ge::graphStatus SetPlan(gert::TilingContext* context, const Tiling& tiling, int6
   const platform_ascendc::PlatformAscendC chip(context->GetPlatformInfo());
   *workspace = workspace_bytes ? chip.GetLibApiWorkSpaceSize() + *workspace_bytes : 0;
   constexpr uint32_t kStartTogether = 1;
-  if (workspace_bytes && context->SetScheduleMode(kStartTogether) != ge::GRAPH_SUCCESS) {
+  if (workspace_bytes && PlatformOf(context).chip.has_sync_all &&
+      context->SetScheduleMode(kStartTogether) != ge::GRAPH_SUCCESS) {
     return ge::GRAPH_FAILED;
   }
   if (context->SetTilingKey(tiling_key) != ge::GRAPH_SUCCESS) return ge::GRAPH_FAILED;

@@ -20,14 +20,14 @@ inline std::optional<Problem> ProblemOf(const gert::RuntimeAttrs& attributes) {
   Problem problem{rank,
                   shape[0],
                   {1, 1, 1},
-                  static_cast<sampling::Element>(*attributes.GetAttrPointer<int64_t>(kElement)),
+                  static_cast<Element>(*attributes.GetAttrPointer<int64_t>(kElement)),
                   *attributes.GetAttrPointer<bool>(kAlignCorners)};
   for (int32_t axis = 0; axis < rank; ++axis) problem.size[axis] = shape[rank - axis];
   return problem;
 }
 
 inline int64_t BytesOf(const Problem& problem, bool of_theta) {
-  return problem.batch * problem.rank * sampling::BytesOf(problem.element) *
+  return problem.batch * problem.rank * tao::BytesOf(problem.element) *
          (of_theta ? problem.rank + 1 : sampling::Product(problem.size));
 }
 
@@ -59,7 +59,7 @@ void Define(ops::OpDef& op, const char* input, const char* output) {
   op.Attr("element").Int();
   op.Attr("align_corners").Bool();
   op.SetInferShape(InferOutputShape<kBackward>).SetInferDataType(DtypeOfInput<0>);
-  DeclareKernel(op, Tile<kBackward>);
+  DeclareKernel(op, Tile<kBackward>, kBackward ? kBackwardNeeds : kNeeds);
 }
 
 }  // namespace tao::affine_grid

@@ -15,7 +15,7 @@ struct Problem {
   int32_t rank;
   int64_t batch;
   sampling::Extents size;
-  sampling::Element element;
+  Element element;
   bool align_corners;
 };
 
@@ -45,6 +45,7 @@ inline Plan MakePlan(const Problem& problem, const Platform& platform) {
   tiling.rank = problem.rank;
   tiling.element = problem.element;
   tiling.tiles_per_image = 1;
+  const int32_t bytes = BytesOf(problem.element);
   int64_t lanes = problem.rank;
   for (int32_t index = 0; index < problem.rank; ++index) {
     AffineGridTiling::Axis& axis = tiling.axes[index];
@@ -53,6 +54,7 @@ inline Plan MakePlan(const Problem& problem, const Platform& platform) {
     const int64_t most = tiling.tiles_per_image == 1 ? kMostLanes / lanes : 1;
     axis.tile_count = CeilDiv(axis.size, most);
     axis.tile_size = static_cast<int32_t>(CeilDiv(axis.size, axis.tile_count));
+    axis.least = Smaller(LeastCopied(platform.chip, lanes * bytes), axis.tile_size);
     PlanScale(axis, problem.align_corners);
     lanes *= axis.tile_size;
     tiling.tiles_per_image *= axis.tile_count;
@@ -62,7 +64,9 @@ inline Plan MakePlan(const Problem& problem, const Platform& platform) {
   tiling.sums_per_image = CeilDiv(tiling.tiles_per_image, tiling.tiles_per_sum);
 
   const int64_t sums = tiling.batch * tiling.sums_per_image;
-  plan.used_cores = Smaller(tiling.batch * tiling.tiles_per_image, platform.core_count);
+  const bool can_share = lanes >= LeastCopied(platform.chip, bytes);
+  plan.used_cores =
+      can_share ? Smaller(tiling.batch * tiling.tiles_per_image, platform.core_count) : 1;
   plan.backward_used_cores = Smaller(sums, platform.core_count);
   plan.backward_workspace_bytes = sums * kThetaLanes * sampling::kFloatBytes;
   return plan;

@@ -2,7 +2,10 @@
 
 #include <cstdint>
 
+#include "../common/element.h"
 #include "../common/ub_budget.h"
+
+constexpr tao::Needs kBlendNeeds = tao::kNoNeeds;  // Its gradient's too.
 
 // The result is seen as planes of (pixels, channels), and a tile is a run of one plane's pixels.
 // NCHW has a plane for each frame and colour, with one channel; HWC has a plane for each frame.
@@ -13,8 +16,6 @@ constexpr int32_t kBlendMaxRank = kBlendPlaneDims + 1;
 // groups of pixels.
 constexpr int32_t kBlendMaxTransposedChannels = 8;
 constexpr int32_t kBlendPixelGroup = 128;
-
-enum class BlendElement : int32_t { kUint8, kHalf, kBfloat16, kFloat };
 
 // What an operand holds for one plane.
 enum class BlendForm : int32_t {
@@ -27,7 +28,7 @@ enum class BlendForm : int32_t {
 struct BlendOperand {
   int64_t plane_strides[kBlendPlaneDims];  // In elements; 0 where it is broadcast.
   int64_t bytes;
-  BlendElement element;
+  tao::Element element;
   int32_t element_bytes;
   BlendForm form;
   int32_t period;         // The channels that it has.

@@ -5,17 +5,11 @@
 
 #include "../common/convert.h"
 #include "../common/copy.h"
+#include "../common/element_casts.h"
 #include "background_replace_tiling.h"
 #include "broadcast.h"
 
 namespace tao {
-
-// A chip without the type is never given it, and cannot even name it.
-#if __CCE_AICORE__ == 200
-using Bfloat16IfAny = half;
-#else
-using Bfloat16IfAny = bfloat16_t;
-#endif
 
 struct BlendTile {
   // Takes the tile at `position` of a plane whose tiles all begin `shift` pixels early.
@@ -82,7 +76,7 @@ class Operand {
     const bool dense = layout_.form == BlendForm::kDense;
     const AscendC::LocalTensor<float>& values = dense ? floats_ : scratch_;
     AscendC::LocalTensor<uint8_t> raw = queue_.DeQue<uint8_t>();
-    ToFloats(values, raw, As<half>(dense ? scratch_ : floats_));
+    ToFloats(values, raw, layout_.element, count_, As<uint8_t>(dense ? scratch_ : floats_));
     queue_.FreeTensor(raw);
     if (layout_.scale != 1.0f) AscendC::Muls(values, values, layout_.scale, count_);
     if (!dense) broadcaster_.Expand(count_, spreader);
@@ -90,26 +84,6 @@ class Operand {
   }
 
  private:
-  __aicore__ inline void ToFloats(const AscendC::LocalTensor<float>& values,
-                                  const AscendC::LocalTensor<uint8_t>& raw,
-                                  const AscendC::LocalTensor<half>& spare) {
-    switch (layout_.element) {
-      case BlendElement::kUint8:
-        AscendC::Cast(spare, raw, AscendC::RoundMode::CAST_NONE, count_);
-        Widen(values, spare, count_);
-        break;
-      case BlendElement::kHalf:
-        Widen(values, As<half>(raw), count_);
-        break;
-      case BlendElement::kBfloat16:
-        Widen(values, As<Bfloat16IfAny>(raw), count_);
-        break;
-      case BlendElement::kFloat:
-        AscendC::DataCopy(values, As<float>(raw), RoundUp(count_, kPerBlock<float>));
-        break;
-    }
-  }
-
   const BlendOperand& layout_;
   const int32_t plane_rank_;
   const AscendC::GlobalTensor<uint8_t> bytes_;

@@ -23,7 +23,7 @@ __aicore__ inline AscendC::LocalTensor<T> ReserveForStep(const UbBuffer& buffer)
 
 // Waits for all cores. Each step lays out UB in its own way.
 __aicore__ inline void EndStep() {
-  AscendC::SyncAll();
+  AwaitAllCores();
   GetTPipePtr()->Reset();
 }
 

@@ -7,6 +7,8 @@
 
 namespace tao {
 
+constexpr Needs kPointsInBoxesNeeds = kPaddedCopy | kCoreBarrier | kEveryCast;
+
 struct PointsInBoxesTiling {
   int64_t scenes;
   int64_t points;  // Of one scene, like the next two.

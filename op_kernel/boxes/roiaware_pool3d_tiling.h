@@ -10,8 +10,7 @@ namespace roiaware {
 
 using namespace boxes;
 
-// Features arrive as bytes, so that one build of a kernel serves all three.
-enum FeatureType : int32_t { kFloat32, kHalf, kBfloat16 };
+constexpr Needs kNeeds = kPaddedCopy | kCoreBarrier | kEveryCast;
 
 constexpr int32_t kSectionBits = 20;  // A section has at most 2^20 voxels.
 constexpr int32_t kRoundSections = 256;
@@ -47,7 +46,7 @@ struct RoiawarePool3dTiling {
   int64_t max_pts_per_voxel;
   int32_t points;
   int32_t out_size[tao::boxes::kAxes];
-  int32_t feature_type;
+  Element feature_type;
   int32_t feature_bytes;
   bool average;
   bool origin_at_center;

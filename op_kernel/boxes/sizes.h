@@ -1,6 +1,7 @@
 // What the kernels on boxes and points, and their plans, agree on.
 #pragma once
 
+#include "../common/element.h"
 #include "../common/integers.h"
 #include "../common/ub_budget.h"
 

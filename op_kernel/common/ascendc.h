@@ -10,9 +10,12 @@
 #define inline __inline__ __attribute__((always_inline))
 #endif
 
-// Opens a kernel that needs vector cores alone. The 310P's cores are all of one kind.
+// One of these opens each kernel. All need vector cores alone, and the second lets them wait for
+// each other. The 310P's cores are all of one kind.
 #if __CCE_AICORE__ == 200
 #define TAO_VECTOR_KERNEL()
+#define TAO_BARRIER_KERNEL()
 #else
 #define TAO_VECTOR_KERNEL() KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY)
+#define TAO_BARRIER_KERNEL() KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIV_1_0)
 #endif

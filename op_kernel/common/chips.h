@@ -30,10 +30,13 @@ constexpr Chip kAscend310P {"ascend310p",   "Ascend310P",   2,  8,    248 * 1024
 constexpr Chip kAscend950  {"ascend950",    "Ascend950",    4,  64,   248 * 1024, true,  true,  true,  true};
 // clang-format on
 
-// The fewest items of this size that a core can write to GM beside another core's.
-TAO_HOST_DEVICE constexpr int32_t LeastCopied(const Chip& chip, int64_t item_bytes) {
-  return chip.has_padded_copy ? 1 : CeilDiv(int64_t{kBlockBytes}, item_bytes);
-}
+// What a kernel uses that some chip lacks. An op states it once, in its tiling header: its OpDef
+// then declares it for the chips that meet the needs, and its adapter runs it on those.
+using Needs = uint32_t;
+constexpr Needs kNoNeeds = 0;
+constexpr Needs kPaddedCopy = 1 << 0;  // Calls DataCopyPad, or cores store short rows side by side.
+constexpr Needs kCoreBarrier = 1 << 1;  // Calls AwaitAllCores.
+constexpr Needs kEveryCast = 1 << 2;
 
 #ifndef __CCE_AICORE__
 #ifdef TAO_WITHOUT_950  // See op_host/CMakeLists.txt.
@@ -42,16 +45,33 @@ constexpr Chip kChips[] = {kAtlasA2, kAtlasA3, kAscend310P};
 constexpr Chip kChips[] = {kAtlasA2, kAtlasA3, kAscend310P, kAscend950};
 #endif
 
-// A kernel may rely on all of these, unless its op is declared for every chip.
-constexpr bool RunsEveryKernel(const Chip& chip) {
-  return chip.has_bfloat16 && chip.has_padded_copy && chip.has_sync_all && chip.has_every_cast;
+constexpr bool Meets(const Chip& chip, Needs needs) {
+  const Needs met = (chip.has_padded_copy ? kPaddedCopy : kNoNeeds) |
+                    (chip.has_sync_all ? kCoreBarrier : kNoNeeds) |
+                    (chip.has_every_cast ? kEveryCast : kNoNeeds);
+  return (needs & ~met) == 0;
 }
-#elif __CCE_AICORE__ == 200
-constexpr Chip kChip = kAscend310P;  // The one that this kernel is being built for.
+
+// The fewest items of this size that a core can write to GM beside another core's.
+constexpr int32_t LeastCopied(const Chip& chip, int64_t item_bytes) {
+  return chip.has_padded_copy ? 1 : CeilDiv(int64_t{kBlockBytes}, item_bytes);
+}
+#else
+// The one that this kernel is being built for. Only read its members: the 310P's compiler does not
+// let a kernel refer to a global.
+#if __CCE_AICORE__ == 200
+constexpr Chip kChip = kAscend310P;
 #elif __CCE_AICORE__ == 220
 constexpr Chip kChip = kAtlasA2;
-#else
+#elif __CCE_AICORE__ == 310
 constexpr Chip kChip = kAscend950;
+#else
+#error "op_kernel/common/chips.h does not know this chip"
+#endif
+
+// LeastCopied, for a kernel.
+template <typename T>
+constexpr int32_t kLeastCopied = kChip.has_padded_copy ? 1 : kPerBlock<T>;
 #endif
 
 }  // namespace tao

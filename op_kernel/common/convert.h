@@ -5,6 +5,11 @@
 
 namespace tao {
 
+using Floats = AscendC::LocalTensor<float>;
+using Ints = AscendC::LocalTensor<int32_t>;
+using Bytes = AscendC::LocalTensor<uint8_t>;
+using Bits = AscendC::LocalTensor<uint8_t>;  // One for each lane.
+
 template <typename T, typename U>
 constexpr bool kIsSame = AscendC::IsSameType<T, U>::value;
 

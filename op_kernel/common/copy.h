@@ -2,8 +2,8 @@
 // The UB side starts on a block, and a copy in overwrites the rest of each row's last block.
 //
 // A chip without DataCopyPad moves only whole blocks, which adds two things (see whole_blocks.h):
-//   - A copy in is much faster if it may read on to the end of its last block. `readable` says how
-//     many elements from `src` on belong to the tensor.
+//   - A copy in is much faster if it may read on to the end of its last block. An Input knows how
+//     far that is; otherwise `readable` says how many elements from `src` on belong to the tensor.
 //   - A copy out is of what the vector pipe wrote, and may overwrite each row's last block in UB. A
 //     row of less than a block needs its cache line in GM to itself: no other core may write there.
 #pragma once
@@ -11,17 +11,11 @@
 #include "kernel_operator.h"
 
 #include "chips.h"
+#include "gm.h"
 #include "integers.h"
 #include "whole_blocks.h"
 
 namespace tao {
-
-template <typename T>
-__aicore__ inline AscendC::GlobalTensor<T> GlobalOf(GM_ADDR address) {
-  AscendC::GlobalTensor<T> tensor;
-  tensor.SetGlobalBuffer(reinterpret_cast<__gm__ T*>(address));
-  return tensor;
-}
 
 template <typename T>
 __aicore__ inline void CopyIn(const AscendC::LocalTensor<T>& dst,
@@ -41,18 +35,15 @@ __aicore__ inline void CopyOut(const AscendC::GlobalTensor<T>& dst,
   if constexpr (kChip.has_padded_copy) {
     AscendC::DataCopyPad(dst, src, AscendC::DataCopyExtParams(1, count * sizeof(T), 0, 0, 0));
   } else {
-    CopyOutByBlocks(dst, src, count);
+    BlockRowStorer<T>({1, static_cast<int32_t>(count), 0, 0}).Issue(dst, src);
   }
 }
 
-// Equally spaced rows, measured in elements. A pitch runs from the start of a row to the start of
-// the next, and is no less than the length.
-struct Rows {
-  int32_t count;  // at most kMaxBursts
-  int32_t length;
-  int64_t gm_pitch;
-  int32_t ub_pitch;  // whole blocks
-};
+template <typename T>
+__aicore__ inline void CopyIn(const AscendC::LocalTensor<T>& dst, const Input<T>& src,
+                              uint32_t count) {
+  CopyIn(dst, src.tensor(), count, src.readable());
+}
 
 namespace detail {
 
@@ -65,79 +56,87 @@ __aicore__ inline int64_t GmGap(const Rows& rows) {
 }
 
 template <typename T>
-__aicore__ inline uint32_t UbGap(const Rows& rows) {
-  return static_cast<uint32_t>(rows.ub_pitch - rows.length) / kPerBlock<T>;
+__aicore__ inline uint32_t UbGap(const Rows& rows, int32_t zeros_before = 0) {
+  return static_cast<uint32_t>(rows.ub_pitch - rows.length - zeros_before) / kPerBlock<T>;
 }
 
-// Whether plain DataCopy, which counts bursts and gaps in blocks, can step from row to row.
 template <typename T>
-__aicore__ inline bool StepsByBlocks(const Rows& rows) {
-  constexpr int64_t kMaxGapBlocks = 0xffff;
-  return rows.gm_pitch % kPerBlock<T> == 0 && rows.gm_pitch / kPerBlock<T> <= kMaxGapBlocks;
-}
+class PaddedRowLoader {
+ public:
+  __aicore__ inline PaddedRowLoader() {}
+  __aicore__ inline explicit PaddedRowLoader(const Rows& rows, int32_t zeros_before = 0,
+                                             bool zeros_follow = false)
+      : bursts_(rows.count, rows.length * sizeof(T), rows.count > 1 ? GmGap<T>(rows) : 0,
+                UbGap<T>(rows, zeros_before), 0),
+        // A row's last block is filled up with zeros only if the row has a pad.
+        pads_(true, zeros_before,
+              zeros_follow && static_cast<uint32_t>(zeros_before + rows.length) % kPerBlock<T> != 0,
+              T{}) {}
+
+  __aicore__ inline void Issue(const AscendC::LocalTensor<T>& dst, const Input<T>& src) const {
+    AscendC::DataCopyPad(dst, src.tensor(), bursts_, pads_);
+  }
+
+ private:
+  AscendC::DataCopyExtParams bursts_;
+  AscendC::DataCopyPadExtParams<T> pads_;
+};
+
+template <typename T>
+class PaddedRowStorer {
+ public:
+  __aicore__ inline explicit PaddedRowStorer(const Rows& rows)
+      : bursts_(rows.count, rows.length * sizeof(T), UbGap<T>(rows),
+                rows.count > 1 ? GmGap<T>(rows) : 0, 0) {}
+
+  __aicore__ inline void Issue(const AscendC::GlobalTensor<T>& dst,
+                               const AscendC::LocalTensor<T>& src) const {
+    AscendC::DataCopyPad(dst, src, bursts_);
+  }
+
+ private:
+  AscendC::DataCopyExtParams bursts_;
+};
 
 }  // namespace detail
+
+// Whether a RowLoader or a RowStorer can step from one of these rows to the next.
+template <typename T>
+__aicore__ inline bool CanStep(const Rows& rows) {
+  return !kChip.has_padded_copy || detail::GmGap<T>(rows) <= detail::kMaxGmGap;
+}
+
+// These work out the copies of some rows once, and Issue(dst, src) them between any two places.
+//
+// RowLoader(rows, zeros_before, zeros_follow) starts each row that many elements into its first
+// block, fewer than the block holds. Those become 0, and if `zeros_follow` so does the rest of its
+// last block. The 310P's vector pipe writes these zeros, so it waits for the copy.
+template <typename T>
+using RowLoader = Either<kChip.has_padded_copy, detail::PaddedRowLoader<T>, BlockRowLoader<T>>;
+template <typename T>
+using RowStorer = Either<kChip.has_padded_copy, detail::PaddedRowStorer<T>, BlockRowStorer<T>>;
+
+template <typename T>
+__aicore__ inline void CopyIn(const AscendC::LocalTensor<T>& dst, const Input<T>& src,
+                              const Rows& rows) {
+  if (CanStep<T>(rows)) return RowLoader<T>(rows).Issue(dst, src);
+  for (int32_t row = 0; row < rows.count; ++row) {
+    CopyIn(dst[row * rows.ub_pitch], src[row * rows.gm_pitch], rows.length);
+  }
+}
 
 template <typename T>
 __aicore__ inline void CopyIn(const AscendC::LocalTensor<T>& dst,
                               const AscendC::GlobalTensor<T>& src, const Rows& rows,
                               int64_t readable = 0) {
-  if constexpr (kChip.has_padded_copy) {
-    const int64_t gap = detail::GmGap<T>(rows);
-    if (gap <= detail::kMaxGmGap) {
-      const AscendC::DataCopyExtParams bursts(rows.count, rows.length * sizeof(T), gap,
-                                              detail::UbGap<T>(rows), 0);
-      AscendC::DataCopyPad(dst, src, bursts, AscendC::DataCopyPadExtParams<T>());
-      return;
-    }
-  } else {
-    const int32_t blocks = CeilDiv(rows.length, kPerBlock<T>);
-    if ((rows.count - 1) * rows.gm_pitch + blocks * kPerBlock<T> <= readable) {
-      if (detail::StepsByBlocks<T>(rows)) {
-        AscendC::DataCopy(
-            dst, src,
-            AscendC::DataCopyParams(rows.count, blocks, rows.gm_pitch / kPerBlock<T> - blocks,
-                                    detail::UbGap<T>(rows)));
-        return;
-      }
-      const AscendC::DataCopyParams burst(1, blocks, 0, 0);
-      for (int32_t row = 0; row < rows.count; ++row) {
-        AscendC::DataCopy(dst[row * rows.ub_pitch], src[row * rows.gm_pitch], burst);
-      }
-      return;
-    }
-  }
-  for (int32_t row = 0; row < rows.count; ++row) {
-    const int64_t offset = row * rows.gm_pitch;
-    CopyIn(dst[row * rows.ub_pitch], src[offset], rows.length, readable - offset);
-  }
+  const int64_t asked_for = (rows.count - 1) * rows.gm_pitch + rows.length;
+  CopyIn(dst, Input<T>(src, Larger(readable, asked_for)), rows);
 }
 
 template <typename T>
 __aicore__ inline void CopyOut(const AscendC::GlobalTensor<T>& dst,
                                const AscendC::LocalTensor<T>& src, const Rows& rows) {
-  if constexpr (kChip.has_padded_copy) {
-    const int64_t gap = detail::GmGap<T>(rows);
-    if (gap <= detail::kMaxGmGap) {
-      const AscendC::DataCopyExtParams bursts(rows.count, rows.length * sizeof(T),
-                                              detail::UbGap<T>(rows), gap, 0);
-      AscendC::DataCopyPad(dst, src, bursts);
-      return;
-    }
-  } else if (rows.length % kPerBlock<T> == 0) {
-    const int32_t blocks = rows.length / kPerBlock<T>;
-    if (detail::StepsByBlocks<T>(rows)) {
-      AscendC::DataCopy(dst, src,
-                        AscendC::DataCopyParams(rows.count, blocks, detail::UbGap<T>(rows),
-                                                rows.gm_pitch / kPerBlock<T> - blocks));
-      return;
-    }
-    const AscendC::DataCopyParams burst(1, blocks, 0, 0);
-    for (int32_t row = 0; row < rows.count; ++row) {
-      AscendC::DataCopy(dst[row * rows.gm_pitch], src[row * rows.ub_pitch], burst);
-    }
-    return;
-  }
+  if (CanStep<T>(rows)) return RowStorer<T>(rows).Issue(dst, src);
   for (int32_t row = 0; row < rows.count; ++row) {
     CopyOut(dst[row * rows.gm_pitch], src[row * rows.ub_pitch], rows.length);
   }

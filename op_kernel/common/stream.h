@@ -24,7 +24,7 @@ class TileStream {
   __aicore__ inline void Run(Kernel& kernel, const AscendC::GlobalTensor<T>& x,
                              const AscendC::GlobalTensor<T>& y, const Range& range) {
     for (int64_t start = range.begin, end = 0; start < range.end; start = end) {
-      end = CutBefore(start + tile_length_, range.end, LeastCopied(kChip, sizeof(T)));
+      end = CutBefore(start + tile_length_, range.end, kLeastCopied<T>);
       const int32_t length = end - start;
       AscendC::LocalTensor<T> input = inputs_.template AllocTensor<T>();
       CopyIn(input, x[start], length);

@@ -3,11 +3,13 @@
 
 #include <cstdint>
 
-#include "../sampling/sampling_tiling.h"
+#include "../common/element.h"
+
+constexpr tao::Needs kBatchSumNeeds = tao::kNoNeeds;
 
 struct BatchSumTiling {
   int64_t batch;   // 0 or more.
   int64_t length;  // Of the sum, and of each term.
-  tao::sampling::Element term;
-  tao::sampling::Element sum;
+  tao::Element term;
+  tao::Element sum;
 };

@@ -2,7 +2,10 @@
 
 #include <cstdint>
 
+#include "../common/chips.h"
 #include "../common/ub_budget.h"
+
+constexpr tao::Needs kRearrangeNeeds = tao::kNoNeeds;
 
 constexpr int32_t kRearrangeMaxRank = 8;
 

@@ -2,7 +2,10 @@
 
 #include <cstdint>
 
+#include "../common/chips.h"
 #include "../common/ub_budget.h"
+
+constexpr tao::Needs kRotateNeeds = tao::kPaddedCopy;
 
 // The input is (outer, height, mid, width) pixels, and the plane of height and width is given a
 // quarter turn. An image is one entry of the outer dim.

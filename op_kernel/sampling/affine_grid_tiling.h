@@ -10,6 +10,7 @@ struct AffineGridTiling {
     int64_t size;
     int64_t tile_count;
     int32_t tile_size;
+    int32_t least;  // The last tile takes from the one before it, to be at least so long.
     // Pixel i is at (2i + 1 - size) times their sum. `coarse` has so few digits that its product is
     // exact, which puts an aligned corner at exactly 1.
     float coarse;
@@ -23,10 +24,13 @@ struct AffineGridTiling {
   Axis axes[tao::sampling::kMaxRank];
   int32_t rank;
   int32_t lanes;  // Of a tile, with one for each component of each point; whole patterns.
-  tao::sampling::Element element;
+  tao::Element element;
 };
 
 namespace tao::affine_grid {
+
+constexpr Needs kNeeds = kNoNeeds;
+constexpr Needs kBackwardNeeds = kPaddedCopy | kCoreBarrier;
 
 // So many lanes hold whole blocks, and whole points of 2 or 3 components.
 constexpr int32_t kPatternLanes = 48;
@@ -41,7 +45,7 @@ struct Buffers : sampling::LaneBudget {
         steps(InStep(tiling.rank * pitch * sizeof(float))),
         coordinates(InStep(tiling.rank * pitch * sizeof(float))),
         scratch(InStep(2 * pitch * sizeof(float))),
-        tiles(InStep(pitch * sampling::BytesOf(tiling.element), kDoubleBuffered)),
+        tiles(InStep(pitch * BytesOf(tiling.element), kDoubleBuffered)),
         patterns(InStep(2 * kMostTerms * kPatternLanes * sizeof(float))),
         theta(InStep(kThetaLanes * sizeof(float))) {}
   int32_t pitch;

@@ -8,14 +8,6 @@ namespace tao::sampling {
 
 constexpr int32_t kFloatBytes = sizeof(float);
 
-TAO_HOST_DEVICE constexpr bool IsByte(Element element) {
-  return element == Element::kInt8 || element == Element::kUint8;
-}
-
-TAO_HOST_DEVICE constexpr int32_t BytesOf(Element element) {
-  return element == Element::kFloat ? 4 : IsByte(element) ? 1 : 2;
-}
-
 TAO_HOST_DEVICE bool HasPaddingLanes(const Tiles& tiles) {
   return tiles.size[0] * tiles.size[1] * tiles.size[2] != tiles.lanes;
 }

@@ -37,32 +37,29 @@ struct Strides {
 // The DMA instructions for a box within the image: one for each slice, with a burst for each row.
 template <int32_t kRank>
 struct Copies {
-  AscendC::DataCopyExtParams bursts;
-  AscendC::DataCopyPadExtParams<uint8_t> pads;
+  RowLoader<uint8_t> rows;
   int64_t from;  // All in bytes.
   int32_t to;
   int32_t slices;  // 0 if there is nothing to copy.
   int64_t gm_slice_pitch;
   int32_t ub_slice_pitch;
 
-  __aicore__ inline void Issue(const Bytes& slot,
-                               const AscendC::GlobalTensor<uint8_t>& plane) const {
+  __aicore__ inline void Issue(const Bytes& slot, const Input<uint8_t>& plane) const {
     if (slices == 0) return;
     Bytes dst = slot[to];
-    AscendC::GlobalTensor<uint8_t> src = plane[from];
-    AscendC::DataCopyPad(dst, src, bursts, pads);
+    Input<uint8_t> src = plane[from];
+    rows.Issue(dst, src);
     for (int32_t left = kRank == 3 ? slices - 1 : 0; left > 0; --left) {
       dst = dst[ub_slice_pitch];
       src = src[gm_slice_pitch];
-      AscendC::DataCopyPad(dst, src, bursts, pads);
+      rows.Issue(dst, src);
     }
   }
 
   // The same between other addresses, without a loop.
   template <int32_t kSlices>
-  __aicore__ inline void IssueAt(const Bytes& dst,
-                                 const AscendC::GlobalTensor<uint8_t>& src) const {
-    AscendC::DataCopyPad(dst, src, bursts, pads);
+  __aicore__ inline void IssueAt(const Bytes& dst, const Input<uint8_t>& src) const {
+    rows.Issue(dst, src);
     if constexpr (kRank == 3 && kSlices > 1) {
       IssueAt<kSlices - 1>(dst[ub_slice_pitch], src[gm_slice_pitch]);
     }
@@ -74,9 +71,10 @@ struct Copies {
 template <int32_t kRank>
 class Image {
  public:
-  __aicore__ inline Image(const Geometry& geometry, GM_ADDR planes, int32_t pixel_bytes)
+  __aicore__ inline Image(const Geometry& geometry, GM_ADDR planes, int64_t planes_per_image,
+                          int32_t pixel_bytes)
       : geometry_(geometry),
-        planes_(GlobalOf<uint8_t>(planes)),
+        planes_(planes, geometry.batch * planes_per_image * geometry.pixels * pixel_bytes),
         pixel_bytes_(pixel_bytes),
         is_packed_(pixel_bytes >= kBlockBytes),
         row_bytes_(geometry.axes[0].size * pixel_bytes),
@@ -129,7 +127,7 @@ class Image {
     return patch;
   }
 
-  __aicore__ inline AscendC::GlobalTensor<uint8_t> Plane(int64_t plane) const {
+  __aicore__ inline Input<uint8_t> Plane(int64_t plane) const {
     return planes_[plane * plane_bytes_];
   }
 
@@ -158,7 +156,7 @@ class Image {
     return CopiesOf(start, pixel * pixel_bytes_, inside, strides, inside[0] < box.extent[0]);
   }
 
-  __aicore__ inline void LoadBox(const Bytes& slot, const AscendC::GlobalTensor<uint8_t>& plane,
+  __aicore__ inline void LoadBox(const Bytes& slot, const Input<uint8_t>& plane,
                                  const Box<kRank>& box, const Strides<kRank>& strides) const {
     for (Run x = FirstRun(box, 0); x.length > 0; x = NextRun(box, 0, x)) {
       for (Run y = FirstRun(box, 1); y.length > 0; y = NextRun(box, 1, y)) {
@@ -179,7 +177,7 @@ class Image {
   }
 
   // For a point that may have taps outside the image.
-  __aicore__ inline void LoadPatch(const Bytes& slot, const AscendC::GlobalTensor<uint8_t>& plane,
+  __aicore__ inline void LoadPatch(const Bytes& slot, const Input<uint8_t>& plane,
                                    const Points<kRank>& points, Stray stray,
                                    const Strides<kRank>& strides) const {
     if (geometry_.zero_outside && has_short_rows_) {
@@ -226,22 +224,18 @@ class Image {
     return patch;
   }
 
-  // A row starts on a block, and its last block is filled up: with zeros only if it has a pad.
   __aicore__ inline Copies<kRank> CopiesOf(int32_t start, int64_t from,
                                            const int32_t (&size)[kMaxRank],
                                            const Strides<kRank>& strides, bool zeros_follow) const {
     const int32_t length = size[0] * pixel_bytes_;
     const uint32_t left_pad = static_cast<uint32_t>(start) % kBlockBytes;
-    const uint32_t occupied = left_pad + length;
-    const int32_t right_pad = zeros_follow && occupied % kBlockBytes != 0 ? 1 : 0;
-    return {AscendC::DataCopyExtParams(size[1], length, size[1] > 1 ? row_bytes_ - length : 0,
-                                       (strides.along[1] - occupied) / kBlockBytes, 0),
-            AscendC::DataCopyPadExtParams<uint8_t>(true, left_pad, right_pad, 0),
-            from,
-            static_cast<int32_t>(start - left_pad),
-            size[2],
-            slice_bytes_,
-            strides.along[kRank - 1]};
+    return {
+        RowLoader<uint8_t>({size[1], length, row_bytes_, strides.along[1]}, left_pad, zeros_follow),
+        from,
+        static_cast<int32_t>(start - left_pad),
+        size[2],
+        slice_bytes_,
+        strides.along[kRank - 1]};
   }
 
   __aicore__ inline Run FirstRun(const Box<kRank>& box, int32_t axis) const {
@@ -274,7 +268,7 @@ class Image {
                                        Lanes lanes) const {
     constexpr int32_t kAtOnce = 4;
     const Copies<kRank> inner = InnerPatch(patch_strides_);
-    const AscendC::GlobalTensor<uint8_t> plane = Plane(plane_number);
+    const Input<uint8_t> plane = Plane(plane_number);
     const int64_t pixel_bytes = pixel_bytes_;
     const int32_t patch_bytes = patch_bytes_;
     const int32_t lost = geometry_.has_32_bit_addresses ? -kTaps : -2;
@@ -301,7 +295,7 @@ class Image {
   }
 
   const Geometry& geometry_;
-  const AscendC::GlobalTensor<uint8_t> planes_;
+  const Input<uint8_t> planes_;
   const int32_t pixel_bytes_;
   const bool is_packed_;
   const int64_t row_bytes_;

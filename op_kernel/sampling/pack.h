@@ -4,7 +4,6 @@
 
 #include "kernel_operator.h"
 
-#include "pixel.h"
 #include "transpose.h"
 
 namespace tao::sampling {

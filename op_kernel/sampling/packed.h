@@ -18,7 +18,7 @@ class PackedFetcher {
         packed_(packed),
         points_(points),
         buffers_(geometry, packed),
-        image_(geometry, copy, packed.group_channels * kFloatBytes),
+        image_(geometry, copy, packed.group_count, packed.group_channels * kFloatBytes),
         addresses_(Reserve<int32_t>(pipe, buffers_.addresses)),
         arena_(Reserve<uint8_t>(pipe, buffers_.arena)) {}
 

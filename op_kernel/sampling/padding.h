@@ -92,8 +92,8 @@ struct AxisPadder {
   }
 
   __aicore__ inline void SplitOffCells() const {
-    if (geometry.taps == 1) return AscendC::Cast(cells, x, AscendC::RoundMode::CAST_RINT, count);
-    AscendC::Cast(cells, x, AscendC::RoundMode::CAST_FLOOR, count);
+    if (geometry.taps == 1) return Round(cells, x, scratch[0], count);
+    Floor(cells, x, scratch[0], count);
     AscendC::Sub(x, x, cells, count);
     if (geometry.taps == 4) AscendC::Adds(cells, cells, -1.0f, count);
   }
@@ -102,8 +102,8 @@ struct AxisPadder {
   __aicore__ inline void DropPeriods(const Floats& values) const {
     AscendC::Adds(scratch[0], values, -axis.centre, count);
     AscendC::Muls(scratch[0], scratch[0], axis.inverse_period, count);
-    AscendC::Cast(scratch[1], scratch[0], AscendC::RoundMode::CAST_RINT, count);
-    AscendC::Axpy(values, scratch[1], -axis.period, count);
+    Round(scratch[0], scratch[0], scratch[1], count);
+    AscendC::Axpy(values, scratch[0], -axis.period, count);
   }
 
   // Turns the values that are below the centre about it. If `marks`, the rest get their bit set.

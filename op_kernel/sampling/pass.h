@@ -43,7 +43,7 @@ __aicore__ inline bool PointsAreScattered(PlanarFetcher<kRank>& fetcher, Pass& p
   votes.SetValue(0, own_cycles);
   Await<AscendC::HardEvent::S_MTE3>();
   CopyOut(shared[core], votes, 1);
-  AscendC::SyncAll();
+  AwaitAllCores();
   CopyIn(votes, shared, cores);
   Await<AscendC::HardEvent::MTE2_S>();
   int64_t cycles = 0;
@@ -73,7 +73,7 @@ __aicore__ inline void RunPass(AscendC::TPipe& pipe, const Geometry& geometry,
   const Packed& packed = fetching.packed;
   GM_ADDR copy = workspace + packed.offset;
   Packer(pipe, geometry, packed, input, copy).Run();
-  AscendC::SyncAll();
+  AwaitAllCores();
   pipe.Reset();
   Points<kRank> points(pipe, geometry, packed.tiles, locations);
   PackedPass pass(pipe, points, arguments);

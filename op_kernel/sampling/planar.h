@@ -40,7 +40,7 @@ class PlanarFetcher {
         planar_(planar),
         points_(points),
         buffers_(geometry, planar),
-        image_(geometry, input, BytesOf(geometry.pixel)),
+        image_(geometry, input, geometry.channels, BytesOf(geometry.pixel)),
         widening_(IsByte(geometry.pixel) ? 2 : 1),
         offsets_(ReserveArrays(pipe, buffers_.offsets, planar.tiles)),
         arena_(Reserve<uint8_t>(pipe, buffers_.arena)),
@@ -209,7 +209,7 @@ class PlanarFetcher {
 
   __aicore__ inline void LoadPart(const Bytes& slot, int64_t plane_number,
                                   const Part<kRank>& part) const {
-    const AscendC::GlobalTensor<uint8_t> plane = image_.Plane(plane_number);
+    const Input<uint8_t> plane = image_.Plane(plane_number);
     for (int32_t index = 0; index < part.box_count; ++index) {
       if (image_.IsPlain(part.boxes[index])) {
         box_copies_[index].Issue(slot, plane);

@@ -3,7 +3,7 @@
 
 #include "kernel_operator.h"
 
-#include "pixel.h"
+#include "tile.h"
 
 namespace tao::sampling {
 
@@ -30,7 +30,10 @@ class PositionReader {
         offsets_(Reserve<int32_t>(pipe, buffers.offsets)),
         places_(ReserveArrays(pipe, buffers.places, tiles)) {
     Reserve(pipe, loaded_, buffers.loaded);
-    if (geometry.has_points) points_ = GlobalOf<uint8_t>(locations.points);
+    if (geometry.has_points) {
+      const int64_t sets = geometry.shares_points ? 1 : geometry.batch;
+      points_ = {locations.points, sets * kRank * geometry.points * element_bytes_};
+    }
     if (geometry.matrix_rows > 0) matrix_ = GlobalOf<float>(locations.matrix);
     for (int32_t term = 0; term <= kRank; ++term) {
       extents_[term] = term < kRank ? FloatOf(tiles.grid_size[term]) : 1.0f;
@@ -187,7 +190,7 @@ class PositionReader {
   const Ints offsets_;   // Of each lane's point in `loaded_`.
   const Arrays places_;  // Of each lane in the tile, along each axis.
   AscendC::TQue<AscendC::TPosition::VECIN, 1> loaded_;
-  AscendC::GlobalTensor<uint8_t> points_;
+  Input<uint8_t> points_;
   AscendC::GlobalTensor<float> matrix_;
   int64_t matrix_image_ = -1;
   float extents_[kRank + 1];  // The most that each term of a row is multiplied by.

@@ -7,6 +7,8 @@
 
 namespace tao::sampling {
 
+constexpr Needs kSamplingBackwardNeeds = kPaddedCopy | kCoreBarrier | kEveryCast;
+
 // Room for the gradient of the largest matrix, of which each tile writes its share.
 constexpr int32_t kMatrixFloats = (kMaxRank + 1) * (kMaxRank + 1);
 

@@ -3,9 +3,12 @@
 
 #include <cstdint>
 
+#include "../common/element.h"
 #include "csrc/shared/sampling.h"
 
 namespace tao::sampling {
+
+constexpr Needs kSamplingNeeds = kPaddedCopy | kCoreBarrier;
 
 constexpr int32_t kMaxRank = 3;
 
@@ -27,10 +30,6 @@ constexpr int32_t kBurstCycles = 8;
 constexpr int32_t kLatencyCycles = 180;
 constexpr int32_t kL2BytesPerCycle = 58;
 constexpr int32_t kBlendedPerCycle = 4;  // Taps that are gathered, weighed and added.
-
-// How a tensor holds its numbers. Each converts to float32 and back without loss, and kFloat is not
-// converted at all, so the nearest filter moves any other dtype as the one of its size.
-enum class Element : int32_t { kFloat, kHalf, kBfloat16, kInt16, kUint16, kInt8, kUint8 };
 
 enum Packing : int32_t { kNever, kAlways, kIfPointsAreScattered };
 

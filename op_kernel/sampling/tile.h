@@ -7,14 +7,10 @@
 #include "../common/convert.h"
 #include "../common/copy.h"
 #include "../common/cores.h"
+#include "../common/element_casts.h"
 #include "buffers.h"
 
 namespace tao::sampling {
-
-using Floats = AscendC::LocalTensor<float>;
-using Ints = AscendC::LocalTensor<int32_t>;
-using Bytes = AscendC::LocalTensor<uint8_t>;
-using Bits = AscendC::LocalTensor<uint8_t>;  // One for each lane.
 
 constexpr float kInfinity = __builtin_huge_valf();
 
@@ -156,26 +152,18 @@ class Runs {
 
 // Copies the same rows of the tile's first slices, in or out. Unlike a loop over CopyIn or CopyOut,
 // it works out their bursts only once.
-template <bool kIn>
-__aicore__ inline void CopySlices(Bytes ub, AscendC::GlobalTensor<uint8_t> gm, const Rows& rows,
-                                  int32_t slices, const Tiles& tiles) {
+template <bool kIn, typename Gm>
+__aicore__ inline void CopySlices(Bytes ub, Gm gm, const Rows& rows, int32_t slices,
+                                  const Tiles& tiles) {
   const int64_t gm_pitch = tiles.grid_size[1] * rows.gm_pitch;
   const int32_t ub_pitch = tiles.size[1] * rows.ub_pitch;
-  const int64_t gm_gap = detail::GmGap<uint8_t>(rows);
-  const uint32_t ub_gap = detail::UbGap<uint8_t>(rows);
-  const AscendC::DataCopyExtParams bursts(rows.count, rows.length, kIn ? gm_gap : ub_gap,
-                                          kIn ? ub_gap : gm_gap, 0);
+  const Either<kIn, RowLoader<uint8_t>, RowStorer<uint8_t>> copier(rows);
+  const bool can_step = CanStep<uint8_t>(rows);
   for (; slices > 0; --slices, ub = ub[ub_pitch], gm = gm[gm_pitch]) {
     if constexpr (kIn) {
-      if (gm_gap > detail::kMaxGmGap) {
-        CopyIn(ub, gm, rows);
-      } else {
-        AscendC::DataCopyPad(ub, gm, bursts, AscendC::DataCopyPadExtParams<uint8_t>());
-      }
-    } else if (gm_gap > detail::kMaxGmGap) {
-      CopyOut(gm, ub, rows);
+      can_step ? copier.Issue(ub, gm) : CopyIn(ub, gm, rows);
     } else {
-      AscendC::DataCopyPad(gm, ub, bursts);
+      can_step ? copier.Issue(gm, ub) : CopyOut(gm, ub, rows);
     }
   }
 }
@@ -214,7 +202,7 @@ __aicore__ inline void FillLaneCoordinates(const Arrays& coordinates, const Floa
       const float radix = static_cast<float>(axis == 0 ? tiles.row_lanes : tiles.size[axis]);
       AscendC::Adds(spare, index, 0.5f, count);  // Keeps the inexact quotient off whole numbers.
       AscendC::Muls(spare, spare, 1.0f / radix, count);
-      AscendC::Cast(coordinates[axis + 1], spare, AscendC::RoundMode::CAST_FLOOR, count);
+      Floor(coordinates[axis + 1], spare, count);
       AscendC::Axpy(index, coordinates[axis + 1], -radix, count);
     }
     AscendC::Mins(index, index, static_cast<float>(tiles.size[axis] - 1), count);

@@ -2,7 +2,10 @@
 
 #include <cstdint>
 
+#include "../common/chips.h"
 #include "../common/ub_budget.h"
+
+constexpr tao::Needs kThresholdNeeds = tao::kNoNeeds;  // Its gradient's too.
 
 // y = comparison(x, threshold) ? first : second. The constants are bits of x's type.
 struct ThresholdRuleData {

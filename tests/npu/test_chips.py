@@ -12,11 +12,13 @@ from torch_ascend_ops import _selftest
 pytestmark = pytest.mark.skipif("ASCEND_SIM_ROOT" not in os.environ, reason="needs the simulator")
 CHIP = os.environ.get("ASCEND_SIM_CHIP", "910b")
 ON_THE_310P = ("threshold", "rotate", "background_replace")
+FORWARD_ON_THE_310P = ("affine_grid",)
 
 
 def test_the_ops_that_have_kernels_for_the_chip_say_so():
     for name, served in torch.ops.torch_ascend_ops._kernels_on(torch.device("npu")).items():
-        assert served == {"310p": name.split()[0] in ON_THE_310P, "910a": False}.get(CHIP, True)
+        on_the_310p = name.split()[0] in ON_THE_310P or name in FORWARD_ON_THE_310P
+        assert served == {"310p": on_the_310p, "910a": False}.get(CHIP, True)
 
 
 @pytest.mark.parametrize("sample", _selftest.samples(), ids=lambda sample: sample.label)

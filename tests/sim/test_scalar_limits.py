@@ -75,11 +75,16 @@ def test_our_kernels_keep_to_the_limits(kernel, defines):
     assert scalar_limits.violations(kernel, [ROOT], defines) == []
 
 
+def test_a_kernel_does_not_build_for_an_unknown_chip():
+    with pytest.raises(build.CompileError, match="does not know this chip"):
+        build.run_compiler("-E", "-D__CCE_AICORE__=100", ROOT / "op_kernel/common/chips.h")
+
+
 @pytest.mark.parametrize("kernel", sorted(ROOT.glob("op_kernel/*.cpp")), ids=lambda path: path.stem)
 def test_the_device_compiler_is_made_to_inline_our_kernels(kernel, tmp_path):
     # An empty API, since CANN 9.1's leaves `inline` as it is.
     (tmp_path / "kernel_operator.h").touch()
-    flags = "-E", "-D__CCE__", "-D__CCE_AICORE__", f"-I{tmp_path}", f"-I{ROOT}"
+    flags = "-E", "-D__CCE__", "-D__CCE_AICORE__=220", f"-I{tmp_path}", f"-I{ROOT}"
     build.run_compiler(*flags, kernel, "-o", tmp_path / "text")
     text = (tmp_path / "text").read_text()
     qualifiers = re.findall(r"__aicore__ (?:static )?(?!void tao_)(\S+ \S+)", text)

@@ -20,6 +20,9 @@ void CheckPlan(const Problem& problem, const Platform& platform) {
     EXPECT(axis.tile_count == CeilDiv(axis.size, axis.tile_size));
     EXPECT(tiles == 1 || axis.tile_size == 1);  // Or the tile would not be contiguous.
     EXPECT(std::abs((double{axis.coarse} + axis.fine) * axis.size - 1) < 1e-10);
+    EXPECT(axis.tile_count == 1 || axis.tile_size >= 2 * axis.least - 1);
+    EXPECT(blocks == 1 || axis.tile_count == 1 ||
+           lanes * axis.least >= LeastCopied(platform.chip, sizeof(float)));
     lanes *= axis.tile_size;
     tiles *= axis.tile_count;
   }
@@ -36,10 +39,10 @@ int main() {
   const sampling::Extents sizes[] = {{1, 1, 1},       {2208, 3, 1},    {2209, 3, 1},
                                      {1, 70001, 1},   {1917, 1083, 1}, {5L << 31, 2, 1},
                                      {223, 191, 161}, {1472, 5, 3},    {3, 5, 100003}};
-  for (const Platform& platform : kPlatforms) {
+  for (const Platform& platform : PlatformsThatMeet(kNeeds)) {
     for (const int64_t batch : {1, 7, 100000}) {
       for (const sampling::Extents& size : sizes) {
-        CheckPlan({size[2] > 1 ? 3 : 2, batch, size, sampling::Element::kFloat, false}, platform);
+        CheckPlan({size[2] > 1 ? 3 : 2, batch, size, Element::kFloat, false}, platform);
       }
     }
   }

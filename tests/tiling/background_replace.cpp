@@ -10,7 +10,7 @@ using Shape = std::vector<int64_t>;
 
 // The pass that sums the terms of `sums`, beside both gradients of the frames.
 void ExpectBackward(const Shape& frames, const Shape& sums, const Platform& platform) {
-  const BlendInput whole{frames, BlendElement::kFloat}, summed{sums, BlendElement::kFloat};
+  const BlendInput whole{frames, Element::kFloat}, summed{sums, Element::kFloat};
   const BackgroundReplaceBackwardProblem problem{
       whole, whole, whole, summed, whole, summed, 5, SummedTerm::kMask, true, true};
   const auto [tiling, blocks] = PlanBackgroundReplaceBackward(problem, platform);
@@ -28,9 +28,9 @@ void ExpectBackward(const Shape& frames, const Shape& sums, const Platform& plat
 }
 
 BackgroundReplaceTiling Checked(const Shape& background, const Shape& source, const Shape& mask,
-                                BlendElement element, const Platform& platform) {
+                                Element element, const Platform& platform) {
   const auto [tiling, blocks] = PlanBackgroundReplace(
-      {{background, element}, {source, element}, {mask, BlendElement::kFloat}}, platform);
+      {{background, element}, {source, element}, {mask, Element::kFloat}}, platform);
   int64_t elements = 1;
   for (const int64_t size : source) elements *= size;
   EXPECT(tiling.tiles.planes * tiling.tiles.pixels * tiling.tiles.channels == elements);
@@ -45,13 +45,13 @@ BackgroundReplaceTiling Checked(const Shape& background, const Shape& source, co
          tiling.tiles.tile_pixels % kBlendPixelGroup == 0);
   EXPECT(BackgroundReplaceBuffers(tiling).bytes() <= platform.ub_bytes);
   EXPECT(tiling.source.form == BlendForm::kDense);
-  if (element == BlendElement::kFloat) {
+  if (element == Element::kFloat) {
     for (const Shape& sums : {background, mask}) ExpectBackward(source, sums, platform);
   }
   return tiling;
 }
 
-void ExpectPlanar(int64_t frames, int64_t pixels, BlendElement element, const Platform& platform) {
+void ExpectPlanar(int64_t frames, int64_t pixels, Element element, const Platform& platform) {
   const BackgroundReplaceTiling tiling =
       Checked({1, 3, 1}, {frames, 3, pixels}, {frames, 1, pixels}, element, platform);
   EXPECT(tiling.tiles.channels == 1 && tiling.tiles.plane_rank == 2);
@@ -62,7 +62,7 @@ void ExpectPlanar(int64_t frames, int64_t pixels, BlendElement element, const Pl
   EXPECT(tiling.mask.plane_strides[0] == 0 && tiling.mask.plane_strides[1] == pixels);
 }
 
-void ExpectInterleaved(int64_t pixels, int64_t channels, BlendElement element,
+void ExpectInterleaved(int64_t pixels, int64_t channels, Element element,
                        const Platform& platform) {
   const Shape frames{2, pixels, channels};
   const BackgroundReplaceTiling still =
@@ -82,9 +82,8 @@ void ExpectInterleaved(int64_t pixels, int64_t channels, BlendElement element,
 
 int main() {
   constexpr int64_t kHuge = (int64_t{1} << 32) + 5;
-  for (const Platform& platform : kPlatformsOfEveryChip) {
-    for (const BlendElement element :
-         {BlendElement::kUint8, BlendElement::kHalf, BlendElement::kFloat}) {
+  for (const Platform& platform : PlatformsThatMeet(kBlendNeeds)) {
+    for (const Element element : {Element::kUint8, Element::kHalf, Element::kFloat}) {
       Checked({1}, {1}, {1}, element, platform);
       Checked({kHuge}, {kHuge}, {kHuge}, element, platform);
       ExpectPlanar(kHuge, 513, element, platform);

@@ -3,6 +3,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <vector>
 
 #include "op_host/common/platform.h"
 
@@ -17,9 +18,18 @@
 
 namespace tao {
 
-constexpr int32_t kUbBytes = 184 * 1024;
-constexpr Platform kPlatforms[] = {{1, kUbBytes}, {40, kUbBytes}, {48, kUbBytes}};
-constexpr Platform kPlatformsOfEveryChip[] = {
-    {1, kUbBytes}, PlatformOf(kAtlasA2), PlatformOf(kAscend310P), PlatformOf(kAscend950)};
+constexpr int32_t kUbBytes = kAtlasA2.ub_bytes;
+
+// Every chip that meets an op's needs: with its usual cores, a smaller model's, and one.
+inline std::vector<Platform> PlatformsThatMeet(Needs needs) {
+  std::vector<Platform> platforms;
+  for (const Chip& chip : {kAtlasA2, kAscend310P, kAscend950}) {
+    if (!Meets(chip, needs)) continue;
+    for (const int32_t cores : {chip.core_count, chip.core_count * 5 / 6, 1}) {
+      platforms.push_back({cores, chip.ub_bytes, chip});
+    }
+  }
+  return platforms;
+}
 
 }  // namespace tao

@@ -5,7 +5,7 @@
 
 int main() {
   using namespace tao;
-  for (const Platform& platform : kPlatforms) {
+  for (const Platform& platform : PlatformsThatMeet(kPointsInBoxesNeeds)) {
     for (const int64_t scenes : {1, 3, 47, 100000}) {
       for (const int64_t points : {1LL, 129LL, 16384LL, 166768LL, 1LL << 33}) {
         const PointsInBoxesPlan plan =

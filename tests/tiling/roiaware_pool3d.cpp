@@ -9,8 +9,8 @@ using namespace tao;
 using namespace tao::roiaware;
 
 constexpr int64_t kMaxInt32 = std::numeric_limits<int32_t>::max();
-constexpr RoiawarePool3dProblem kSweep{113, 166768, 16,    kFloat32, {14, 14, 14},
-                                       128, false,  false, false};
+constexpr RoiawarePool3dProblem kSweep{113,   166768, 16,   Element::kFloat, {14, 14, 14}, 128,
+                                       false, false,  false};
 constexpr Platform kChip{48, kUbBytes};
 
 void TilesCoverThePointsAndKeepCoresBusy(const Platform& platform) {
@@ -60,8 +60,8 @@ void KeysAreAPermutationOfTheVoxels() {
 
 void SizesAbove32BitsSurvive() {
   constexpr int64_t kHuge = (int64_t{1} << 32) + 5;
-  const RoiawarePool3dProblem problem{kHuge, 10,    kHuge, kHalf, {2048, 2048, 1025},
-                                      kHuge, false, false, true};
+  const RoiawarePool3dProblem problem{
+      kHuge, 10, kHuge, Element::kHalf, {2048, 2048, 1025}, kHuge, false, false, true};
   EXPECT(FitsInt32(problem));
   const RoiawarePool3dTiling tiling = PlanRoiawarePool3d(problem, kChip).tiling;
   EXPECT(tiling.boxes == kHuge && tiling.channels == kHuge && tiling.max_pts_per_voxel == kHuge);
@@ -74,7 +74,7 @@ void SizesAbove32BitsSurvive() {
   EXPECT(!FitsInt32(long_axis));
 }
 
-void RowsAreWholeBlocksAndHaveSlots(FeatureType type, bool average, bool backward) {
+void RowsAreWholeBlocksAndHaveSlots(Element type, bool average, bool backward) {
   RoiawarePool3dProblem problem = kSweep;
   problem.feature_type = type;
   problem.average = average;
@@ -94,11 +94,12 @@ void RowsAreWholeBlocksAndHaveSlots(FeatureType type, bool average, bool backwar
 }  // namespace
 
 int main() {
-  for (const Platform& platform : kPlatforms) TilesCoverThePointsAndKeepCoresBusy(platform);
+  for (const Platform& platform : PlatformsThatMeet(kNeeds))
+    TilesCoverThePointsAndKeepCoresBusy(platform);
   WorkspaceDoesNotGrowWithBoxesOrVoxels();
   KeysAreAPermutationOfTheVoxels();
   SizesAbove32BitsSurvive();
-  for (const FeatureType type : {kFloat32, kHalf}) {
+  for (const Element type : {Element::kFloat, Element::kHalf}) {
     for (const bool average : {false, true}) {
       for (const bool backward : {false, true})
         RowsAreWholeBlocksAndHaveSlots(type, average, backward);

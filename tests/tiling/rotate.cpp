@@ -40,7 +40,8 @@ void ExpectValidTransposition(const RotateShape& shape, const Platform& platform
 // goes to the bottom right.
 void ExpectOffsetsOf64Bits() {
   constexpr int64_t kSide = 1 << 16;
-  const RotateTiling tiling = PlanRotate({1, kSide, 1, kSide, 2, true}, kPlatforms[2]).tiling;
+  const RotateTiling tiling =
+      PlanRotate({1, kSide, 1, kSide, 2, true}, PlatformOf(kAtlasA2)).tiling;
   const RotateTiles tiles(tiling);
   const RotateTile first = tiles[0];
   const RotateTile last = tiles[tiles.count() - 1];
@@ -86,7 +87,7 @@ RearrangePlan CheckedTurn(int64_t images, int64_t height, int64_t width, int64_t
 }  // namespace
 
 int main() {
-  for (const Platform& platform : kPlatformsOfEveryChip) {
+  for (const Platform& platform : PlatformsThatMeet(kRearrangeNeeds)) {
     for (const int32_t pixel : {1, 2, 4}) {
       for (const bool clockwise : {false, true}) {
         ExpectValidTransposition({3, 33, 2, 17, pixel, clockwise}, platform);

@@ -139,7 +139,7 @@ void CheckLists() {
 }  // namespace
 
 int main() {
-  for (const Platform& platform : kPlatforms) {
+  for (const Platform& platform : PlatformsThatMeet(kSamplingNeeds)) {
     CheckSizes(platform);
     CheckVariants(platform);
   }

@@ -126,7 +126,7 @@ void CheckWorkspace() {
 }  // namespace
 
 int main() {
-  for (const Platform& platform : kPlatforms) {
+  for (const Platform& platform : PlatformsThatMeet(kSamplingBackwardNeeds)) {
     CheckSizes(platform);
     CheckVariants(platform);
   }

@@ -26,7 +26,7 @@ void ExpectValid(const Plan& plan, int64_t count, int32_t element_bytes, const P
 }  // namespace
 
 int main() {
-  for (const Platform& platform : kPlatformsOfEveryChip) {
+  for (const Platform& platform : PlatformsThatMeet(kThresholdNeeds)) {
     for (const int32_t bytes : {1, 2, 4}) {
       for (const int64_t count : {1L, 513L, 1L << 20, (1L << 31) + 1, (1L << 36) + 7}) {
         ExpectValid<ThresholdBuffers>(PlanThreshold(count, bytes, {}, platform), count, bytes,

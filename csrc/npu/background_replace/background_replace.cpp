@@ -16,14 +16,14 @@ void background_replace(const at::Tensor& background, const at::Tensor& source,
                               output.flatten(0, 1));
   }
   at::Tensor weights = as_contiguous(unexpanded(mask));
-  if (!has_arithmetic_on_any_chip_for(problem_of(mask))) weights = weights.to(at::kFloat);
+  if (!computes<kBlendNeeds>(problem_of(mask))) weights = weights.to(at::kFloat);
   launch("aclnnTaoBackgroundReplace", as_contiguous(unexpanded(background)), as_contiguous(source),
          bytes_of(weights), element_of(weights.scalar_type()), mask_scale_of(mask.scalar_type()),
          output);
 }
 
 const SlotFiller filler(background_replace_slot, at::kPrivateUse1, background_replace,
-                        has_arithmetic_on_any_chip_for);
+                        computes<kBlendNeeds>);
 
 }  // namespace
 }  // namespace torch_ascend_ops::npu

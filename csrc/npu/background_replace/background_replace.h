@@ -1,20 +1,14 @@
-// How the blend's kernels are told the dtype of a tensor that they get as bytes.
+// How the blend's kernels are told the range of a mask.
 #pragma once
 
 #include <c10/core/ScalarType.h>
 
 #include <limits>
 
+#include "csrc/npu/core/element.h"
 #include "op_kernel/background_replace/background_replace_tiling.h"
 
 namespace torch_ascend_ops::npu {
-
-inline BlendElement element_of(at::ScalarType dtype) {
-  return dtype == at::kHalf       ? BlendElement::kHalf
-         : dtype == at::kBFloat16 ? BlendElement::kBfloat16
-         : dtype == at::kFloat    ? BlendElement::kFloat
-                                  : BlendElement::kUint8;
-}
 
 // What turns a mask's value into a weight. 255 times a byte's rounds to exactly 1.
 inline float mask_scale_of(at::ScalarType dtype) {

@@ -37,8 +37,8 @@ void background_replace_backward(const BlendPass& pass) {
 
 // Only broadcasts that alternate from each dim to the next reach a higher rank.
 bool supports(const BlendBackwardProblem& problem) {
-  return has_arithmetic_on_any_chip_for(problem) &&
-         has_arithmetic_on_any_chip_for({problem.device, problem.mask_dtype}) &&
+  return computes<kBlendNeeds>(problem) &&
+         computes<kBlendNeeds>({problem.device, problem.mask_dtype}) &&
          problem.rank <= kBlendMaxRank;
 }
 

@@ -3,6 +3,7 @@
 #include "csrc/npu/core/bytes.h"
 #include "csrc/npu/core/launch.h"
 #include "csrc/npu/core/supports.h"
+#include "op_kernel/boxes/points_in_boxes_tiling.h"
 
 namespace torch_ascend_ops::npu {
 namespace {
@@ -14,7 +15,7 @@ void points_in_boxes(const at::Tensor& points, const at::Tensor& boxes, BoxOrigi
 }
 
 const SlotFiller filler(points_in_boxes_slot, at::kPrivateUse1, points_in_boxes,
-                        has_arithmetic_for);
+                        computes<tao::kPointsInBoxesNeeds>);
 
 }  // namespace
 }  // namespace torch_ascend_ops::npu

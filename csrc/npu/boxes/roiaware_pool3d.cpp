@@ -4,6 +4,7 @@
 
 #include "csrc/core/rearrange.h"
 #include "csrc/npu/core/bytes.h"
+#include "csrc/npu/core/element.h"
 #include "csrc/npu/core/launch.h"
 #include "csrc/npu/core/supports.h"
 #include "op_kernel/boxes/roiaware_pool3d_tiling.h"
@@ -14,11 +15,6 @@ namespace {
 // What stands for a tensor that the call does not use.
 at::Tensor unused(const RoiawareInputs& inputs, at::ScalarType dtype) {
   return inputs.pts.new_empty({1}, dtype);
-}
-
-tao::roiaware::FeatureType feature_type(const at::Tensor& features) {
-  if (features.scalar_type() == at::kFloat) return tao::roiaware::kFloat32;
-  return features.scalar_type() == at::kHalf ? tao::roiaware::kHalf : tao::roiaware::kBfloat16;
 }
 
 // Each op's own inputs follow the shared ones, and its own attributes and outputs come last.
@@ -32,7 +28,7 @@ auto launcher(const char* name, const RoiawareInputs& inputs, const RoiawareOpti
            with_scenes ? inputs.pts_batch : unused(inputs, at::kLong), own_inputs...,
            options.out_size[0], options.out_size[1], options.out_size[2], options.max_pts_per_voxel,
            options.pooling == Pooling::kAverage, options.origin == BoxOrigin::kCenter, with_scenes,
-           feature_type(inputs.pts_feature), rest...);
+           element_of(inputs.pts_feature.scalar_type()), rest...);
   };
 }
 
@@ -57,9 +53,9 @@ void roiaware_pool3d_backward(const at::Tensor& upstream, const RoiawareInputs& 
 }
 
 const SlotFiller forward_filler(roiaware_pool3d_slot, at::kPrivateUse1, roiaware_pool3d,
-                                has_arithmetic_for);
+                                computes<tao::roiaware::kNeeds>);
 const SlotFiller backward_filler(roiaware_pool3d_backward_slot, at::kPrivateUse1,
-                                 roiaware_pool3d_backward, has_arithmetic_for);
+                                 roiaware_pool3d_backward, computes<tao::roiaware::kNeeds>);
 
 }  // namespace
 }  // namespace torch_ascend_ops::npu

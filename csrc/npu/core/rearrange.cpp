@@ -5,6 +5,7 @@
 #include "csrc/core/rearrange.h"
 #include "csrc/npu/core/bytes.h"
 #include "csrc/npu/core/launch.h"
+#include "csrc/npu/core/supports.h"
 #include "op_kernel/core/rearrange_tiling.h"
 
 namespace torch_ascend_ops::npu {
@@ -28,7 +29,7 @@ void copy_contiguously(const at::Tensor& input, const at::Tensor& output) {
   rearrange(input, {}, output);
 }
 
-bool supports(const Problem&) { return served_chip() != nullptr; }
+bool supports(const Problem&) { return runs(kRearrangeNeeds); }
 
 const SlotFiller filler(rearrange_slot, at::kPrivateUse1, copy_contiguously, supports);
 

@@ -6,20 +6,16 @@
 
 namespace torch_ascend_ops::npu {
 
-// For an op that op_host/ declares with DeclareKernel.
-inline bool chip_runs_every_kernel() {
-  return served_chip() != nullptr && tao::RunsEveryKernel(*served_chip());
+// Whether this host's chip has the kernel whose tiling header states these needs.
+inline bool runs(tao::Needs needs) {
+  return served_chip() != nullptr && tao::Meets(*served_chip(), needs);
 }
 
-// The same, if its kernel computes in the problem's dtype. The vector unit has no 64-bit
+// The same, if the kernel computes in the problem's dtype. The vector unit has no 64-bit
 // arithmetic.
-inline bool has_arithmetic_for(const Problem& problem) {
-  return chip_runs_every_kernel() && c10::elementSize(problem.dtype) < 8;
-}
-
-// The same for an op that is declared with DeclareKernelForEveryChip.
-inline bool has_arithmetic_on_any_chip_for(const Problem& problem) {
-  return served_chip() != nullptr && c10::elementSize(problem.dtype) < 8 &&
+template <tao::Needs needs, typename OpProblem = Problem>
+bool computes(const OpProblem& problem) {
+  return runs(needs) && c10::elementSize(problem.dtype) < 8 &&
          (problem.dtype != at::kBFloat16 || served_chip()->has_bfloat16);
 }
 

@@ -5,6 +5,8 @@
 #include "csrc/npu/core/rearrange.h"
 #include "csrc/npu/core/supports.h"
 #include "csrc/ops/rotate/rotate.h"
+#include "op_kernel/core/rearrange_tiling.h"
+#include "op_kernel/rotate/rotate_tiling.h"
 
 namespace torch_ascend_ops::npu {
 namespace {
@@ -25,7 +27,7 @@ bool is_best_transposed(const at::Tensor& input, const Rotation& rotation) {
   constexpr int64_t kMinSide = 192;
   const int64_t pixel_bytes =
       input.element_size() * c10::multiply_integers(input.sizes().slice(rotation.column_dim + 1));
-  return chip_runs_every_kernel() && rotation.quarter_turns != 2 && input.is_contiguous() &&
+  return runs(kRotateNeeds) && rotation.quarter_turns != 2 && input.is_contiguous() &&
          (pixel_bytes == 1 || pixel_bytes == 2 || pixel_bytes == 4) &&
          std::min(input.size(rotation.row_dim), input.size(rotation.column_dim)) >= kMinSide;
 }
@@ -42,7 +44,7 @@ void rotate(const at::Tensor& input, const Rotation& rotation, const at::Tensor&
 }
 
 bool supports(const Problem& problem) {
-  return served_chip() != nullptr && has_at_most_8_bytes(problem);
+  return runs(kRearrangeNeeds) && has_at_most_8_bytes(problem);
 }
 
 const SlotFiller filler(rotate_slot, at::kPrivateUse1, rotate, supports);

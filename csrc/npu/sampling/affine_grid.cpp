@@ -3,6 +3,7 @@
 #include "csrc/npu/core/launch.h"
 #include "csrc/npu/core/supports.h"
 #include "csrc/npu/sampling/sampling.h"
+#include "op_kernel/sampling/affine_grid_tiling.h"
 
 namespace torch_ascend_ops::npu {
 namespace {
@@ -17,9 +18,10 @@ void write_gradient(const at::Tensor& upstream, bool align_corners, const at::Te
          element_of(upstream.scalar_type()), align_corners, flat_bytes(gradient));
 }
 
-const SlotFiller forward(affine_grid_slot, at::kPrivateUse1, write_grid, has_arithmetic_for);
+const SlotFiller forward(affine_grid_slot, at::kPrivateUse1, write_grid,
+                         computes<tao::affine_grid::kNeeds>);
 const SlotFiller backward(affine_grid_backward_slot, at::kPrivateUse1, write_gradient,
-                          has_arithmetic_for);
+                          computes<tao::affine_grid::kBackwardNeeds>);
 
 }  // namespace
 }  // namespace torch_ascend_ops::npu

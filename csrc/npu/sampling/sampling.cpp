@@ -11,9 +11,11 @@
 namespace torch_ascend_ops::npu {
 namespace {
 
-using tao::sampling::Element;
+using tao::Element;
 
-bool supports(const SamplingProblem& problem) { return has_arithmetic_for(problem); }
+bool supports(const SamplingProblem& problem) {
+  return computes<tao::sampling::kSamplingNeeds>(problem);
+}
 
 // The float32 that stands for a pixel of this value inside the kernel.
 uint32_t fill_bits(double value, at::ScalarType dtype, Filter filter) {
@@ -93,24 +95,7 @@ Element element_of(at::ScalarType dtype, Filter filter) {
     const size_t bytes = c10::elementSize(dtype);
     return bytes == 1 ? Element::kUint8 : bytes == 2 ? Element::kInt16 : Element::kFloat;
   }
-  switch (dtype) {
-    case at::kFloat:
-      return Element::kFloat;
-    case at::kHalf:
-      return Element::kHalf;
-    case at::kBFloat16:
-      return Element::kBfloat16;
-    case at::kShort:
-      return Element::kInt16;
-    case at::kUInt16:
-      return Element::kUint16;
-    case at::kChar:
-      return Element::kInt8;
-    case at::kByte:
-      return Element::kUint8;
-    default:
-      TORCH_INTERNAL_ASSERT(false, "cannot interpolate ", dtype);
-  }
+  return element_of(dtype);
 }
 
 at::Tensor flat_bytes(const at::Tensor& tensor) { return bytes_of(as_contiguous(tensor)).view(-1); }

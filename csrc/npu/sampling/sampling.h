@@ -1,6 +1,7 @@
 // Puts a sampling call into the form that the NPU's kernels take, forward and backward.
 #pragma once
 
+#include "csrc/npu/core/element.h"
 #include "csrc/ops/sampling/sampling.h"
 #include "op_host/sampling/sampling_problem.h"
 
@@ -16,7 +17,7 @@ struct SamplingArguments {
 };
 
 // How the kernels take a dtype. Nearest only moves bits, so one type of each size serves it.
-tao::sampling::Element element_of(at::ScalarType dtype, Filter filter = Filter::kLinear);
+tao::Element element_of(at::ScalarType dtype, Filter filter);
 
 // In the order of the tensor's dims; a copy unless it is contiguous.
 at::Tensor flat_bytes(const at::Tensor& tensor);

@@ -4,6 +4,7 @@
 #include "csrc/npu/core/launch.h"
 #include "csrc/npu/core/supports.h"
 #include "csrc/npu/sampling/sampling.h"
+#include "op_kernel/sampling/sampling_backward_tiling.h"
 
 namespace torch_ascend_ops::npu {
 namespace {
@@ -42,7 +43,9 @@ void sample_backward(const at::Tensor& upstream, const at::Tensor& input, const 
 }
 
 const SlotFiller filler(sampling_backward_slot, at::kPrivateUse1, sample_backward,
-                        [](const SamplingProblem& problem) { return has_arithmetic_for(problem); });
+                        [](const SamplingProblem& problem) {
+                          return computes<tao::sampling::kSamplingBackwardNeeds>(problem);
+                        });
 
 }  // namespace
 }  // namespace torch_ascend_ops::npu

@@ -1,6 +1,7 @@
 #include "csrc/ops/threshold/threshold.h"
 #include "csrc/npu/core/launch.h"
 #include "csrc/npu/core/supports.h"
+#include "op_kernel/threshold/threshold_tiling.h"
 
 namespace torch_ascend_ops::npu {
 namespace {
@@ -11,8 +12,7 @@ void threshold(const at::Tensor& input, const ThresholdRule& rule, const at::Ten
          rule.threshold_bits, rule.value_bits, output);
 }
 
-const SlotFiller filler(threshold_slot, at::kPrivateUse1, threshold,
-                        has_arithmetic_on_any_chip_for);
+const SlotFiller filler(threshold_slot, at::kPrivateUse1, threshold, computes<kThresholdNeeds>);
 
 }  // namespace
 }  // namespace torch_ascend_ops::npu

@@ -1,6 +1,7 @@
 #include "csrc/ops/threshold/threshold_backward.h"
 #include "csrc/npu/core/launch.h"
 #include "csrc/npu/core/supports.h"
+#include "op_kernel/threshold/threshold_tiling.h"
 
 namespace torch_ascend_ops::npu {
 namespace {
@@ -15,7 +16,7 @@ void threshold_backward(const at::Tensor& grad, const at::Tensor& input, uint64_
 }
 
 const SlotFiller filler(threshold_backward_slot, at::kPrivateUse1, threshold_backward,
-                        has_arithmetic_on_any_chip_for);
+                        computes<kThresholdNeeds>);
 
 }  // namespace
 }  // namespace torch_ascend_ops::npu

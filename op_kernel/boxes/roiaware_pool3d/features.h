@@ -1,33 +1,24 @@
-// half and bfloat16 features to and from float32, where the dtype is known only at run time.
+// Features as floats, without a copy where they already are.
 #pragma once
 
 #include "kernel_operator.h"
 
-#include "../../common/convert.h"
+#include "../../common/element_casts.h"
 #include "../roiaware_pool3d_tiling.h"
 
 namespace tao {
 namespace roiaware {
 
-// These three are common/convert.h's.
-__aicore__ inline AscendC::LocalTensor<float> WidenFeatures(
-    int32_t type, const AscendC::LocalTensor<float>& scratch,
-    const AscendC::LocalTensor<uint8_t>& features, int32_t count) {
-  if (type == kHalf) return Widen(scratch, As<half>(features), count);
-  if (type == kBfloat16) return Widen(scratch, As<bfloat16_t>(features), count);
-  return As<float>(features);
+// Where to compute the floats that FromFloats will put in `features`.
+__aicore__ inline Floats FloatsForFeatures(Element type, const Bytes& features,
+                                           const Floats& scratch) {
+  return type == Element::kFloat ? As<float>(features) : scratch;
 }
 
-__aicore__ inline AscendC::LocalTensor<float> FloatsForFeatures(
-    int32_t type, const AscendC::LocalTensor<uint8_t>& features,
-    const AscendC::LocalTensor<float>& scratch) {
-  return type == kFloat32 ? As<float>(features) : scratch;
-}
-
-__aicore__ inline void NarrowFeatures(int32_t type, const AscendC::LocalTensor<uint8_t>& features,
-                                      const AscendC::LocalTensor<float>& floats, int32_t count) {
-  if (type == kHalf) Narrow(As<half>(features), floats, count);
-  if (type == kBfloat16) Narrow(As<bfloat16_t>(features), floats, count);
+__aicore__ inline Floats WidenFeatures(Element type, const Floats& scratch, const Bytes& features,
+                                       int32_t count) {
+  if (type != Element::kFloat) PairsToFloats(scratch, features, type, count);
+  return FloatsForFeatures(type, features, scratch);
 }
 
 }  // namespace roiaware

@@ -3,6 +3,7 @@
 
 #include "kernel_operator.h"
 
+#include "../../common/gm_fill.h"
 #include "../frame.h"
 #include "workspace.h"
 
@@ -50,11 +51,8 @@ __aicore__ inline void WriteFrames(const RoiawarePool3dTiling& tiling, const Geo
 
 __aicore__ inline void ClearTallies(const Workspace& workspace) {
   if (AscendC::GetBlockIdx() != AscendC::GetBlockNum() - 1) return;  // It has the fewest frames.
-  constexpr int32_t kInts = kRoundSections * kTallyInts;
-  const auto zeros = ReserveForStep<int32_t>(FrameBuffers().zeros);
-  AscendC::Duplicate(zeros, 0, kInts);
-  Await<AscendC::HardEvent::V_MTE3>();
-  CopyOut(workspace.tallies, zeros, kInts);
+  const UbBuffer zeros = FrameBuffers().zeros;
+  GmFill(*GetTPipePtr(), zeros).Fill(AsBytes(workspace.tallies), {0, zeros.bytes});
 }
 
 }  // namespace roiaware

@@ -7,8 +7,8 @@
 
 #include "kernel_operator.h"
 
+#include "../../common/gm_fill.h"
 #include "../../common/offsets.h"
-#include "../fill.h"
 #include "voxel_pass.h"
 
 namespace tao {
@@ -24,7 +24,7 @@ class GradientWriter {
   };
 
   __aicore__ static inline void Fill(const RoiawarePool3dTiling& tiling, const Tensors& tensors,
-                                     const Filler& filler) {
+                                     const GmFill& filler) {
     filler.FillShare(tensors.sums, tiling.points * tiling.channels * kLaneBytes);
     filler.FillShare(tensors.rois_gradient, tiling.rois_gradient_bytes);
     filler.FillShare(tensors.pts_gradient, tiling.pts_gradient_bytes);

@@ -3,7 +3,7 @@
 
 #include "kernel_operator.h"
 
-#include "../fill.h"
+#include "../../common/gm_fill.h"
 #include "voxel_pass.h"
 
 namespace tao {
@@ -19,12 +19,12 @@ class PooledWriter {
 
   // Gives every element the value that it has in an empty voxel.
   __aicore__ static inline void Fill(const RoiawarePool3dTiling& tiling, const Tensors& tensors,
-                                     const Filler& filler) {
+                                     const GmFill& filler) {
     const int64_t voxels = tiling.boxes * tiling.voxels;
     filler.FillShare(tensors.pooled, voxels * tiling.channels * tiling.feature_bytes);
     if (!tiling.with_indices) return;
     filler.FillShare(tensors.pts_idx_of_voxels, voxels * tiling.max_pts_per_voxel * kLaneBytes);
-    if (tiling.with_argmax) filler.SetValue(-1);
+    if (tiling.with_argmax) filler.TurnToOnes();
     filler.FillShare(tensors.argmax, voxels * tiling.channels * kLaneBytes);
   }
 
@@ -74,7 +74,7 @@ class PooledWriter {
     auto results = results_.AllocTensor<uint8_t>();
     const auto floats = FloatsForFeatures(tiling_.feature_type, results, pass_.floats);
     pass_.accumulators.Finish(floats, pass_.table, first_slot, slots);
-    NarrowFeatures(tiling_.feature_type, results, floats, slots * tiling_.row_lanes);
+    FromFloats(results, floats, tiling_.feature_type, slots * tiling_.row_lanes);
     results_.EnQue(results);
     results = results_.DeQue<uint8_t>();
 

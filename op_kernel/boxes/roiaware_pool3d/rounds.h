@@ -24,7 +24,7 @@
 
 #include "kernel_operator.h"
 
-#include "../fill.h"
+#include "../../common/gm_fill.h"
 #include "frames.h"
 #include "pair_search.h"
 #include "shares.h"
@@ -50,7 +50,7 @@ __aicore__ inline void RunRounds(const RoiawarePool3dTiling& tiling, const Geome
     ClearTallies(workspace);
     EndStep();
 
-    if (first == 0) Writer::Fill(tiling, tensors, Filler(search_buffers.fill));
+    if (first == 0) Writer::Fill(tiling, tensors, GmFill(*GetTPipePtr(), search_buffers.fill));
     PairSearch search(tiling, search_buffers, geometry, count, workspace);
     search.Run();
     EndStep();

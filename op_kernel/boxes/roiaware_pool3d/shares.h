@@ -48,7 +48,7 @@ class Shares {
       total += kSectionCost + tally;
     }
     if (wave_end_ == begin) return false;
-    if (begin > 0) AscendC::SyncAll();
+    if (begin > 0) AwaitAllCores();
     section_ = begin;
     cost_before_ = 0;
     mine_ = CoreShare(total);

@@ -8,15 +8,11 @@
 
 #include "../../common/offsets.h"
 #include "../affine_grid_tiling.h"
-#include "../pixel.h"
+#include "../tile.h"
 
 namespace tao::affine_grid {
 
 using sampling::Arrays;
-using sampling::Bytes;
-using sampling::BytesOf;
-using sampling::Element;
-using sampling::Floats;
 using sampling::kMaxRank;
 
 constexpr uint8_t kPatternBlocks = kPatternLanes / kPerBlock<float>;
@@ -35,8 +31,9 @@ __aicore__ inline Tile TileAt(const AffineGridTiling& tiling, int64_t index) {
   int64_t stride = tiling.rank;
   for (int32_t axis = 0; axis < tiling.rank; ++axis) {
     const AffineGridTiling::Axis& along = tiling.axes[axis];
-    tile.start[axis] = TakeDigit(index, along.tile_count) * along.tile_size;
-    tile.count *= Smaller(along.size - tile.start[axis], along.tile_size);
+    const int64_t start = TakeDigit(index, along.tile_count) * along.tile_size;
+    tile.start[axis] = Smaller(start, along.size - along.least);
+    tile.count *= CutBefore(start + along.tile_size, along.size, along.least) - tile.start[axis];
     tile.first += tile.start[axis] * stride;
     stride *= along.size;
   }

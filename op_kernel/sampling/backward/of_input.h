@@ -108,7 +108,7 @@ class Scatterer {
 
 // Each step starts when all cores have finished the one before, and has all of UB.
 __aicore__ inline void NextStep(AscendC::TPipe& pipe) {
-  AscendC::SyncAll();
+  AwaitAllCores();
   pipe.Reset();
 }
 

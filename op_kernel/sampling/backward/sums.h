@@ -4,22 +4,15 @@
 
 #include "kernel_operator.h"
 
+#include "../../common/gm_fill.h"
 #include "../../common/offsets.h"
 #include "../padding.h"
-#include "../pixel.h"
 #include "buffers.h"
 
 namespace tao::sampling {
 
 __aicore__ inline void Clear(AscendC::TPipe& pipe, GM_ADDR memory, int64_t bytes) {
-  const Floats zeros = Reserve<float>(pipe, kPieceBytes / kFloatBytes);
-  AscendC::Duplicate(zeros, 0.0f, kPieceBytes / kFloatBytes);
-  Await<AscendC::HardEvent::V_MTE3>();
-  const Range share = CoreShare(bytes, kGmLineBytes);
-  for (int64_t at = share.begin; at < share.end; at += kPieceBytes) {
-    CopyOut(GlobalOf<uint8_t>(memory)[at], As<uint8_t>(zeros),
-            Smaller(share.end - at, kPieceBytes));
-  }
+  GmFill(pipe, {kPieceBytes, 1}).FillShare(memory, bytes);
 }
 
 // Adds each layer of the margin to the layer of the image that it stands for, one axis after
@@ -61,7 +54,7 @@ __aicore__ inline void FoldMargins(AscendC::TPipe& pipe, const Geometry& geometr
       }
     }
     AscendC::SetAtomicNone();
-    AscendC::SyncAll();
+    AwaitAllCores();
   }
 }
 

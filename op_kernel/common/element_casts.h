@@ -1,12 +1,30 @@
-// Pixel: from a tensor's elements to the floats that every pass computes in, and back. The dtype is
-// chosen as the kernel runs, so that one build serves them all.
+// From a tensor's elements to the floats that kernels compute in, and back, where the dtype is
+// chosen as the kernel runs. A chip is given only the elements that it Converts.
 #pragma once
 
 #include "kernel_operator.h"
 
-#include "tile.h"
+#include "convert.h"
+#include "element.h"
+#include "rounding.h"
 
-namespace tao::sampling {
+namespace tao {
+namespace detail {
+
+// A chip without the type cannot even name it.
+#if __CCE_AICORE__ == 200
+using Bfloat16IfAny = half;
+#else
+using Bfloat16IfAny = bfloat16_t;
+#endif
+
+// Leaves a cast out of the build for a chip that lacks it.
+template <bool kExists, typename To, typename From>
+__aicore__ inline void CastIf(const AscendC::LocalTensor<To>& result,
+                              const AscendC::LocalTensor<From>& values, AscendC::RoundMode mode,
+                              int32_t count) {
+  if constexpr (kExists) AscendC::Cast(result, values, mode, count);
+}
 
 // Cast does not take uint16, so that is shifted into the range of int16. The sum wraps around.
 constexpr float kUint16Middle = 32768;
@@ -14,6 +32,8 @@ constexpr float kUint16Middle = 32768;
 __aicore__ inline void FlipSignBits(const Bytes& elements, int32_t count) {
   AscendC::Adds(As<int16_t>(elements), As<int16_t>(elements), static_cast<int16_t>(-32768), count);
 }
+
+}  // namespace detail
 
 // The only way from bytes to anything else.
 __aicore__ inline void BytesToHalves(const Bytes& result, const Bytes& elements, Element element,
@@ -32,20 +52,19 @@ __aicore__ inline void PairsToFloats(const Floats& result, const Bytes& elements
   if (element == Element::kHalf) {
     AscendC::Cast(result, As<half>(elements), kExact, count);
   } else if (element == Element::kBfloat16) {
-    AscendC::Cast(result, As<bfloat16_t>(elements), kExact, count);
+    detail::CastIf<kChip.has_bfloat16>(result, As<detail::Bfloat16IfAny>(elements), kExact, count);
   } else {
-    if (element == Element::kUint16) FlipSignBits(elements, count);
-    AscendC::Cast(result, As<int16_t>(elements), kExact, count);
-    if (element == Element::kUint16) AscendC::Adds(result, result, kUint16Middle, count);
+    if (element == Element::kUint16) detail::FlipSignBits(elements, count);
+    detail::CastIf<kChip.has_every_cast>(result, As<int16_t>(elements), kExact, count);
+    if (element == Element::kUint16) AscendC::Adds(result, result, detail::kUint16Middle, count);
   }
 }
 
-// The same for any elements, of which floats come in whole blocks. Only bytes need `spare`, with
-// room for as many halves.
+// The same for any elements. Only bytes need `spare`, with room for as many halves.
 __aicore__ inline void ToFloats(const Floats& result, const Bytes& elements, Element element,
                                 int32_t count, const Bytes& spare = {}) {
   if (element == Element::kFloat) {
-    AscendC::DataCopy(result, As<float>(elements), count);
+    AscendC::DataCopy(result, As<float>(elements), RoundUp(count, kPerBlock<float>));
   } else if (IsByte(element)) {
     BytesToHalves(spare, elements, element, count);
     PairsToFloats(result, spare, Element::kHalf, count);
@@ -59,27 +78,28 @@ __aicore__ inline void ToFloats(const Floats& result, const Bytes& elements, Ele
 __aicore__ inline void FromFloats(const Bytes& result, const Floats& floats, Element element,
                                   int32_t count, const Bytes& spare = {}) {
   constexpr AscendC::RoundMode kNearest = AscendC::RoundMode::CAST_RINT;
+  // It rounds the same way, and is the 310P's only name for that to half and to bytes.
+  constexpr AscendC::RoundMode kPlain = AscendC::RoundMode::CAST_NONE;
   if (element == Element::kFloat) return;
   if (element == Element::kHalf) {
-    AscendC::Cast(As<half>(result), floats, kNearest, count);
+    AscendC::Cast(As<half>(result), floats, kPlain, count);
   } else if (element == Element::kBfloat16) {
-    AscendC::Cast(As<bfloat16_t>(result), floats, kNearest, count);
+    detail::CastIf<kChip.has_bfloat16>(As<detail::Bfloat16IfAny>(result), floats, kNearest, count);
   } else if (element == Element::kInt16) {
-    AscendC::Cast(As<int16_t>(result), floats, kNearest, count);
+    detail::CastIf<kChip.has_every_cast>(As<int16_t>(result), floats, kNearest, count);
   } else {
-    // What follows would otherwise round a second time.
-    AscendC::Cast(floats, floats, kNearest, count);
+    Round(floats, floats, count);  // What follows would otherwise round a second time.
     if (element == Element::kUint16) {
-      AscendC::Adds(floats, floats, -kUint16Middle, count);
-      AscendC::Cast(As<int16_t>(result), floats, kNearest, count);
-      FlipSignBits(result, count);
+      AscendC::Adds(floats, floats, -detail::kUint16Middle, count);
+      detail::CastIf<kChip.has_every_cast>(As<int16_t>(result), floats, kNearest, count);
+      detail::FlipSignBits(result, count);
     } else if (element == Element::kInt8) {
-      AscendC::Cast(As<half>(spare), floats, kNearest, count);
-      AscendC::Cast(As<int8_t>(result), As<half>(spare), kNearest, count);
+      AscendC::Cast(As<half>(spare), floats, kPlain, count);
+      AscendC::Cast(As<int8_t>(result), As<half>(spare), kPlain, count);
     } else {
       AscendC::Maxs(floats, floats, 0.0f, count);  // The manual calls a negative input abnormal.
-      AscendC::Cast(As<half>(spare), floats, kNearest, count);
-      AscendC::Cast(result, As<half>(spare), kNearest, count);
+      AscendC::Cast(As<half>(spare), floats, kPlain, count);
+      AscendC::Cast(result, As<half>(spare), kPlain, count);
     }
   }
 }
@@ -96,4 +116,4 @@ __aicore__ inline void GatherFloats(const Floats& result, const Bytes& picked, c
   }
 }
 
-}  // namespace tao::sampling
+}  // namespace tao
