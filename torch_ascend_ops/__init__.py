@@ -2,6 +2,7 @@
 
 from . import cv, reference
 from ._drop_in import disable, enable, is_enabled, patch
+from ._fuse_attention import fuse_attention
 from .ops.affine_grid import affine_grid
 from .ops.background_replace import background_replace
 from .ops.deformable_attention import deformable_attention
@@ -24,6 +25,7 @@ __all__ = [
     "deformable_attention",
     "disable",
     "enable",
+    "fuse_attention",
     "grid_sample",
     "is_enabled",
     "patch",
