@@ -51,4 +51,13 @@ template <int kTaps, typename V>
   }
 }
 
+// The second derivatives of the cubic's weights. Those of the other filters are 0.
+template <typename V>
+[[gnu::always_inline]] inline std::array<V, 4> curvatures_at(V fraction) {
+  constexpr float a = kCubicSharpness;
+  const V rest = 1 - fraction;
+  const auto inner = [](V gap) { return 6 * (a + 2) * gap - 2 * (a + 3); };
+  return {a * (6 * fraction - 4), inner(fraction), inner(rest), a * (6 * rest - 4)};
+}
+
 }  // namespace torch_ascend_ops::cpu::sampling

@@ -1,4 +1,5 @@
-// The sampler's backward pass on the CPU, for grid_sample, remap and warp.
+// The sampler's backward pass on the CPU, for grid_sample, remap and warp, and the backward pass of
+// that for grid_sample.
 //
 // It has two halves, and only the wanted ones run:
 //   - points_gradient.h gathers, as the forward pass does. Threads share out the points.
@@ -8,6 +9,7 @@
 #include "csrc/cpu/sampling/backward/input_gradient.h"
 #include "csrc/cpu/sampling/backward/points_gradient.h"
 #include "csrc/cpu/sampling/tensors.h"
+#include "csrc/ops/sampling/grid_sample_double_backward.h"
 
 namespace torch_ascend_ops::cpu::sampling::backward {
 namespace {
@@ -22,8 +24,23 @@ Result result_of(const at::Tensor& gradient) {
   return {gradient.mutable_data_ptr(), gradient.scalar_type()};
 }
 
+Pass pass_of(const at::Tensor& upstream, const at::Tensor& input, const Sampling& how) {
+  const Images pixels = images_of(input);
+  return {.input = pixels,
+          .upstream = images_of(upstream),
+          .batch = input.size(0),
+          .channels = input.size(1),
+          .locations = locations_of(how.locations, pixels.layout, upstream),
+          .rule = rule_of(how),
+          .fill = how.fill};
+}
+
+bool needs_double(const Pass& pass) {
+  return pass.input.dtype == at::kDouble || pass.input.layout.has_long_axis();
+}
+
 template <typename Real>
-void run_passes(const Pass& pass, const SamplingGradients& gradients) {
+void run_halves(const Pass& pass, const SamplingGradients& gradients) {
   std::optional<InputGradient<Real>> of_input;
   if (gradients.input.defined()) of_input.emplace(pass, result_of(gradients.input));
   const at::Tensor &points = gradients.points, &matrix = gradients.matrix;
@@ -31,28 +48,43 @@ void run_passes(const Pass& pass, const SamplingGradients& gradients) {
     if (points.defined()) points.zero_();
     if (matrix.defined()) matrix.zero_();
   } else if (points.defined() || matrix.defined()) {
-    const bool is_planar = points.defined() && !points.is_contiguous();
-    PointsGradient<Real>(pass, {result_of(points), is_planar, result_of(matrix)})
-        .run(of_input ? &of_input->bands() : nullptr);
+    const auto is_shared = [&](const at::Tensor& gradient) {
+      return gradient.defined() && gradient.size(0) != pass.batch;
+    };
+    const PointsResults results{.points = result_of(points),
+                                .is_planar = points.defined() && !points.is_contiguous(),
+                                .shares_points = is_shared(points),
+                                .matrix = result_of(matrix),
+                                .shares_matrix = is_shared(matrix)};
+    write_points_gradient<Real>(pass, results, of_input ? &of_input->bands() : nullptr);
   }
   if (of_input) of_input->run();
 }
 
+void run_halves(const Pass& pass, const SamplingGradients& gradients) {
+  needs_double(pass) ? run_halves<double>(pass, gradients) : run_halves<float>(pass, gradients);
+}
+
 void sampling_backward(const at::Tensor& upstream, const at::Tensor& input, const Sampling& how,
                        const SamplingGradients& gradients) {
-  const Images pixels = images_of(input);
-  const Pass pass{.input = pixels,
-                  .upstream = images_of(upstream),
-                  .batch = input.size(0),
-                  .channels = input.size(1),
-                  .locations = locations_of(how.locations, pixels.layout, upstream),
-                  .rule = rule_of(how),
-                  .fill = how.fill};
-  const bool needs_double = pixels.dtype == at::kDouble || pixels.layout.has_long_axis();
-  needs_double ? run_passes<double>(pass, gradients) : run_passes<float>(pass, gradients);
+  run_halves(pass_of(upstream, input, how), gradients);
+}
+
+void double_backward(const at::Tensor& upstream, const at::Tensor& input, const Sampling& how,
+                     const at::Tensor& direction, const SecondGradients& gradients) {
+  Pass pass = pass_of(upstream, input, how);
+  const PlainLocations steps = locations_of({.source = Source::kPositions, .points = direction},
+                                            pass.input.layout, upstream);
+  pass.direction = &steps;
+  run_halves(pass, {gradients.input, gradients.grid});
+  if (!gradients.upstream.defined()) return;
+  const auto write =
+      needs_double(pass) ? write_rates_of_samples<double> : write_rates_of_samples<float>;
+  write(pass, result_of(gradients.upstream));
 }
 
 const SlotFiller filler(sampling_backward_slot, at::kCPU, sampling_backward);
+const SlotFiller double_filler(grid_sample_double_backward_slot, at::kCPU, double_backward);
 
 }  // namespace
 }  // namespace torch_ascend_ops::cpu::sampling::backward

@@ -62,6 +62,7 @@ using SamplingKernel = void(const at::Tensor& input, const Sampling& sampling,
 C10_EXPORT extern Slot<SamplingKernel, SamplingProblem> sampling_slot;
 
 // Each is undefined unless it is wanted; at least one is. The kernel writes every element.
+// On the CPU, `points` and `matrix` have a batch of 1 if the images share them, and get the sum.
 struct SamplingGradients {
   at::Tensor input;   // Contiguous, with the input's shape and dtype.
   at::Tensor points;  // (N, *size, d) in their dtype: contiguous, or for a flow planar.

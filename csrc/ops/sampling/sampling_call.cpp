@@ -52,10 +52,11 @@ SamplingProblem problem_of(const at::Tensor& input, const Sampling& sampling) {
 // Where the kernel writes the gradient of `prepared`: straight into `gradient` if that fits.
 at::Tensor kernel_gradient(const at::Tensor& gradient, const at::Tensor& prepared) {
   if (!gradient.defined()) return gradient;
-  if (gradient.size(0) == prepared.size(0) && gradient.dtype() == prepared.dtype()) return gradient;
-  c10::DimVector strides(gradient.strides());
+  c10::DimVector shape(prepared.sizes()), strides(gradient.strides());
+  if (prepared.is_cpu()) shape[0] = gradient.size(0);
+  if (gradient.size(0) == shape[0] && gradient.dtype() == prepared.dtype()) return gradient;
   strides[0] = gradient.numel() / gradient.size(0);
-  return prepared.new_empty_strided(prepared.sizes(), strides);
+  return prepared.new_empty_strided(shape, strides);
 }
 
 void collect_gradient(const at::Tensor& gradient, const at::Tensor& written) {

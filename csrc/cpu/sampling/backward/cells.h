@@ -2,69 +2,40 @@
 // lie across the seam of a wrapped image.
 #pragma once
 
+#include <optional>
+
 #include "csrc/cpu/sampling/backward/pass.h"
-#include "csrc/cpu/sampling/locate.h"
+#include "csrc/cpu/sampling/backward/slopes.h"
+#include "csrc/cpu/sampling/backward/tiles.h"
 
 namespace torch_ascend_ops::cpu::sampling::backward {
 
-template <typename Real>
-inline constexpr int kTileVectors = kTilePoints / kWidth<Real>;
-
-// From a cell's first pixel to each of its corners, x running fastest. Where the image is shorter
-// than the cell, the corners that stick out are unused, and step onto the last pixel.
-struct Corners {
-  static constexpr int kMost = 4 * 4 * 4;
-
-  [[gnu::noinline, gnu::cold]] Corners(const Layout& layout, Filter filter) {
-    steps[0] = 0;
-    for (int axis = 0; axis < layout.axes; ++axis) {
-      const int before = count;
-      for (int64_t tap = 1; tap < static_cast<int>(filter); ++tap) {
-        const int64_t step = std::min(tap, layout.sizes[axis] - 1) * layout.strides[axis];
-        for (int corner = 0; corner < before; ++corner) steps[count++] = steps[corner] + step;
-      }
-    }
-  }
-
-  int64_t extent() const { return steps[count - 1]; }
-
-  int count = 1;
-  int64_t steps[kMost];
-};
-
-// The derivatives of a cell's weights by the position.
-template <typename Real, int kTaps>
-struct Slopes {
-  Vector<Real> along[kMaxAxes][kTaps];  // of a linear filter, not set if `is_interior`
-  bool is_interior;                     // no lane needs padding
-};
-
-// Cells for the consecutive vectors that hold `points`, which count from the start of the image.
-// The weight of an unused pixel is NaN.
+// Cells for consecutive vectors of a tile's points. The weight of an unused pixel is NaN.
 template <typename Real, int kTaps>
 struct CellRun {
-  const Cell<Real, kTaps>* cells;
+  std::span<const Cell<Real, kTaps>> cells;
   const Slopes<Real, kTaps>* slopes;  // if they were asked for
-  Range points;
-
-  int vectors() const { return divide_up(points.count, kWidth<Real>); }
+  int first;                          // point of the tile
+  int count;
 };
 
 // Holds one tile, so each thread needs its own.
 template <typename Real, int kTaps>
 class CellFinder {
  public:
-  // Offsets follow `layout`, which has the input's sizes.
-  [[gnu::noinline]] CellFinder(const Pass& pass, const Layout& layout, bool with_slopes)
-      : layout_(layout),
+  // Offsets count from the tile's first image. `layout` has the input's sizes.
+  [[gnu::noinline]] CellFinder(const Pass& pass, const Layout& layout, int64_t image_stride,
+                               bool with_slopes)
+      : pass_(pass),
+        layout_(layout),
+        image_stride_(image_stride),
         with_slopes_(with_slopes),
         reader_(pass.locations),
         locator_(layout, pass.rule, kUnusedWeight<Real>) {}
 
-  // Starts on up to kTilePoints points.
-  void read(int64_t image, Range points) {
-    reader_.read(image, points.first, points.count, positions_);
-    points_ = points;
+  void read(const Tile& tile) {
+    reader_.read(tile.image, tile.first, tile.count, positions_);
+    count_ = tile.count;
     has_begun_ = false;
   }
 
@@ -72,20 +43,23 @@ class CellFinder {
   // runs hold each tap once.
   [[gnu::noinline]] bool next(CellRun<Real, kTaps>& run) {
     if (!std::exchange(has_begun_, true)) {
-      locator_.locate(positions_, points_.count, cells_, split_);
+      locator_.locate(positions_, count_, cells_, split_);
+      if (spans_images()) {
+        if (!images_) images_.emplace(pass_.points(), image_stride_);
+        images_->add_to(cells_, count_);
+      }
       if constexpr (kTaps > 1) {
-        if (with_slopes_) layout_.axes == 2 ? find_slopes<2>() : find_slopes<3>();
+        for (int axis = 0; with_slopes_ && axis < layout_.axes; ++axis) find_slopes(axis);
       }
       next_split_ = far_axes_ = 0;
-      run = {cells_, slopes_, points_};
+      run = {std::span(cells_, divide_up(count_, kWidth<Real>)), slopes_, 0, count_};
       return true;
     }
     while (kTaps > 1 && next_split_ < split_.count) {
       const int vector = split_.points[next_split_] / kWidth<Real>, point = vector * kWidth<Real>;
       while (++far_axes_ < 1 << layout_.axes) {
         if (!locate_across_seams(point)) continue;
-        const int64_t count = std::min<int64_t>(kWidth<Real>, points_.count - point);
-        run = {cells_, slopes_, {points_.first + point, count}};
+        run = {std::span(cells_, 1), slopes_, point, std::min(kWidth<Real>, count_ - point)};
         return true;
       }
       far_axes_ = 0;
@@ -96,40 +70,35 @@ class CellFinder {
     return false;
   }
 
+  const PositionReader<Real>& reader() const { return reader_; }
+  const Axis<Real>& axis(int index) const { return locator_.axis(index); }
+  Vector<Real> position(int axis, int point) const {
+    return load_reals(positions_.along[axis] + point);
+  }
+
  private:
   using V = Vector<Real>;
 
-  template <int kAxes>
-  void find_slopes() __restrict {
-    for (int point = 0, points = points_.count; point < points; point += kWidth<Real>) {
-      Slopes<Real, kTaps>& slopes = slopes_[point / kWidth<Real>];
-      const auto position = [&](int axis) { return load_reals(positions_.along[axis] + point); };
-      auto is_interior = V{} == V{};
-#pragma GCC unroll 3
-      for (int axis = 0; axis < kAxes; ++axis) {
-        is_interior &= locator_.axis(axis).template is_interior<kTaps>(position(axis));
-      }
-      slopes.is_interior = all_true(is_interior);
-      if (kTaps == 2 && slopes.is_interior) continue;
-      if (cells_[point / kWidth<Real>].coverage == Coverage::kNone) continue;
-#pragma GCC unroll 3
-      for (int axis = 0; axis < kAxes; ++axis) {
-        if (slopes.is_interior) {
-          store(slopes.along[axis],
-                Axis<Real>::template interior_taps<kTaps>(position(axis)).slopes);
-        } else {
-          find_slopes_along(locator_.axis(axis), position(axis), slopes.along[axis]);
-        }
+  bool spans_images() const { return count_ > pass_.points(); }
+
+  [[gnu::noinline]] void find_slopes(int axis) __restrict {
+    const Axis<Real> padding = locator_.axis(axis);
+    // These cost less than a branch that is hard to predict.
+    const bool is_cheap =
+        kTaps == 2 && (pass_.rule.padding == Padding::kConstant ||
+                       (pass_.rule.padding == Padding::kBorder && pass_.rule.pads_positions));
+    Slopes<Real, kTaps>* slopes = slopes_;
+    for (int point = 0, count = count_; point < count; point += kWidth<Real>, ++slopes) {
+      const V along = position(axis, point);
+      const bool is_interior = !is_cheap && all_true(padding.template is_interior<kTaps>(along));
+      if constexpr (kTaps == 2) {
+        slopes->kept[axis][0] = is_interior ? V{} + 1 : padding.pair_slope(along);
+      } else if (is_interior) {
+        store(slopes->kept[axis], padding.template interior_taps<kTaps>(along).slopes);
+      } else {
+        slopes->set(axis, padding.window(padding.template taps<kTaps>(along)));
       }
     }
-  }
-
-  [[gnu::noinline]] static void find_slopes_along(const Axis<Real>& axis, V position, V* slopes) {
-    const auto found = all_true(axis.template is_interior<kTaps>(position))
-                           ? axis.template interior_taps<kTaps>(position).slopes
-                           : axis.window(axis.template taps<kTaps>(position)).slopes;
-#pragma GCC unroll 4
-    for (int tap = 0; tap < kTaps; ++tap) slopes[tap] = found[tap];
   }
 
   // A split point's window is at the start of the axis, and its other taps are at the far end. This
@@ -137,13 +106,13 @@ class CellFinder {
   // whether any lane has such taps.
   [[gnu::noinline]] bool locate_across_seams(int point) {
     Cell<Real, kTaps>& cell = cells_[0];
-    std::ranges::fill(cell.offsets, 0);
+    for (int lane = 0; lane < kWidth<Real>; ++lane) {
+      cell.offsets[lane] = spans_images() ? (*images_)[std::min(point + lane, count_ - 1)] : 0;
+    }
     cell.coverage = Coverage::kSome;
-    slopes_[0].is_interior = false;
 #pragma GCC unroll 1
     for (int axis = 0; axis < layout_.axes; ++axis) {
-      auto taps =
-          locator_.axis(axis).template taps<kTaps>(load_reals(positions_.along[axis] + point));
+      auto taps = locator_.axis(axis).template taps<kTaps>(position(axis, point));
       if (far_axes_ >> axis & 1) {
         const auto near = locator_.axis(axis).window(taps);
         if (!any_true(near.split)) return false;
@@ -157,8 +126,8 @@ class CellFinder {
       for (int tap = 0; tap < kTaps; ++tap) {
         cell.weights[axis][tap] =
             window.used[tap] ? window.weights[tap] : splat<V>(kUnusedWeight<Real>);
-        slopes_[0].along[axis][tap] = window.slopes[tap];
       }
+      slopes_[0].set(axis, window);
       for (int lane = 0; lane < kWidth<Real>; ++lane) {
         cell.offsets[lane] += static_cast<int64_t>(window.first[lane]) * layout_.strides[axis];
       }
@@ -166,12 +135,15 @@ class CellFinder {
     return true;
   }
 
+  const Pass& pass_;
   Layout layout_;
+  int64_t image_stride_;
   bool with_slopes_;
   PositionReader<Real> reader_;
   Locator<Real, kTaps> locator_;
+  std::optional<ImageOffsets> images_;
 
-  Range points_;
+  int count_;
   Positions<Real> positions_;
   Cell<Real, kTaps> cells_[kTileVectors<Real>];
   Slopes<Real, kTaps> slopes_[kTileVectors<Real>];

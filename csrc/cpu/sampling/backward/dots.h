@@ -1,25 +1,66 @@
 // For each corner of a cell, the sum over some channels of its pixel times the upstream gradient.
 // This is the only step of the points' gradient that reads the input, and so knows its dtype.
+//
+// A point is in each lane of the dots. An unused corner's dot may be anything.
 #pragma once
 
-#include "csrc/cpu/sampling/backward/cells.h"
+#include "csrc/cpu/sampling/backward/pass.h"
 #include "csrc/cpu/simd/sums.h"
 
 namespace torch_ascend_ops::cpu::sampling::backward {
 
+// For one vector of points whose channels lie side by side, in `pixel_of(lane) + steps[corner]` and
+// in `values_of(lane)`. There are at least kWidth<Real> channels.
+template <int kCorners, typename Real>
+[[gnu::always_inline]] inline void dot_corners(auto pixel_of, const int64_t* steps, auto values_of,
+                                               int channels, Vector<Real>* dots) {
+  using V = Vector<Real>;
+  constexpr int kLanes = kWidth<Real>;
+  // A last vector that is not whole overlaps the one before.
+  const int whole = channels / kLanes * kLanes;
+  const auto is_new =
+      from_lanes<V>([](int lane) { return Real(kLanes - lane); }) <= Real(channels - whole);
+  V by_lane[kCorners][kLanes];
+#pragma GCC unroll 1
+  for (int lane = 0; lane < kLanes; ++lane) {
+    const auto* const pixel = pixel_of(lane);
+    const Real* const values = values_of(lane);
+    V sums[kCorners] = {};
+    const auto add = [&](int channel, auto masked) __attribute__((always_inline)) {
+      const V value = masked(load_reals(values + channel));
+      const auto* const first = in_register(pixel + channel);
+#pragma GCC unroll 4
+      for (int corner = 0; corner < kCorners; ++corner) {
+        sums[corner] = multiply_add(masked(load_reals(first + steps[corner])), value, sums[corner]);
+      }
+    };
+    int channel = 0;
+    do {
+      add(channel, [](V all) { return all; });
+    } while ((channel += kLanes) < whole);
+    if (whole < channels) add(channels - kLanes, [&](V all) { return is_new ? all : V{}; });
+#pragma GCC unroll 4
+    for (int corner = 0; corner < kCorners; ++corner) by_lane[corner][lane] = sums[corner];
+  }
+#pragma GCC unroll 1
+  for (int corner = 0; corner < kCorners; ++corner) dots[corner] = sum_each<Real>(by_lane[corner]);
+}
+
+template <typename Real>
 struct ChannelGroup {
   const void* pixels;  // the first pixel of the first channel
   int64_t channel_stride;
   int channels;
-  const int64_t* steps;  // of the corners
-  int corners;
+  const Corners& corners;
   int64_t look_ahead;  // from a pixel that is being read to one that soon will be
+  // A row for each channel. Where channels are interleaved, a row for each point.
+  Rows<const Real> upstream;
 };
 
-// A point is in each lane of `dots`. An unused corner's dot may be anything.
-template <typename Real>
-using Dotter = void(const ChannelGroup& group, const int64_t* offsets, const Real* upstream,
-                    Vector<Real>* dots);
+// Sets the dots of one cell after another's. `first` is the first cell's point in `upstream`.
+template <typename Real, int kTaps>
+using Dotter = void(const ChannelGroup<Real>& group, std::span<const Cell<Real, kTaps>> cells,
+                    int first, Vector<Real>* dots);
 
 // One row of a cell in every lane. With kAdjacent, one load fetches it.
 template <typename T, typename Real, int kTaps, bool kAdjacent>
@@ -47,61 +88,67 @@ template <typename T, typename Real, int kTaps, bool kAdjacent>
   }
 }
 
-// For any strides, kRows rows of the cell at a time. `upstream` has a `Row` for each channel.
+// For any strides, kRows rows of the cell at a time.
 template <typename T, typename Real, int kTaps, bool kAdjacent, int kRows>
-void dots_across_points(const ChannelGroup& group, const int64_t* offsets, const Real* upstream,
-                        Vector<Real>* __restrict dots) {
-  for (int corner = 0; corner < group.corners; corner += kRows * kTaps) {
-    Vector<Real> sums[kRows * kTaps] = {};
-    for (int channel = 0; channel < group.channels; ++channel) {
-      const T* plane = static_cast<const T*>(group.pixels) + channel * group.channel_stride;
-      const Vector<Real> factor = load_reals(upstream + channel * kTilePoints);
+void dots_across_points(const ChannelGroup<Real>& given, std::span<const Cell<Real, kTaps>> cells,
+                        int first, Vector<Real>* __restrict dots) {
+  const ChannelGroup<Real> group = given;
+  const int64_t* const steps = group.corners.steps;
+  const int corners = group.corners.count;
+  const Real* upstream = group.upstream[0] + first;
+  for (const Cell<Real, kTaps>& cell : cells) {
+    for (int corner = 0; corner < corners && cell.coverage != Coverage::kNone;
+         corner += kRows * kTaps) {
+      Vector<Real> sums[kRows * kTaps] = {};
+      for (int channel = 0; channel < group.channels; ++channel) {
+        const T* plane = static_cast<const T*>(group.pixels) + channel * group.channel_stride;
+        const Real* factors = upstream + channel * group.upstream.stride;
+        prefetch<Cache::kSecondLevel>(factors, kTilePoints);
+        const Vector<Real> factor = load_reals(factors);
 #pragma GCC unroll 4
-      for (int first = 0; first < kRows * kTaps; first += kTaps) {
-        const T* row = plane + group.steps[corner + first];
-        prefetch<Cache::kSecondLevel>(row, offsets[0] + group.look_ahead);
-        const auto pixels = gather_row<T, Real, kTaps, kAdjacent>(row, offsets, group.steps);
+        for (int start = 0; start < kRows * kTaps; start += kTaps) {
+          const T* row = plane + steps[corner + start];
+          prefetch<Cache::kSecondLevel>(row, cell.offsets[0] + group.look_ahead);
+          const auto pixels = gather_row<T, Real, kTaps, kAdjacent>(row, cell.offsets, steps);
 #pragma GCC unroll 4
-        for (int tap = 0; tap < kTaps; ++tap) sums[first + tap] += pixels[tap] * factor;
+          for (int tap = 0; tap < kTaps; ++tap) {
+            sums[start + tap] = multiply_add(pixels[tap], factor, sums[start + tap]);
+          }
+        }
       }
-    }
 #pragma GCC unroll 8
-    for (int sum = 0; sum < kRows * kTaps; ++sum) dots[corner + sum] = sums[sum];
+      for (int sum = 0; sum < kRows * kTaps; ++sum) dots[corner + sum] = sums[sum];
+    }
+    upstream += kWidth<Real>;
+    dots += corners;
   }
 }
 
-// The upstream gradient of a tile, at this many channels for each point, fills the nearest cache.
-inline constexpr int kInterleavedChannels = 32;
-
-// For interleaved reals, with zeros up to a whole vector of channels. In `upstream`, points are
-// kInterleavedChannels apart.
-template <typename Real>
-void dots_across_channels(const ChannelGroup& group, const int64_t* offsets, const Real* upstream,
-                          Vector<Real>* __restrict dots) {
-  for (int corner = 0; corner < group.corners; ++corner) {
-    const Real* pixel = static_cast<const Real*>(group.pixels) + group.steps[corner];
-    Vector<Real> sums[kWidth<Real>] = {};
-    for (int channel = 0; channel < group.channels; channel += kWidth<Real>) {
-#pragma GCC unroll 8
-      for (int lane = 0; lane < kWidth<Real>; ++lane) {
-        sums[lane] += load_reals(pixel + channel + offsets[lane]) *
-                      load_reals(upstream + lane * kInterleavedChannels + channel);
-      }
+// For interleaved reals, with zeros up to a whole vector of channels.
+template <typename Real, int kTaps>
+void dots_across_channels(const ChannelGroup<Real>& given, std::span<const Cell<Real, kTaps>> cells,
+                          int first, Vector<Real>* __restrict dots) {
+  constexpr int kAtOnce = 4;
+  const ChannelGroup<Real> group = given;
+  const int channels = in_whole_vectors<Real>(group.channels), corners = group.corners.count;
+  for (const Cell<Real, kTaps>& cell : cells) {
+    for (int corner = 0; corner < corners && cell.coverage != Coverage::kNone; corner += kAtOnce) {
+      dot_corners<kAtOnce, Real>(
+          [&](int lane) { return static_cast<const Real*>(group.pixels) + cell.offsets[lane]; },
+          group.corners.steps + corner, [&](int lane) { return group.upstream[first + lane]; },
+          channels, dots + corner);
     }
-    dots[corner] = sum_each<Real>(sums);
+    first += kWidth<Real>;
+    dots += corners;
   }
 }
 
 template <typename Real, int kTaps>
-Dotter<Real>* dotter_across_points(const Images& input) {
-  return with_element_type<Real>(input.dtype, [&]<typename T>(T) -> Dotter<Real>* {
-    // A pair of doubles is no faster to load than two.
-    if constexpr (std::is_same_v<Real, float>) {
+Dotter<Real, kTaps>* dotter_across_points(const Images& input) {
+  return with_element_type<Real>(input.dtype, [&]<typename T>(T) -> Dotter<Real, kTaps>* {
+    if constexpr (std::is_same_v<RealFor<T>, Real> && (kTaps == 2 || std::is_same_v<Real, float>)) {
       if (input.layout.strides[0] == 1 && input.layout.sizes[0] >= kTaps) {
-        if constexpr (kTaps == 2) {
-          if (input.layout.axes == 3) return dots_across_points<T, Real, kTaps, true, 4>;
-        }
-        return dots_across_points < T, Real, kTaps, true, kTaps == 2 ? 2 : 1 > ;
+        return dots_across_points<T, Real, kTaps, true, (kTaps == 2 ? 2 : 1)>;
       }
     }
     return dots_across_points<T, Real, kTaps, false, 1>;

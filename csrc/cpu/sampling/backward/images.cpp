@@ -26,40 +26,43 @@ template <typename Real>
   }
 }
 
-// Fetches the elements that lie `ahead` of those that it reads.
-template <typename T, typename Real>
-[[gnu::always_inline]] inline void widen(const T* source, int64_t stride, int count,
-                                         Real* destination, int64_t ahead) {
-  int index = 0;
-  if constexpr (std::is_same_v<RealFor<T>, Real>) {
-    const int vectors_end = stride == 0 || stride == 1 ? count - count % kWidth<T> : 0;
-    for (; stride == 1 && index < vectors_end; index += kWidth<T>) {
-      prefetch<Cache::kSecondLevel>(source, index + ahead);
-      store(destination + index, load_reals(source + index));
+// One of the two types is float32 or float64.
+template <typename From, typename To>
+[[gnu::always_inline]] inline void convert(const From* source, int64_t stride, int64_t count,
+                                           To* destination) {
+  constexpr int kLanes = kWidth<From>;
+  if constexpr (std::is_same_v<RealFor<From>, RealFor<To>>) {
+    if (count >= kLanes && (stride == 0 || stride == 1)) {
+      const auto same = splat<Reals<From>>(to_real(*source));
+      for (int64_t done = 0; done < count; done += kLanes) {
+        const int64_t index = std::min(done, count - kLanes);
+        store_reals(destination + index, stride == 0 ? same : load_reals(source + index));
+      }
+      return;
     }
-    for (; index < vectors_end; index += kWidth<T>) {
-      store(destination + index, splat<Reals<T>>(to_real(*source)));
-    }
+  } else if constexpr (std::is_floating_point_v<From> && std::is_floating_point_v<To>) {
+    if (stride == 1) return void(std::copy_n(source, count, destination));
   }
-  // The loop is a tail, or bound by its loads: unrolling and vectors would only slow the build.
-  for (; index < count; ++index) {
-    destination[index] = to_real(source[index * stride]);
+  // The loop is short, or bound by its loads: unrolling and vectors would only slow the build.
+  for (int64_t index = 0; index < count; ++index) {
+    const auto value = static_cast<RealFor<To>>(to_real(source[index * stride]));
+    if constexpr (std::is_floating_point_v<To>) {
+      destination[index] = value;
+    } else {
+      To lanes[kWidth<To>];
+      store_reals(lanes, Reals<To>{value});
+      destination[index] = lanes[0];
+    }
     asm("");
   }
 }
 
-// Calls `visit(source, done, length)` with the first channel of each evenly spaced run of pixels.
-template <typename Real, typename Visit>
-void for_each_run(const Images& images, int64_t image, int64_t channel, Range pixels, Visit visit) {
-  const Layout& layout = images.layout;
-  const auto visit_row = [&](const PerAxis& start, int done, int length) {
-    int64_t offset = image * images.batch_stride + channel * layout.channel_stride;
-    for (int axis = 0; axis < kMaxAxes; ++axis) offset += start[axis] * layout.strides[axis];
-    with_element_type<Real>(images.dtype, [&]<typename T>(T) {
-      visit(static_cast<const T*>(images.data) + offset, done, length);
-    });
-  };
-  for_each_row(layout.sizes, pixels.first, pixels.count, visit_row);
+// Asks for the cache lines of `count` adjacent elements, `ahead` of these.
+template <typename T>
+[[gnu::always_inline]] inline void fetch_ahead(const T* elements, int64_t count, int64_t ahead) {
+  for (int64_t index = 0; index < count; index += kCacheLineBytes / sizeof(T)) {
+    prefetch<Cache::kSecondLevel>(elements, index + ahead);
+  }
 }
 
 }  // namespace
@@ -74,67 +77,107 @@ Layout dense_layout(const Layout& layout, int64_t pitch) {
 
 template <typename Real>
 ImageReader<Real>::ImageReader(const Images& images) : images_(images) {
-  Layout& layout = images_.layout;
-  int axis = 0;
-  while (axis + 1 < layout.axes && layout.sizes[axis] == 1) ++axis;
-  const int64_t pitch = layout.strides[axis];
-  if (layout.strides != dense_layout(layout, pitch).strides) return;
-  layout.sizes = {images.pixels(), 1, 1};
-  layout.strides = {pitch, 0, 0};
-}
-
-template <typename Real>
-UpcomingRows ImageReader<Real>::read_rows(int64_t image, Range channels, Range pixels,
-                                          Row<Real>* rows) const {
-  copy_rows(image, channels, pixels, rows, 0);
-  const int64_t bytes = c10::elementSize(images_.dtype);
-  const int64_t stride = images_.layout.strides[0], channel_stride = images_.layout.channel_stride;
-  const int64_t next =
-      image * images_.batch_stride + channels.first * channel_stride + pixels.end() * stride;
-  return {static_cast<const char*>(images_.data), next * bytes, channel_stride * bytes,
-          stride * bytes};
-}
-
-template <typename Real>
-void ImageReader<Real>::copy_rows(int64_t image, Range channels, Range pixels, Row<Real>* rows,
-                                  int64_t ahead) const {
-  const int64_t stride = images_.layout.strides[0], channel_stride = images_.layout.channel_stride;
-  for (int row = 0; pixels.count % kWidth<Real> != 0 && row < channels.count; ++row) {
-    store(rows[row] + pixels.count / kWidth<Real> * kWidth<Real>, Vector<Real>{});
+  const auto add_dim = [&](int64_t size, int64_t stride) {
+    if (dims_ > 0 && stride == sizes_[dims_ - 1] * strides_[dims_ - 1]) {
+      sizes_[dims_ - 1] *= size;
+    } else {
+      sizes_[dims_] = size;
+      strides_[dims_++] = stride;
+    }
+  };
+  const Layout& layout = images.layout;
+  for (int axis = 0; axis < layout.axes; ++axis) {
+    if (layout.sizes[axis] > 1) add_dim(layout.sizes[axis], layout.strides[axis]);
   }
-  for_each_run<Real>(images_, image, channels.first, pixels, [&](auto run, int done, int length) {
-    for (int row = 0; row < channels.count; ++row) {
-      widen(run + row * channel_stride, stride, length, rows[row] + done, ahead);
+  add_dim(1, images.batch_stride);
+  sizes_[dims_ - 1] = INT64_MAX;  // the last dim never ends before the pixels do
+}
+
+// Calls `visit(source, done, length)` for each evenly spaced run of a channel's pixels.
+template <typename Real>
+template <typename Visit>
+void ImageReader<Real>::for_each_run(int64_t channel, Range pixels, Visit visit) const {
+  int64_t digits[kDims], offset = channel * images_.layout.channel_stride, rest = pixels.begin;
+  for (int dim = 0; dim < dims_; ++dim) {
+    const int64_t next = rest < sizes_[dim] ? 0 : rest / sizes_[dim];
+    digits[dim] = rest - next * sizes_[dim];
+    offset += digits[dim] * strides_[dim];
+    rest = next;
+  }
+  with_element_type<Real>(images_.dtype, [&]<typename T>(T) {
+    for (int done = 0, count = pixels.size();;) {
+      const int length = std::min<int64_t>(count - done, sizes_[0] - digits[0]);
+      visit(static_cast<const T*>(images_.data) + offset, done, length);
+      if ((done += length) == count) return;
+      int dim = 0;
+      do {
+        offset -= std::exchange(digits[dim], 0) * strides_[dim];
+      } while (++dim, digits[dim] + 1 == sizes_[dim]);
+      ++digits[dim];
+      offset += strides_[dim];
     }
   });
 }
 
 template <typename Real>
-void ImageReader<Real>::read_interleaved(int64_t image, Range channels, Range pixels,
-                                         Real* destination, int64_t pitch) const {
+Rows<const Real> ImageReader<Real>::read_rows(Range channels, Range pixels,
+                                              Row<Real>* buffer) const {
+  const int64_t stride = strides_[0], channel_stride = images_.layout.channel_stride;
+  const int count = pixels.size(), row_count = channels.size();
+  const bool has_tail = count % kWidth<Real> != 0;
+  for (int row = 0; has_tail && row < row_count; ++row) {
+    store(buffer[row] + count / kWidth<Real> * kWidth<Real>, Vector<Real>{});
+  }
+  Rows<const Real> rows{buffer[0], kTilePoints};
+  for_each_run(channels.begin, pixels, [&]<typename T>(const T* run, int done, int length) {
+    if constexpr (std::is_same_v<T, Real>) {
+      if (length == count && stride == 1 && !has_tail) return void(rows = {run, channel_stride});
+    }
+    for (int row = 0; row < row_count; ++row, run += channel_stride) {
+      if (length == count && stride == 1) fetch_ahead(run, length, length);
+      convert(run, stride, length, buffer[row] + done);
+    }
+  });
+  return rows;
+}
+
+template <typename Real>
+void ImageReader<Real>::read_interleaved(Range channels, Range pixels, Real* destination,
+                                         int64_t pitch) const {
   constexpr int kSide = kWidth<Real>;
-  const int64_t stride = images_.layout.strides[0];
-  if (images_.layout.channel_stride == 1 && channels.count % kSide == 0) {
-    for_each_run<Real>(images_, image, channels.first, pixels, [&](auto run, int done, int length) {
-      for (int pixel = 0; pixel < length; ++pixel) {
-        widen(run + pixel * stride, 1, channels.count, destination + (done + pixel) * pitch,
-              kSide * stride);
+  const int count = pixels.size();
+  if (images_.layout.channel_stride == 1 && channels.size() % kSide == 0) {
+    const int64_t stride = strides_[0];
+    for_each_run(channels.begin, pixels, [&](auto run, int done, int length) {
+      for (int pixel = done; pixel < done + length; ++pixel, run += stride) {
+        fetch_ahead(run, channels.size(), kSide * stride);
+        convert(run, 1, channels.size(), destination + pixel * pitch);
       }
     });
-    for (int pixel = pixels.count; pixel % kSide != 0; ++pixel) {
-      std::fill_n(destination + pixel * pitch, channels.count, 0);
+    for (int pixel = count; pixel % kSide != 0; ++pixel) {
+      std::fill_n(destination + pixel * pitch, channels.size(), 0);
     }
     return;
   }
-  alignas(kVectorBytes) Row<Real> rows[kSide];
-  for (int64_t done = 0; done < channels.count; done += kSide) {
-    const int count = std::min<int64_t>(kSide, channels.count - done);
-    copy_rows(image, {channels.first + done, count}, pixels, rows, kTilePoints);
-    for (int row = count; row < kSide; ++row) {
-      std::fill_n(rows[row], in_whole_vectors<Real>(pixels.count), 0);
+  alignas(kCacheLineBytes) Row<Real> buffer[kSide];
+  for (int64_t first = channels.begin; first < channels.end; first += kSide, destination += kSide) {
+    const int present = std::min<int64_t>(kSide, channels.end - first);
+    Rows<const Real> rows = read_rows({first, first + present}, pixels, buffer);
+    if (present < kSide) {
+      for (int row = 0; rows.first != buffer[0] && row < present; ++row) {
+        std::copy_n(rows[row], count, buffer[row]);
+      }
+      for (int row = present; row < kSide; ++row) {
+        std::fill_n(buffer[row], in_whole_vectors<Real>(count), 0);
+      }
+      rows = {buffer[0], kTilePoints};
     }
-    for (int pixel = 0; pixel < pixels.count; pixel += kSide) {
-      transpose(rows[0] + pixel, kTilePoints, destination + pixel * pitch + done, pitch);
+    for (int pixel = 0; pixel < count; pixel += kSide) {
+      // A line holds two vectors, so half of the rows take a turn.
+      for (int row = pixel / kSide % 2; row < kSide; row += 2) {
+        prefetch<Cache::kSecondLevel>(rows[row], pixel + count);
+      }
+      transpose(rows[0] + pixel, rows.stride, destination + pixel * pitch, pitch);
     }
   }
 }
@@ -142,27 +185,39 @@ void ImageReader<Real>::read_interleaved(int64_t image, Range channels, Range pi
 template <typename Real>
 void write_reals(const Real* source, int64_t count, const Result& result, int64_t first) {
   with_element_type<Real>(result.dtype, [&]<typename T>(T) {
-    T* destination = static_cast<T*>(result.data) + first;
-    if constexpr (std::is_same_v<RealFor<T>, Real>) {
-      int64_t index = 0;
-      for (; index + kWidth<T> <= count; index += kWidth<T>) {
-        prefetch<Cache::kSecondLevel>(destination, index + kTilePoints);
-        store_reals(destination + index, load_reals(source + index));
+    convert(source, 1, count, static_cast<T*>(result.data) + first);
+  });
+}
+
+template <typename Real>
+void write_rows(Rows<const Real> rows, Range channels, Range pixels, const Planes& planes) {
+  const int64_t size = planes.pixels;
+  with_element_type<Real>(planes.result.dtype, [&]<typename T>(T) {
+    int64_t plane = pixels.begin / size * planes.channels + channels.begin;
+    for (int64_t done = 0, start = pixels.begin % size; done < pixels.size(); start = 0) {
+      const int64_t length = std::min(pixels.size() - done, size - start);
+      T* destination = static_cast<T*>(planes.result.data) + plane * size + start;
+      for (int64_t row = 0; row < channels.size(); ++row, destination += size) {
+        if (length == kTilePoints) fetch_ahead(destination, length, length);
+        convert(rows[row] + done, 1, length, destination);
       }
-      if (index == count) return;
-      store_reals(destination + index, load_reals(source + index, count - index), count - index);
-    } else {
-      for (int64_t index = 0; index < count; ++index) {
-        store_reals(destination + index, Reals<T>{static_cast<float>(source[index])}, 1);
-      }
+      done += length;
+      plane += planes.channels;
     }
   });
 }
 
 template <typename Real>
-void deinterleave(const Real* source, int count, Row<Real>* rows) {
-  for (int pixel = 0; pixel < count; pixel += kWidth<Real>) {
-    transpose(source + pixel * kWidth<Real>, kWidth<Real>, rows[0] + pixel, kTilePoints);
+void write_interleaved(const Real* source, int64_t pitch, Range channels, Range pixels,
+                       const Planes& planes) {
+  constexpr int kSide = kWidth<Real>;
+  alignas(kCacheLineBytes) Row<Real> rows[kSide];
+  for (int64_t first = channels.begin; first < channels.end; first += kSide, source += kSide) {
+    for (int pixel = 0; pixel < pixels.size(); pixel += kSide) {
+      transpose(source + pixel * pitch, pitch, rows[0] + pixel, kTilePoints);
+    }
+    write_rows<Real>({rows[0], kTilePoints}, {first, std::min(first + kSide, channels.end)}, pixels,
+                     planes);
   }
 }
 
@@ -170,7 +225,9 @@ template class ImageReader<float>;
 template class ImageReader<double>;
 template void write_reals(const float*, int64_t, const Result&, int64_t);
 template void write_reals(const double*, int64_t, const Result&, int64_t);
-template void deinterleave(const float*, int, Row<float>*);
-template void deinterleave(const double*, int, Row<double>*);
+template void write_rows(Rows<const float>, Range, Range, const Planes&);
+template void write_rows(Rows<const double>, Range, Range, const Planes&);
+template void write_interleaved(const float*, int64_t, Range, Range, const Planes&);
+template void write_interleaved(const double*, int64_t, Range, Range, const Planes&);
 
 }  // namespace torch_ascend_ops::cpu::sampling::backward

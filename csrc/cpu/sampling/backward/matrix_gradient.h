@@ -4,54 +4,59 @@
 #include <vector>
 
 #include "csrc/cpu/sampling/backward/pass.h"
+#include "csrc/cpu/sampling/backward/tiles.h"
 
 namespace torch_ascend_ops::cpu::sampling::backward {
 
-// Each tile has a sum of its own, in float64, and these are added in order at the end. So it does
-// not matter which thread took which tile.
+// Each tile of each image has a sum of its own, in float64, and these are added in order at the
+// end. So it does not matter which thread took which tile.
 template <typename Real>
 class MatrixGradient {
  public:
-  MatrixGradient(const Pass& pass, const Result& result)
+  explicit MatrixGradient(const Pass& pass)
       : pass_(pass),
-        result_(result),
         reader_(pass.locations),
-        tiles_(divide_up(pass.points(), kTilePoints)),
-        sums_(result.data ? pass.batch * tiles_ : 0) {}
+        tiling_({0, pass.batch}, pass.points(), 1),
+        sums_(tiling_.count()) {}
 
   // `gradient` has a row for each axis.
-  [[gnu::noinline]] void add_tile(int64_t image, Range points, const Row<Real>* gradient) {
-    const Matrix matrix = reader_.matrix(image);
-    Matrix& sums = sums_[image * tiles_ + points.first / kTilePoints];
-    const auto add_row = [&](const PerAxis& start, int done, int length) {
-      if (pass_.locations.matrix.is_projective) {
-        return add_projective(matrix, start, gradient, done, length, sums);
-      }
-      for (int axis = 0; axis < pass_.axes(); ++axis) {
-        add_moments(gradient[axis] + done, length, start, sums[axis]);
-      }
-    };
-    for_each_row(pass_.locations.output_sizes, points.first, points.count, add_row);
+  [[gnu::noinline]] void add_tile(const Tile& tile, const Row<Real>* gradient) {
+    const int count = std::min<int64_t>(tile.count, pass_.points());
+    const bool is_projective = pass_.locations.matrix.is_projective;
+    for (int64_t image = tile.image, first = 0; first < tile.count; ++image, first += count) {
+      const Matrix matrix = is_projective ? reader_.matrix(image) : Matrix{};
+      Matrix& sums = sums_[image * tiling_.stack_tiles + tile.first / tiling_.tile_points];
+      const auto add_row = [&](const PerAxis& start, int done, int length) {
+        if (is_projective)
+          return add_projective(matrix, start, gradient, first + done, length, sums);
+        for (int axis = 0; axis < pass_.axes(); ++axis) {
+          add_moments(gradient[axis] + first + done, length, start, sums[axis]);
+        }
+      };
+      for_each_row(pass_.locations.output_sizes, tile.first, count, add_row);
+    }
   }
 
-  [[gnu::noinline, gnu::cold]] void write() const {
+  // A matrix for each image, or their sum if they share one.
+  [[gnu::noinline]] void write(const Result& result, bool is_shared) const {
     const int axes = pass_.axes(), rows = axes + pass_.locations.matrix.is_projective;
     const auto ours = [&](int index) {
       return index == axes ? kMaxAxes : reader_.component(index);
     };
-    for (int64_t image = 0, element = 0; image < pass_.batch; ++image) {
-      Matrix total{};
-      for (const Matrix& sums : std::span(sums_).subspan(image * tiles_, tiles_)) {
-        for (int row = 0; row <= kMaxAxes; ++row) {
-          for (int column = 0; column <= kMaxAxes; ++column)
-            total[row][column] += sums[row][column];
-        }
-      }
+    const int64_t terms = is_shared ? tiling_.count() : tiling_.stack_tiles;
+    for (int64_t image = 0; image < (is_shared ? 1 : pass_.batch); ++image) {
+      double elements[sizeof(Matrix) / sizeof(double)] = {};
+      int count = 0;
       for (int row = 0; row < rows; ++row) {
         for (int column = 0; column <= axes; ++column) {
-          write_reals(&total[ours(row)][ours(column)], 1, result_, element++);
+          double total = 0;
+          for (const Matrix& sums : std::span(&sums_[image * terms], terms)) {
+            total += sums[ours(row)][ours(column)];
+          }
+          elements[count++] = total;
         }
       }
+      write_reals(elements, count, result, image * count);
     }
   }
 
@@ -99,9 +104,8 @@ class MatrixGradient {
   }
 
   const Pass& pass_;
-  Result result_;
   PositionReader<Real> reader_;
-  int64_t tiles_;  // of one image
+  Tiling tiling_;
   std::vector<Matrix> sums_;
 };
 

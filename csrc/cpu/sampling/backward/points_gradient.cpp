@@ -1,0 +1,160 @@
+#include "csrc/cpu/sampling/backward/points_gradient.h"
+
+#include "csrc/cpu/sampling/backward/layer_sum.h"
+#include "csrc/cpu/sampling/backward/matrix_gradient.h"
+#include "csrc/cpu/sampling/backward/tile_gradient.h"
+
+namespace torch_ascend_ops::cpu::sampling::backward {
+namespace {
+
+// From the gradient of the positions to that of a grid, of positions or of a flow.
+template <int kAxes, typename Real>
+[[gnu::noinline]] void write_points(const Row<Real>* gradient, const PositionReader<Real>& reader,
+                                    Range points, const Planes& planes, bool is_planar) {
+  if (is_planar) {  // a flow is in pixels
+    for (int axis = 0; axis < kAxes; ++axis) {
+      const int component = reader.component(axis);
+      write_rows<Real>({gradient[axis], 0}, {component, component + 1}, points, planes);
+    }
+    return;
+  }
+  const Real* rows[kAxes];
+  Real scales[kAxes];
+  for (int axis = 0; axis < kAxes; ++axis) {
+    rows[reader.component(axis)] = gradient[axis];
+    scales[reader.component(axis)] = reader.pixels_per_unit(axis);
+  }
+  const Result& result = planes.result;
+  const int64_t first = points.begin * kAxes, count = points.size();
+  const bool is_direct = result.dtype == kDtypeOf<Real> && count % kWidth<Real> == 0;
+  alignas(kVectorBytes) Real buffer[kAxes * kTilePoints];
+  Real* destination = is_direct ? static_cast<Real*>(result.data) + first : buffer;
+  for (int point = 0; point < count; point += kWidth<Real>) {
+    prefetch<Cache::kSecondLevel>(destination, (point + kTilePoints) * kAxes);
+    store_interleaved<sizeof(Real), kAxes>(destination + point * kAxes, [&](int part) {
+      return Bytes(load_reals(rows[part] + point) * scales[part]);
+    });
+  }
+  if (!is_direct) write_reals(buffer, count * kAxes, result, first);
+}
+
+// It takes the batch in rounds if it needs scratch memory for each image, so that this is still in
+// cache when it is read: for an interleaved copy of the input, or for terms of a shared gradient.
+template <typename Real>
+class PointsGradient {
+ public:
+  PointsGradient(const Pass& pass, const PointsResults& results)
+      : pass_(pass),
+        results_(results),
+        shared_(pass.batch, pass.points() * pass.axes(), results.points) {
+    const Images& input = pass.input;
+    const bool needs_no_copy = input.dtype == kDtypeOf<Real> && input.layout.channel_stride == 1 &&
+                               pass.channels % kWidth<Real> == 0;
+    const bool pays_for_copy = pass.points() * pass.corners() >= pass.pixels();
+    is_interleaved_ = pass.has_many_channels<Real>() && (needs_no_copy || pays_for_copy);
+    copy_pitch_ = is_interleaved_ && !needs_no_copy ? in_whole_vectors<Real>(pass.channels) : 0;
+    if (results.matrix.data) matrix_.emplace(pass);
+  }
+
+  void run(Bands* bands) {
+    const Layout& layout = pass_.input.layout;
+    if (bands && bands->needs_survey() && copy_pitch_ == 0 &&
+        layout.strides == dense_layout(layout, 1).strides) {
+      survey_ = bands;
+    }
+    const int64_t at_once = round_images();
+    for (int64_t first = 0; first < pass_.batch; first += at_once) {
+      const Range images{first, std::min(first + at_once, pass_.batch)};
+      run_round(images, copy_pitch_ > 0 ? interleaved(images) : pass_.input);
+    }
+    if (survey_) survey_->cut();
+    if (matrix_) matrix_->write(results_.matrix, results_.shares_matrix);
+  }
+
+ private:
+  int64_t round_images() const {
+    constexpr int64_t kBytesPerThread = 2 << 20;
+    const int64_t reals =
+        pass_.pixels() * copy_pitch_ + (results_.shares_points ? pass_.points() * pass_.axes() : 0);
+    if (reals == 0) return pass_.batch;
+    return std::max<int64_t>(at::get_num_threads() * kBytesPerThread / (reals * sizeof(Real)), 1);
+  }
+
+  Images interleaved(Range images) {
+    const int64_t pixels = images.size() * pass_.pixels(), first = images.begin * pass_.pixels();
+    Real* const reals = copy_.at_least(in_whole_vectors<Real>(pixels) * copy_pitch_);
+    const ImageReader<Real> reader(pass_.input);
+    const Tiling tiling({0, 1}, pixels);
+    share_tiles(tiling, copy_pitch_, [&](TaskQueue& queue) {
+      for (int64_t task; queue.next(task);) {
+        const Tile tile = tiling[task];
+        reader.read_interleaved({0, pass_.channels},
+                                {first + tile.first, first + tile.first + tile.count},
+                                reals + tile.first * copy_pitch_, copy_pitch_);
+      }
+    });
+    Layout layout = dense_layout(pass_.input.layout, copy_pitch_);
+    layout.channel_stride = 1;
+    return {reals, kDtypeOf<Real>, pass_.pixels() * copy_pitch_, layout};
+  }
+
+  void run_round(Range images, const Images& input) {
+    const bool is_shared = results_.shares_points;
+    const Planes planes{is_shared ? shared_.room_for(images.size()) : results_.points, pass_.axes(),
+                        pass_.points()};
+    const Tiling tiling(images, pass_.points(), survey_ ? 1 : kTilePoints);
+    const auto write = pass_.axes() == 2 ? write_points<2, Real> : write_points<3, Real>;
+    share_tiles(tiling, pass_.channels * pass_.corners(), [&](TaskQueue& queue) {
+      pass_.with_taps<2>([&](auto taps) {
+        TileGradient<Real, taps> worker(pass_, input, copy_pitch_ > 0 ? images.begin : 0,
+                                        is_interleaved_);
+        for (int64_t task; queue.next(task);) {
+          Tile tile = tiling[task];
+          const Row<Real>* gradient = worker.of_positions(tile, survey_);
+          if (matrix_) matrix_->add_tile(tile, gradient);
+          if (!planes.result.data) continue;
+          if (is_shared) tile.image -= images.begin;
+          write(gradient, worker.reader(), tile.in_batch(pass_.points()), planes,
+                results_.is_planar);
+        }
+      });
+    });
+    if (is_shared) shared_.add(images.size());
+  }
+
+  const Pass& pass_;
+  PointsResults results_;
+  bool is_interleaved_;
+  int64_t copy_pitch_;  // 0 if the input is read where it is
+  Scratch<Real> copy_;
+  LayerSum<Real> shared_;
+  std::optional<MatrixGradient<Real>> matrix_;
+  Bands* survey_ = nullptr;
+};
+
+}  // namespace
+
+template <typename Real>
+void write_points_gradient(const Pass& pass, const PointsResults& results, Bands* bands) {
+  PointsGradient<Real>(pass, results).run(bands);
+}
+
+template <typename Real>
+void write_rates_of_samples(const Pass& pass, const Result& result) {
+  const Tiling tiling({0, pass.batch}, pass.points());
+  share_tiles(tiling, pass.channels * pass.corners(), [&](TaskQueue& queue) {
+    pass.with_taps<2>([&](auto taps) {
+      TileGradient<Real, taps> worker(pass, pass.input, 0, false);
+      for (int64_t task; queue.next(task);) {
+        worker.write_rates(tiling[task], {result, pass.channels, pass.points()});
+      }
+    });
+  });
+}
+
+template void write_points_gradient<float>(const Pass&, const PointsResults&, Bands*);
+template void write_points_gradient<double>(const Pass&, const PointsResults&, Bands*);
+template void write_rates_of_samples<float>(const Pass&, const Result&);
+template void write_rates_of_samples<double>(const Pass&, const Result&);
+
+}  // namespace torch_ascend_ops::cpu::sampling::backward

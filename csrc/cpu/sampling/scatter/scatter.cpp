@@ -1,0 +1,243 @@
+#include "csrc/cpu/sampling/scatter/scatter.h"
+
+namespace torch_ascend_ops::cpu::sampling {
+namespace {
+
+template <typename Real>
+constexpr int kPerSegment = kSegmentBytes / sizeof(Real);
+
+// From a vector for each of kRun neighbouring corners to runs: a lane's terms side by side.
+template <int kRun, typename Real>
+[[gnu::always_inline]] inline void store_runs(Real* runs, auto term_of) {
+  Bytes terms[kRun];
+#pragma GCC unroll 4
+  for (int tap = 0; tap < kRun; ++tap) terms[tap] = Bytes(term_of(tap));
+  if constexpr (kRun == 2) {
+    const Bytes first = terms[0];
+    terms[0] = shuffle<Interleave<sizeof(Real), 0>>(first, terms[1]);
+    terms[1] = shuffle<Interleave<sizeof(Real), 1>>(first, terms[1]);
+  } else if constexpr (kRun == 4) {
+    transpose_segments(terms);
+  }
+#pragma GCC unroll 4
+  for (int tap = 0; tap < kRun; ++tap) store(runs + tap * kWidth<Real>, terms[tap]);
+}
+
+// Where `store_runs` puts a lane's. Its shuffles stay within segments.
+template <int kRun, typename Real>
+constexpr int place_of_run(int lane) {
+  constexpr int kSide = kPerSegment<Real>;
+  const int place = lane % kSide * kRun;
+  return place / kSide * kWidth<Real> + lane / kSide * kSide + place % kSide;
+}
+
+// With kApart, one pixel at a time. A whole segment of `run` may be read.
+template <int kRun, bool kApart, typename Real>
+[[gnu::always_inline]] inline void add_run(Real* sum, const Real* run) {
+  using Reals = Vector<Real, kSegmentBytes>;
+  if constexpr (kApart || kRun == 1) {
+#pragma GCC unroll 4
+    for (int tap = 0; tap < kRun; ++tap) {
+      sum[tap] += run[tap];
+      asm("" : "+m"(sum[tap]));
+    }
+  } else if constexpr (kRun == kPerSegment<Real>) {
+    store(sum, load<Reals>(sum) + load<Reals>(run));
+  } else {
+    using Pairs = Vector<double, kSegmentBytes>;
+    store(sum, Pairs(Reals(Pairs{load<double>(sum)}) + load<Reals>(run))[0]);
+  }
+}
+
+// A load that partly overlaps a recent store waits until that has reached the cache, and the runs
+// of neighbouring points overlap. So all cells add their first lane before any adds its second.
+template <int kRun, int kRows, bool kApart, typename Real>
+[[gnu::noinline]] void add_by_lanes(Real* plane, const int64_t* steps, const int64_t* offsets,
+                                    const Real* runs, int cells) {
+  constexpr int kLanes = kWidth<Real>;
+  Real* rows[kRows];
+  for (int row = 0; row < kRows; ++row) rows[row] = in_register(plane + steps[row * kRun]);
+#pragma GCC unroll 1
+  for (int lane = 0; lane < kLanes; ++lane) {
+    const Real* run = runs + place_of_run<kRun, Real>(lane);
+#pragma GCC unroll 2
+    for (int64_t point = lane; point < cells * kLanes; point += kLanes) {
+      const int64_t offset = offsets[point];
+#pragma GCC unroll 2
+      for (int row = 0; row < kRows; ++row, run += kRun * kLanes) {
+        add_run<kRun, kApart>(rows[row] + offset, run);
+      }
+    }
+  }
+}
+
+// The runs that lie in a band, in the order of `add_by_lanes`.
+template <int kRun, int kRows, typename Real>
+class RunList {
+ public:
+  [[gnu::noinline]] void fill(const int64_t* steps, const int64_t* offsets, int cells,
+                              uint64_t band_pixels) {
+    int64_t count = 0, row_steps[kRows];
+    for (int row = 0; row < kRows; ++row) row_steps[row] = steps[row * kRun];
+#pragma GCC unroll 1
+    for (int lane = 0; lane < kWidth<Real>; ++lane) {
+      int place = place_of_run<kRun, Real>(lane);
+      for (int64_t point = lane; point < cells * kWidth<Real>; point += kWidth<Real>) {
+        const int64_t offset = offsets[point];
+#pragma GCC unroll 2
+        for (int row = 0; row < kRows; ++row, place += kRun * kWidth<Real>) {
+          pixels_[count] = offset + row_steps[row];
+          places_[count] = place;
+          count += static_cast<uint64_t>(offset + row_steps[row]) < band_pixels;
+        }
+      }
+    }
+    count_ = count;
+  }
+
+  [[gnu::noinline]] void add(Real* plane, const Real* runs) const {
+#pragma GCC unroll 2
+    for (int64_t index = 0, count = count_; index < count; ++index) {
+      add_run<kRun, false>(plane + pixels_[index], runs + places_[index]);
+    }
+  }
+
+ private:
+  int64_t pixels_[kRows * kTilePoints];
+  uint16_t places_[kRows * kTilePoints];
+  int64_t count_ = 0;
+};
+
+}  // namespace
+
+template <typename Real>
+Scatter<Real>::Scatter(const Layout& layout, Filter filter) {
+  const Corners all(layout, filter);
+  const int taps = static_cast<int>(filter);
+  for (int corner = 0; corner < all.count; ++corner) {
+    const auto fits = [&](int axis) { return tap_of(corner, axis, taps) < layout.sizes[axis]; };
+    if (!(fits(0) && fits(1) && fits(2))) continue;
+    corners_[corner_count_] = corner;
+    steps_[corner_count_++] = all.steps[corner];
+  }
+  run_ = row_pixels(layout) >= taps ? std::min(taps, kPerSegment<Real>) : 1;
+  extent_ = all.extent();
+}
+
+template <typename Real>
+void Scatter<Real>::weigh_corners(Weigher weigh, int first, int count) {
+  for (int corner = 0; corner < count; ++corner) {
+    weigh(corners_[first + corner], std::span(cells_, count_), weights_[corner]);
+  }
+}
+
+// Whether the runs of many cells in a row partly overlap, as under a strong zoom. Single pixels are
+// then faster to add, and give the same bits.
+template <typename Real>
+template <int kRun>
+bool Scatter<Real>::is_crowded() const {
+  constexpr int kOneIn = 6;
+  int overlaps = 0;
+  for (int cell = 1; kRun > 1 && cell < count_; ++cell) {
+    const uint64_t distance = std::abs(offsets_[cell][0] - offsets_[cell - 1][0]);
+    overlaps += in_register(distance - 1 < kRun - 1);
+  }
+  return overlaps * kOneIn > count_;
+}
+
+template <typename Real>
+template <int kRun, int kRows>
+[[gnu::noinline]] void Scatter<Real>::add_runs(Weigher weigh, Rows<const Real> values,
+                                               Rows<Real> sums, int channels) {
+  const int cells = count_;
+  const auto add = is_crowded<kRun>() ? add_by_lanes<kRun, kRows, (kRun > 1), Real>
+                                      : add_by_lanes<kRun, kRows, false, Real>;
+  alignas(kCacheLineBytes) Real runs[kRows * kRun * kTilePoints + kPerSegment<Real>];
+  store(runs + cells * kRows * kRun * kLanes, Segment{});  // the last run's load takes some of this
+  RunList<kRun, kRows, Real> listed;
+  for (int first = 0; first < corner_count_; first += kRows * kRun) {
+    weigh_corners(weigh, first, kRows * kRun);
+    if (!is_within_) listed.fill(steps_ + first, offsets_[0], cells, band_pixels_);
+    for (int channel = 0; channel < channels; ++channel) {
+      for (int cell = 0; cell < cells; ++cell) {
+        const Real* source = values[channel] + cells_[cell] * kLanes;
+        prefetch<Cache::kSecondLevel>(source, kTilePoints);
+        const Vector<Real> value = load_reals(source);
+#pragma GCC unroll 2
+        for (int row = 0; row < kRows; ++row) {
+          store_runs<kRun>(runs + (cell * kRows + row) * kRun * kLanes,
+                           [&](int tap) { return weights_[row * kRun + tap][cell].times(value); });
+        }
+      }
+      is_within_ ? add(sums[channel], steps_ + first, offsets_[0], runs, cells)
+                 : listed.add(sums[channel], runs);
+    }
+  }
+}
+
+template <typename Real>
+void Scatter<Real>::add_across_points(Weigher weigh, Rows<const Real> values, Rows<Real> sums,
+                                      int channels) {
+  if (run_ == 1) return add_runs<1, 1>(weigh, values, sums, channels);
+  const bool has_row_pairs = corner_count_ % (2 * run_) == 0;
+  if constexpr (kPerSegment<Real> == 4) {
+    if (run_ == 4) {
+      return has_row_pairs ? add_runs<4, 2>(weigh, values, sums, channels)
+                           : add_runs<4, 1>(weigh, values, sums, channels);
+    }
+  }
+  has_row_pairs ? add_runs<2, 2>(weigh, values, sums, channels)
+                : add_runs<2, 1>(weigh, values, sums, channels);
+}
+
+template <typename Real>
+template <int kCorners>
+[[gnu::noinline]] void Scatter<Real>::add_pixels(Weigher weigh, const Real* values, Real* sums,
+                                                 int channels) {
+  const uint64_t band_pixels = band_pixels_;
+  for (int first = 0; first < corner_count_; first += kCorners) {
+    weigh_corners(weigh, first, kCorners);
+    int64_t steps[kCorners];
+    for (int corner = 0; corner < kCorners; ++corner)
+      steps[corner] = steps_[first + corner] * channels;
+    for (int cell = 0; cell < count_; ++cell) {
+      const Real* value = values + cells_[cell] * kLanes * channels;
+      auto uses_all = weights_[0][cell].is_used;
+      for (int corner = 1; corner < kCorners; ++corner) uses_all &= weights_[corner][cell].is_used;
+      const unsigned plain_lanes = lane_bits(uses_all);
+      const bool is_within = is_within_;
+#pragma GCC unroll 1
+      for (int lane = 0; lane < kLanes; ++lane, value += channels) {
+        const int64_t offset = offsets_[cell][lane];
+        const auto is_in_band = [&](int corner) {
+          return static_cast<uint64_t>(offset + steps_[first + corner]) < band_pixels;
+        };
+        const auto weight_of = [&](int corner) { return weights_[corner][cell].value[lane]; };
+        if (plain_lanes >> lane & 1 && (is_within || (is_in_band(0) && is_in_band(kCorners - 1))))
+            [[likely]] {
+          add_to_corners<kCorners>(sums + offset * channels, steps, weight_of, value, channels);
+          continue;
+        }
+#pragma GCC unroll 1
+        for (int corner = 0; corner < kCorners; ++corner) {
+          if (!weights_[corner][cell].is_used[lane] || !is_in_band(corner)) continue;
+          const int64_t step = (offset + steps_[first + corner]) * channels;
+          add_to_corners<1>(sums, &step, [&](int) { return weight_of(corner); }, value, channels);
+        }
+      }
+    }
+  }
+}
+
+template <typename Real>
+void Scatter<Real>::add_across_channels(Weigher weigh, const Real* values, Real* sums,
+                                        int channels) {
+  if (corner_count_ % 4 == 0) return add_pixels<4>(weigh, values, sums, channels);
+  if (corner_count_ % 2 == 0) return add_pixels<2>(weigh, values, sums, channels);
+  add_pixels<1>(weigh, values, sums, channels);
+}
+
+template class Scatter<float>;
+template class Scatter<double>;
+
+}  // namespace torch_ascend_ops::cpu::sampling
