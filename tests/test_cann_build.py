@@ -1,4 +1,5 @@
-"""The NPU build, on a mock toolkit whose CMake functions only record their arguments."""
+"""The NPU build, on a mock toolkit. Its CMake functions record their arguments, and it has those
+habits of the real one that the build must allow for."""
 
 import json
 import os
@@ -13,23 +14,63 @@ from builder.ninja_build import ROOT
 pytestmark = pytest.mark.skipif(not shutil.which("cmake"), reason="needs cmake")
 
 MOCK_FUNCTIONS = """
+set(ASCEND_CANN_PACKAGE_PATH $ENV{ASCEND_HOME_PATH})
 set(ASCEND_AUTOGEN_PATH ${CMAKE_BINARY_DIR}/autogen)
 set(PACKAGE ${CMAKE_BINARY_DIR}/packages/vendors/${PROJECT_NAME})
-foreach(name package code_gen library kernel_sources kernel_options kernel_library package_add)
+file(MAKE_DIRECTORY ${ASCEND_AUTOGEN_PATH} ${PACKAGE})
+function(record)
+  string(JOIN " " line ${ARGN})
+  file(APPEND ${PACKAGE}/calls.txt "${line}\\n")
+endfunction()
+foreach(name package library kernel_sources package_add)
   cmake_language(EVAL CODE "
     function(npu_op_${name})
-      string(JOIN \\" \\" line ${name} \\${ARGN})
-      file(APPEND ${PACKAGE}/calls.txt \\"\\${line}\\n\\")
+      record(${name} \\${ARGN})
     endfunction()")
 endforeach()
-add_custom_target(binary COMMAND bash $ENV{ASCEND_HOME_PATH}/compile.sh ${PACKAGE}
-                  ${ASCEND_COMPUTE_UNIT})
+
+# It names the chips to op_build, and does not notice a crash.
+function(npu_op_code_gen)
+  record(code_gen ${ARGN})
+  execute_process(COMMAND ${ASCEND_CANN_PACKAGE_PATH}/tools/opbuild/op_build
+                  ${ASCEND_AUTOGEN_PATH}/libascend_all_ops.so ${ASCEND_AUTOGEN_PATH}
+                  "--compute_unit=${ASCEND_COMPUTE_UNIT}")
+endfunction()
+
+function(npu_op_kernel_options)
+  if("${ARGN}" MATCHES "oom|,")
+    message(FATAL_ERROR "an option is misread")
+  endif()
+endfunction()
+
+function(npu_op_kernel_library)
+  cmake_parse_arguments(KERNEL "" SRC_BASE "" ${ARGN})
+  file(COPY ${KERNEL_SRC_BASE}/ DESTINATION ${PACKAGE}/dynamic)
+endfunction()
+
+add_custom_target(binary COMMAND bash ${ASCEND_CANN_PACKAGE_PATH}/compile.sh ${PACKAGE}
+                  ${ASCEND_AUTOGEN_PATH} ${ASCEND_COMPUTE_UNIT})
 install(CODE "")
 """
+# The OpDefs declare the op "portable" for every chip, and "demanding" for all but the 310P. Chips
+# that are named get every op regardless.
+MOCK_OP_BUILD = """#!/bin/bash
+named=${3#--compute_unit=}
+every="ascend910b;ascend910_93;ascend310p;ascend950"
+IFS=";"
+for chip in ${named:-$every}; do
+  echo portable > "$2/aic-$chip-ops-info.ini"
+  if [[ $named || $chip != ascend310p ]]; then echo demanding >> "$2/aic-$chip-ops-info.ini"; fi
+done
+"""
 MOCK_COMPILER = """
-cd "$1" && mkdir -p op_api/lib && shift
+cd "$1" && mkdir -p op_api/lib && autogen=$2 && shift 2
 for chip; do
-  mkdir -p op_impl/ai_core/tbe/kernel/$chip/op && touch op_impl/ai_core/tbe/kernel/$chip/op/kernel.o
+  for op in $(< $autogen/aic-$chip-ops-info.ini); do
+    [[ $chip/$op != ascend310p/demanding ]] || exit 1
+    folder=op_impl/ai_core/tbe/kernel/$chip/$op
+    mkdir -p $folder && touch $folder/kernel.o
+  done
 done
 echo "$PYTHONPATH" > python_path.txt
 ln -s ../../python_path.txt op_api/lib/libcust_opapi.so
@@ -45,10 +86,12 @@ def toolkit(tmp_path, monkeypatch):
         f"export LD_LIBRARY_PATH={home}/lib64\n",
         "lib64/cmake/asc-config.cmake": MOCK_FUNCTIONS,
         "compile.sh": MOCK_COMPILER,
+        "tools/opbuild/op_build": MOCK_OP_BUILD,
     }
     for name, text in files.items():
         (home / name).parent.mkdir(parents=True, exist_ok=True)
         (home / name).write_text(text)
+        (home / name).chmod(0o755)
     monkeypatch.delenv("ASCEND_HOME_PATH", raising=False)
     monkeypatch.delenv(chips.VARIABLE, raising=False)
     monkeypatch.setattr(cann, "DEFAULT_HOMES", [tmp_path / "absent", home])
@@ -118,6 +161,34 @@ def test_the_ops_name_the_950_only_if_it_is_built(toolkit, build, monkeypatch, n
     declared = subprocess.check_output(program, text=True).split()
     assert "ascend910b" in declared
     assert ("ascend950" in declared) == ("ascend950" in named)
+
+
+def test_each_chip_gets_the_ops_that_are_declared_for_it(toolkit, build, monkeypatch):
+    monkeypatch.setenv(chips.VARIABLE, "ascend310p,ascend910b")
+    kernels = build() / "op_impl/ai_core/tbe/kernel"
+    built = sorted(str(path.relative_to(kernels)) for path in kernels.glob("*/*"))
+    assert built == ["ascend310p/portable", "ascend910b/demanding", "ascend910b/portable"]
+
+
+def test_a_crash_of_op_build_fails_the_build(toolkit, build, capfd):
+    (toolkit / "tools/opbuild/op_build").write_text(MOCK_OP_BUILD + "ulimit -c 0; kill -SEGV $$")
+    with pytest.raises(cann.NpuBuildError, match="cmake"):
+        build()
+    assert "op_build failed" in capfd.readouterr().err
+
+
+def test_the_kernels_build_from_any_folder_and_take_their_headers_along(
+    toolkit, build, tmp_path, monkeypatch
+):
+    checkout = tmp_path / "zoom"
+    for folder in ("op_host", "op_kernel", "csrc/shared"):
+        shutil.copytree(ROOT / folder, checkout / folder)
+    shutil.copy(ROOT / "CMakeLists.txt", checkout)
+    monkeypatch.setattr(cann, "ROOT", checkout)
+    kernels = sorted(build().glob("dynamic/*.cpp"))
+    assert [path.name for path in kernels] == sorted(p.name for p in ROOT.glob("op_kernel/*.cpp"))
+    (toolkit / "kernel_operator.h").touch()
+    subprocess.run(["g++", "-MM", "-D__CCE_AICORE__=220", f"-I{toolkit}", *kernels], check=True)
 
 
 def test_an_unknown_chip_is_refused(toolkit, build, monkeypatch):
