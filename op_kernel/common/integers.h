@@ -3,6 +3,8 @@
 
 #include <cstdint>
 
+#include "csrc/shared/range.h"
+
 // The device compiler only lets a kernel call functions that are marked for it.
 #ifdef __CCE_AICORE__
 #define TAO_HOST_DEVICE __aicore__ inline
@@ -67,11 +69,6 @@ TAO_HOST_DEVICE constexpr int64_t TakeDigit(int64_t& index, int64_t radix) {
 TAO_HOST_DEVICE constexpr int64_t CutBefore(int64_t position, int64_t total, int64_t least) {
   return position >= total ? total : Smaller(position, total - least);
 }
-
-struct Range {
-  int64_t begin;
-  int64_t end;
-};
 
 // One of `parts` consecutive ranges that cover [0, total) and differ in length by at most 1.
 TAO_HOST_DEVICE constexpr Range EvenShare(int64_t total, int64_t parts, int64_t part) {

@@ -77,7 +77,9 @@ def test_our_kernels_keep_to_the_limits(kernel, defines):
 
 def test_a_kernel_does_not_build_for_an_unknown_chip():
     with pytest.raises(build.CompileError, match="does not know this chip"):
-        build.run_compiler("-E", "-D__CCE_AICORE__=100", ROOT / "op_kernel/common/chips.h")
+        build.run_compiler(
+            "-E", "-D__CCE_AICORE__=100", f"-I{ROOT}", ROOT / "op_kernel/common/chips.h"
+        )
 
 
 @pytest.mark.parametrize("kernel", sorted(ROOT.glob("op_kernel/*.cpp")), ids=lambda path: path.stem)
