@@ -64,3 +64,23 @@ def test_a_bad_launch_is_refused(write_kernel, tensors, options, error, message)
     body = "if (TILING_KEY_IS(1)) { GET_TILING_DATA_WITH_STRUCT(int64_t, data, x); }"
     with pytest.raises(error, match=message):
         sim.compile(write_kernel(body), "kernel").launch(*tensors, **options)
+
+
+def test_a_buffer_stands_in_for_a_queue_and_a_queue_needs_no_type(write_kernel):
+    body = """
+        TQue<TPosition::VECIN, 1> queue;
+        TBuf<> buffer;
+        pipe.InitBuffer(queue, 1, 32);
+        pipe.InitBuffer(buffer, 32);
+        auto loaded = queue.AllocTensor<float>();
+        DataCopy(loaded, Global<float>(x), 8);
+        queue.EnQue(loaded);
+        queue.DeQue();
+        Muls(buffer.AllocTensor<float>(), loaded, 2.0f, 8);
+        queue.FreeTensor(loaded);
+        Order<HardEvent::V_MTE3>();
+        DataCopy(Global<float>(x), buffer.Get<float>(), 8);
+    """
+    x = torch.arange(8.0)
+    sim.compile(write_kernel(body), "kernel").launch(x, block_dim=1)
+    assert x.tolist() == [0, 2, 4, 6, 8, 10, 12, 14]

@@ -11,9 +11,9 @@ namespace {
 
 // Breaking one of these risks a wrong result on the chip, but no stray access on the host.
 constexpr std::string_view kSurvivableRules[] = {
-    "missing event",        "missing barrier", "race between cores", "shared cache line",
-    "stale cache line",     "operand overlap", "flag set twice",     "flag left set",
-    "atomic mode left set", "rounding mode",   "workspace"};
+    "missing event",    "missing barrier",      "race between cores", "shared cache line",
+    "stale cache line", "operand overlap",      "flag set twice",     "flag left set",
+    "scalar flag held", "atomic mode left set", "rounding mode",      "workspace"};
 
 std::string Describe(const char* rule, const char* format, va_list arguments) {
   char detail[1024];

@@ -18,9 +18,14 @@ SIM_VECTORISED uint32_t Latest(const uint32_t* numbers, uint32_t count) {
   return latest;
 }
 
+bool InvolvesScalar(HardEvent event) {
+  return SourceOf(event) == PIPE_S || TargetOf(event) == PIPE_S;
+}
+
 }  // namespace
 
 void Ordering::Issue(pipe_t pipe, const Site& site) {
+  if (scalar_flags_ > 0) ReportHeldFlag();
   // The scalar pipe issues every instruction, so whatever it has waited for comes first.
   Merge(known_[pipe], known_[PIPE_S]);
   if (pipe == PIPE_V) known_[pipe][PIPE_S] = issued_[PIPE_S];
@@ -101,6 +106,21 @@ void Ordering::AwaitFromScalar(pipe_t pipe, uint32_t number, uint32_t block, boo
   if (number > stalled_for_[pipe]) Stall(pipe);
 }
 
+// The compiler may put an event of its own around any instruction, and knows nothing of the ids
+// that the kernel has in use. Setting a flag twice can hang the core.
+void Ordering::ReportHeldFlag() const {
+  for (int code = 0; code < kEventTypes; ++code) {
+    const HardEvent event = HardEvent(code);
+    for (const Flag& flag : flags_[code]) {
+      REQUIRE(!flag.raised || !InvolvesScalar(event), "scalar flag held",
+              "the %s_%s flag of %s (%s:%d) is still set, and the compiler's own events may use it "
+              "here; wait for it at once",
+              kPipeNames[SourceOf(event)], kPipeNames[TargetOf(event)], flag.site.api,
+              flag.site.file, flag.site.line);
+    }
+  }
+}
+
 void Ordering::Stall(pipe_t pipe) {
   trace_.Await(PIPE_S, trace_.Raise(pipe));
   stalled_for_[pipe] = issued_[pipe];
@@ -119,6 +139,7 @@ void Ordering::Raise(HardEvent event, int id, const Site& site) {
   REQUIRE(!flag.raised, "flag set twice",
           "%s_%s flag %d is still set by %s (%s:%d), which can hang the core", kPipeNames[source],
           kPipeNames[TargetOf(event)], id, flag.site.api, flag.site.file, flag.site.line);
+  if (explicit_sync_ && !flag.raised && InvolvesScalar(event)) ++scalar_flags_;
   flag = {true, trace_.Raise(source), Completion(source), site};
 }
 
@@ -127,6 +148,7 @@ void Ordering::Await(HardEvent event, int id) {
   Flag& flag = flags_[static_cast<int>(event)][id];
   REQUIRE(flag.raised, "wait would hang", "nothing has set %s_%s flag %d",
           kPipeNames[SourceOf(event)], kPipeNames[target], id);
+  if (explicit_sync_ && InvolvesScalar(event)) --scalar_flags_;
   flag.raised = false;
   Merge(known_[target], flag.known);
   trace_.Await(target, flag.trace_flag);

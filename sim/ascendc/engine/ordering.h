@@ -9,7 +9,7 @@
 // CANN's compiler adds the barriers within V and the events to and from S, so those are never
 // races here. They do cost time. With `explicit_sync`, two of them are not taken on trust, because
 // they are hard for a compiler to see: events between S and DMA, and barriers around an instruction
-// that takes bare addresses.
+// that takes bare addresses. Nor may a flag to or from S then be held across other work.
 #pragma once
 
 #include <array>
@@ -31,6 +31,7 @@ class Ordering {
   void MarkBare();
   void Access(pipe_t pipe, uint32_t first_block, uint32_t blocks, bool write);
   void AccessFromScalar(uint32_t block, bool write) {
+    if (scalar_flags_ > 0) ReportHeldFlag();
     for (pipe_t other : kAsyncPipes) {  // V first: waiting for it may order a copy too.
       const uint32_t last = (write ? touched_ : written_)[other][block];
       if (last > known_[PIPE_S][other]) AwaitFromScalar(other, last, block, write);
@@ -68,12 +69,14 @@ class Ordering {
   void AwaitFromScalar(pipe_t pipe, uint32_t number, uint32_t block, bool write);
   void RequireExplicitOrder(pipe_t pipe, uint32_t first_block, uint32_t blocks, bool write) const;
   void Stall(pipe_t pipe);
+  void ReportHeldFlag() const;
   void ReportRace(pipe_t pipe, pipe_t other, const Shadow& shadow, uint32_t first_block,
                   bool write) const;
 
   Trace& trace_;
   const bool explicit_sync_;
   uint32_t last_bare_ = 0;
+  int scalar_flags_ = 0;  // Raised ones to or from S; only with `explicit_sync`.
   Clock issued_{};
   Clock stalled_for_{};  // What the scalar pipe has already waited for in the trace.
   std::array<Clock, kPipeCount> known_{};

@@ -202,7 +202,7 @@ void ReduceAll(const Site& site, Reduction reduction, const Local& dst, const Op
 
   const ResultFormat format(
       src.type, with_index ? ReduceOrder::ORDER_VALUE_INDEX : ReduceOrder::ORDER_ONLY_VALUE);
-  RequireAligned("dst", dst, partial_bytes);
+  RequireAligned("dst", dst, format.bytes());
   format.Store(core.Write("dst", dst, 0, format.bytes()),
                Merge(reduction, src.type, results, instruction.lanes(), in_order));
   // The scalar unit fetches the running sum, follows the index back, or merges the tail.

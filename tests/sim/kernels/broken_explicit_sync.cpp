@@ -39,6 +39,20 @@ extern "C" __global__ __aicore__ void cases(GM_ADDR x_address, GM_ADDR y_address
     // Fault: missing barrier
     Abs(b, b, 128);
   }
+  CASE(flag_to_the_scalar_pipe_held_across_vector_work) {
+    SetFlag<HardEvent::V_S>(EVENT_ID0);
+    if (!broken) WaitFlag<HardEvent::V_S>(EVENT_ID0);
+    // Fault: scalar flag held
+    Abs(a, a, 128);
+    if (broken) WaitFlag<HardEvent::V_S>(EVENT_ID0);
+  }
+  CASE(flag_from_the_scalar_pipe_held_across_a_scalar_store) {
+    SetFlag<HardEvent::S_V>(EVENT_ID0);
+    if (!broken) WaitFlag<HardEvent::S_V>(EVENT_ID0);
+    // Fault: scalar flag held
+    a.SetValue(0, 1);
+    if (broken) WaitFlag<HardEvent::S_V>(EVENT_ID0);
+  }
   CASE(scalar_read_of_a_load) {
     DataCopy(a, x, 8);
     if (!broken) Order<HardEvent::MTE2_S>();

@@ -111,6 +111,10 @@ extern "C" __global__ __aicore__ void cases(GM_ADDR x_address, GM_ADDR y_address
     // Fault: alignment
     WholeReduceMax(b[broken ? 1 : 2], a, 64, 1, 1, 1, 8);
   }
+  CASE(misaligned_result_with_an_index) {
+    // Fault: alignment
+    ReduceMax(b[1], a, a, 64, broken);
+  }
   CASE(compare_of_part_of_a_repeat) {
     // Fault: alignment
     Compare(bits, a, b, CMPMODE::LT, broken ? 72 : 64);

@@ -67,6 +67,8 @@ class TQueBind {
   LocalTensor<T> DeQue(ASCENDC_SIM_SITE(DeQue)) {
     return Whole<T>(Sim::Dequeue(site, queue_, Sim::kFilled<from, to>));
   }
+  // CANN's returns a handle, for calls that are not simulated.
+  void DeQue(ASCENDC_SIM_SITE(DeQue)) { DeQue<uint8_t>(site); }
 
   template <typename T>
   void FreeTensor(LocalTensor<T>& tensor, ASCENDC_SIM_SITE(FreeTensor)) {
@@ -114,7 +116,11 @@ class TBuf {
                           count * sizeof(T));
   }
 
-  // CANN lets a TBuf stand in for a queue here, and does nothing.
+  // CANN lets a TBuf stand in for a queue here, with no events.
+  template <typename T>
+  LocalTensor<T> AllocTensor(ASCENDC_SIM_SITE(AllocTensor)) {
+    return Get<T>(site);
+  }
   template <typename T>
   void FreeTensor(LocalTensor<T>&) {}
 
