@@ -36,6 +36,17 @@ def test_the_bits_do_not_depend_on_threads_or_strides(heads, channels, thread_co
 
 
 @either_method
+def test_levels_that_are_cut_into_bands(method, thread_count):
+    shapes = [(37, 41), (1, 1024), (512, 1)]  # long sides that scale a location exactly
+    tensors = random_arguments(shapes, [4, 4, 4], 1, 200, 1, 32)
+    check("cpu", tensors, shapes, None, method)
+    function = step(deformable_attention, shapes, None, method)
+    of_value = function(*tensors)[1]
+    torch.set_num_threads(1)
+    assert_same_bits(of_value, function(*tensors)[1])
+
+
+@either_method
 @pytest.mark.parametrize("channels", [3, 13, 32])
 def test_nothing_is_read_beyond_a_tensor(fenced, channels, method):
     shapes = [(1, 1), *SHAPES, (3, 1)]
