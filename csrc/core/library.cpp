@@ -1,7 +1,6 @@
 #include "csrc/core/library.h"
 
 #include <ATen/core/LegacyTypeDispatch.h>
-#include <ATen/core/dispatch/Dispatcher.h>
 
 #include <map>
 
@@ -10,29 +9,48 @@
 
 namespace torch_ascend_ops {
 
+bool torch_ascend_ops_reference_only = false;
 Slot<PlainLayoutKernel> plain_layout_slot;
 
 namespace {
 
-bool needs_derivative(const c10::IValue& argument) {
-  if (!argument.isTensor()) return false;
-  const at::Tensor& tensor = argument.toTensor();
-  return (tensor.requires_grad() && c10::GradMode::is_enabled()) ||
-         (tensor.defined() && tensor._fw_grad(/*level=*/0).defined());
+bool has_tangent(const c10::IValue& argument) {
+  return argument.isTensor() && argument.toTensor().defined() &&
+         argument.toTensor()._fw_grad(/*level=*/0).defined();
+}
+
+bool requires_grad(const c10::IValue& argument) {
+  return argument.isTensor() && argument.toTensor().requires_grad();
+}
+
+bool under_torch_func() {
+  return c10::impl::tls_is_dispatch_key_included(c10::DispatchKey::FuncTorchDynamicLayerBackMode);
 }
 
 // The derivative formulas are in Python, and a trip there costs several times a small kernel. This
-// makes the trip only for calls that need a derivative.
-void skip_idle_autograd(const c10::OperatorHandle& op, c10::DispatchKeySet keys,
-                        torch::jit::Stack* stack) {
-  const auto arguments = torch::jit::last(*stack, op.schema().arguments().size());
-  if (std::any_of(arguments.begin(), arguments.end(), needs_derivative)) {
-    op.callBoxedForDispatchKey(c10::DispatchKey::Autograd, *stack);
-    return;
+// makes the trip only for calls that need it.
+class AutogradLayer : public c10::OperatorKernel {
+ public:
+  explicit AutogradLayer(Recorder* recorder) : recorder_(recorder) {}
+
+  void operator()(const c10::OperatorHandle& op, c10::DispatchKeySet keys,
+                  torch::jit::Stack* stack) {
+    const auto arguments = torch::jit::last(*stack, op.schema().arguments().size());
+    const auto any = [&](auto has) { return std::any_of(arguments.begin(), arguments.end(), has); };
+    const bool forward_mode = any(has_tangent);
+    if (!forward_mode && !(c10::GradMode::is_enabled() && any(requires_grad))) {
+      const at::AutoDispatchBelowADInplaceOrView below_autograd;
+      op.redispatchBoxed(keys & c10::after_autograd_keyset, stack);
+    } else if (recorder_ && !forward_mode && !under_torch_func()) {
+      recorder_(*stack);
+    } else {
+      op.callBoxedForDispatchKey(c10::DispatchKey::Autograd, *stack);
+    }
   }
-  at::AutoDispatchBelowADInplaceOrView below_autograd;
-  op.redispatchBoxed(keys & c10::after_autograd_keyset, stack);
-}
+
+ private:
+  Recorder* recorder_;
+};
 
 // Replaces each tensor argument with `convert(tensor)`, calls `run`, and copies back what it wrote.
 template <typename Convert, typename Run>
@@ -101,7 +119,7 @@ void list_kernel(const char* name, std::function<bool(const Problem&)> serves) {
   listed_kernels()[name] = std::move(serves);
 }
 
-std::string define_schema(torch::Library& library, const char* schema) {
+std::string define_schema(torch::Library& library, const char* schema, Recorder* recorder) {
   using Key = c10::DispatchKey;
   using torch::CppFunction;
   library.def(schema, {at::Tag::pt2_compliant_tag});
@@ -110,7 +128,7 @@ std::string define_schema(torch::Library& library, const char* schema) {
     library.impl(name.c_str(), torch::dispatch(key, std::move(layer)));
   };
   for (const Key key : {Key::AutogradCPU, Key::AutogradPrivateUse1}) {
-    bind(key, CppFunction::makeFromBoxedFunction<&skip_idle_autograd>());
+    bind(key, CppFunction::makeFromBoxedFunctor(std::make_unique<AutogradLayer>(recorder)));
   }
   for (const Key key : {Key::Conjugate, Key::Negative}) {
     bind(key, CppFunction::makeFromBoxedFunction<&call_with_signs_resolved>());

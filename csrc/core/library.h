@@ -6,6 +6,7 @@
 // may not change otherwise.
 #pragma once
 
+#include <ATen/core/dispatch/Dispatcher.h>
 #include <torch/library.h>
 
 #include <string>
@@ -13,16 +14,29 @@
 
 namespace torch_ascend_ops {
 
+// Runs an op on the stack's arguments and records it for a backward pass. Derivatives are declared
+// in Python; an op whose tiny training steps matter also has this, for plain reverse mode.
+using Recorder = void(torch::jit::Stack& stack);
+
 // Defines the schema, puts the layers that all ops share around it, and returns the op's name.
-std::string define_schema(torch::Library& library, const char* schema);
+std::string define_schema(torch::Library& library, const char* schema, Recorder* recorder);
 
 template <typename Body>
-void define_op(torch::Library& library, const char* schema, Body* body) {
+void define_op(torch::Library& library, const char* schema, Body* body,
+               Recorder* recorder = nullptr) {
   using Key = c10::DispatchKey;
-  const std::string name = define_schema(library, schema);
+  const std::string name = define_schema(library, schema, recorder);
   for (const Key key : {Key::CompositeExplicitAutograd, Key::CPU, Key::Meta}) {
     library.impl(name.c_str(), torch::dispatch(key, body));
   }
+}
+
+// For calls from C++ that go through the dispatcher. `Body` is the type of the op's body. The
+// look-up is slow: keep the result in a static.
+template <typename Body>
+c10::TypedOperatorHandle<Body> find_op(const char* name) {
+  const std::string qualified = std::string("torch_ascend_ops::") + name;
+  return c10::Dispatcher::singleton().findSchemaOrThrow(qualified.c_str(), "").typed<Body>();
 }
 
 // Runs the reference that the op declares in Python, and returns its results.

@@ -1,13 +1,12 @@
 #include "csrc/drop_in/drop_in.h"
 
 #include <ATen/ThreadLocalPythonObjects.h>
-#include <ATen/core/LegacyTypeDispatch.h>
-#include <ATen/core/dispatch/Dispatcher.h>
 #include <torch/csrc/autograd/function.h>
 
 #include <algorithm>
 #include <atomic>
 #include <string>
+#include <vector>
 
 namespace torch_ascend_ops::drop_in {
 namespace {
@@ -29,16 +28,14 @@ struct Mark : torch::autograd::FunctionPreHook {
   void compiled_args(torch::dynamo::autograd::CompiledNodeArgs&) const override {}
 };
 
-void record_and_mark(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
-  op.callBoxedForDispatchKey(c10::DispatchKey::Autograd, *stack);
-  const at::Tensor& result = stack->back().toTensor();
-  if (!c10::GradMode::is_enabled() || !result.requires_grad() || !is_on()) return;
-  // A write to a view is recorded on its base.
-  const at::TensorBase& recorded = result.is_view() ? result._base() : result;
-  if (const auto& node = recorded.grad_fn()) node->add_pre_hook(std::make_unique<Mark>());
+auto& installers() {
+  static std::vector<void (*)(torch::Library&)> all;
+  return all;
 }
 
 }  // namespace
+
+AtFirstUse::AtFirstUse(void (*install)(torch::Library&)) { installers().push_back(install); }
 
 bool is_on() { return enabled.load(std::memory_order_relaxed) || is_patched(); }
 
@@ -54,22 +51,29 @@ bool current_node_is(std::string_view name) {
   return node && node->name().starts_with(name);
 }
 
-void watch_nodes_of(torch::Library& aten, const char* op) {
-  for (const auto key : {c10::DispatchKey::AutogradCPU, c10::DispatchKey::AutogradPrivateUse1}) {
-    aten.impl(op,
-              torch::dispatch(key, torch::CppFunction::makeFromBoxedFunction<&record_and_mark>()));
-  }
-}
-
-std::vector<c10::IValue> run(const char* op, std::vector<c10::IValue> arguments) {
-  const c10::impl::ExcludeDispatchKeyGuard no_autocast(c10::autocast_dispatch_keyset);
-  const at::AutoDispatchBelowADInplaceOrView no_autograd;
-  c10::Dispatcher::singleton().findSchemaOrThrow(op, "").callBoxed(arguments);
-  return arguments;
+void mark_node_of(const at::Tensor& result) {
+  if (!c10::GradMode::is_enabled() || !result.requires_grad() || !is_on()) return;
+  // A write to a view is recorded on its base.
+  const at::TensorBase& recorded = result.is_view() ? result._base() : result;
+  if (const auto& node = recorded.grad_fn()) node->add_pre_hook(std::make_unique<Mark>());
 }
 
 // For Python. They are not ops, so that no tracer records them.
 extern "C" {
+
+// Called once. Returns null, or why torch refused, in which case none of its ops has changed.
+C10_EXPORT const char* torch_ascend_ops_install_drop_in() {
+  try {
+    auto aten = std::make_unique<torch::Library>(torch::Library::IMPL, "aten", std::nullopt,
+                                                 __FILE__, __LINE__);
+    for (const auto install : installers()) install(*aten);
+    aten.release();  // Its kernels last as long as it does.
+    return nullptr;
+  } catch (const c10::Error& error) {
+    static const std::string reason = error.msg();
+    return reason.c_str();
+  }
+}
 
 C10_EXPORT bool torch_ascend_ops_drop_in_is_on() { return is_on(); }
 

@@ -17,8 +17,8 @@ from tests.contract.support import NAN, restrided
 from tests.integration.calls import Recorder, leaves, our_ops_called, output_and_gradients
 from torch_ascend_ops import disable, enable, patch
 
-FORWARD = {"affine_grid", "grid_sample", "threshold"}
-BACKWARD = {f"_{name}_backward" for name in FORWARD}
+FORWARD = {"grid_sample", "threshold"}
+BACKWARD = {f"_{name}_backward" for name in (*FORWARD, "affine_grid")}
 
 
 @contextlib.contextmanager
@@ -36,7 +36,8 @@ either_checkpoint = pytest.mark.parametrize("reentrant", [False, True])
 
 def model(image, theta):
     """Through names that were imported before the drop-in was switched on."""
-    grid = affine_grid(theta, (len(image), 1, 3, 6), align_corners=False)
+    # On the NPU the grid is torch_npu's alone, and the simulator has no stand-in for it.
+    grid = affine_grid(theta.cpu(), (len(image), 1, 3, 6), align_corners=False).to(image.device)
     return threshold(grid_sample(image, grid, align_corners=False), 0.3, -1.0)
 
 
@@ -47,6 +48,7 @@ def inputs():
 def is_on():
     called = our_ops_called(lambda: model(*inputs()))
     assert called in (FORWARD, set())
+    assert ops.is_enabled() == bool(called)
     return bool(called)
 
 
@@ -63,6 +65,23 @@ def test_a_block_nests_and_undoes_itself_on_an_exception():
 def test_as_a_decorator_with_and_without_brackets():
     assert patch()(is_on)() and patch(is_on)() and not is_on()
     assert patch(is_on).__name__ == "is_on"
+
+
+def test_as_a_decorator_of_a_generator():
+    seen = []
+
+    @patch
+    def generate():
+        try:
+            seen.append((yield is_on()))
+            yield is_on()
+        finally:
+            seen.append(is_on())
+
+    generator = generate()
+    assert next(generator) and not is_on() and generator.send(7) and not is_on()
+    generator.close()
+    assert seen == [7, True] and not is_on()
 
 
 def test_a_block_holds_for_its_thread_and_enable_for_all():
@@ -183,6 +202,94 @@ def test_what_has_no_kernel_is_left_to_torch():
             grid_sample(torch.rand(1, 1, 2, 2), torch.rand(1, 2, 2, 2).double(), align_corners=True)
 
 
+def _sampled(image, grid, mode="bilinear"):
+    return lambda: grid_sample(image, grid, mode, align_corners=False)
+
+
+def _in_place_on_an_inference_tensor():
+    with torch.inference_mode():
+        x = torch.zeros(2)
+    threshold(x, 0, 1, inplace=True)
+
+
+_IMAGE, _GRID = torch.zeros(2, 1, 2, 2), torch.zeros(2, 1, 1, 2)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        _sampled(_IMAGE, _GRID[:1]),
+        _sampled(_IMAGE, _GRID[..., :1]),
+        _sampled(_IMAGE, _GRID[0]),
+        _sampled(_IMAGE[..., :0], _GRID),
+        _sampled(_IMAGE[None], _GRID[None]),
+        _sampled(_IMAGE.int(), _GRID),
+        _sampled(_IMAGE.bool(), _GRID, "bicubic"),
+        _sampled(_IMAGE.cfloat(), _GRID),
+        _sampled(_IMAGE, _GRID.int()),
+        _sampled(_IMAGE.double(), _GRID),
+        lambda: torch.ops.aten.grid_sampler_2d_backward(
+            _IMAGE.double(), _IMAGE, _GRID, 0, 0, False, [True] * 2
+        ),
+        lambda: affine_grid(torch.zeros(2, 2, 3), (3, 1, 2, 2), False),
+        lambda: threshold(_IMAGE, 0, 1e50),
+        lambda: threshold(_IMAGE, 1j, 0),
+        lambda: threshold(_IMAGE.byte(), 0, 300, inplace=True),
+        lambda: threshold(_IMAGE.int(), NAN, 0),
+        _in_place_on_an_inference_tensor,
+    ],
+)
+def test_bad_arguments_get_torchs_own_error(call):
+    errors = []
+    for switch in (contextlib.nullcontext, patch):
+        with switch(), pytest.raises(Exception, match=r".") as caught:
+            call()
+        errors.append((caught.type, str(caught.value)))
+    assert errors[0] == errors[1]
+
+
+@pytest.mark.parametrize("numbers", [(2**63 + 5, 1), (0.5, 2**64 - 1), (-(2**63), 2**63 - 1)])
+@pytest.mark.parametrize("inplace", [False, True])
+def test_integers_beyond_int64(numbers, inplace):
+    def function(x):
+        return threshold(x * 1, *numbers, inplace)
+
+    x = [torch.tensor([0, 1, 1e19])]
+    assert_close(patch(output_and_gradients)(function, x), output_and_gradients(function, x))
+
+
+def test_a_gradient_is_none_where_torchs_is():
+    class Blocks(torch.autograd.Function):
+        forward = staticmethod(lambda ctx, x: x.clone())
+        backward = staticmethod(lambda ctx, upstream: None)
+
+    def which_are_none(function):
+        tensors = leaves(inputs())
+        Blocks.apply(function(*tensors)).sum().backward()
+        return [x.grad is None for x in tensors]
+
+    for function in (model, lambda image, theta: affine_grid(theta, image.shape, False)):
+        assert patch(which_are_none)(function) == which_are_none(function)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_nearest_picks_torchs_pixel_at_every_tie(dtype):
+    rng = random.Random(0)
+    for _ in range(40):
+        rank, aligned = rng.choice([2, 3]), rng.random() < 0.5
+        sizes = [rng.randint(2, 24) for _ in range(rank)]
+        labels = torch.randperm(torch.Size(sizes).numel()).view(1, 1, *sizes).to(dtype)
+        # Every other output pixel lies halfway between two of the input's.
+        shape = [1, 1, *(2 * n - 1 if aligned else rng.choice([2 * n // 3, n // 2]) for n in sizes)]
+        theta = torch.eye(rank, rank + 1, dtype=dtype)[None] * rng.choice([1, -1, 1.5, 3])
+        padding = rng.choice(["zeros", "border", "reflection"])
+
+        def resample(labels=labels, theta=theta, shape=shape, options=(padding, aligned)):
+            return grid_sample(labels, affine_grid(theta, shape, options[1]), "nearest", *options)
+
+        assert torch.equal(patch(resample)(), resample())
+
+
 def test_other_ops_are_untouched():
     layer = torch.nn.TransformerEncoderLayer(8, 2, 16, batch_first=True)
     encoder, x = torch.nn.TransformerEncoder(layer, 1).eval(), torch.rand(2, 5, 8)
@@ -243,8 +350,7 @@ def test_autocast_gives_torchs_dtypes():
         return affine_grid(theta, image.shape, False), model(image.bfloat16(), theta)
 
     assert [x.dtype for x in patch(results)()] == [x.dtype for x in results()]
-    exact = affine_grid(theta.double(), image.shape, False)
-    assert_close(patch(results)()[0].double(), exact, rtol=2**-8, atol=1e-6)
+    assert torch.equal(patch(results)()[0], results()[0])
 
 
 class Model(torch.nn.Module):

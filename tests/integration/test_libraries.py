@@ -9,6 +9,7 @@ import pytest
 import torch
 from monai.data import MetaTensor
 from monai.networks.blocks import Warp
+from monai.transforms import Spacing
 from skimage import data
 from torch.testing import assert_close
 from torch.utils.checkpoint import checkpoint
@@ -44,8 +45,22 @@ def test_the_same_outputs_and_gradients(make_function, shapes):
     assert_close(*results)
 
 
+SCAN = Path(nibabel.__file__).parent / "tests/data/anatomical.nii"
+
+
+@pytest.mark.parametrize("dtype", [torch.float64, torch.float32])
+@pytest.mark.parametrize("millimetres", [1.0, 3.0, 4.0])
+def test_spacing_changes_no_label(millimetres, dtype):
+    scan = nibabel.load(SCAN)
+    labels = MetaTensor(torch.from_numpy(scan.get_fdata() // 1000)[None], affine=scan.affine)
+    spacing, ours = Spacing((millimetres,) * 3, mode="nearest", dtype=dtype), []
+    with ops.patch():
+        assert our_ops_called(lambda: ours.append(spacing(labels))) == {"grid_sample"}
+    assert torch.equal(ours[0], spacing(labels))
+
+
 def register_a_scan():
-    scan = nibabel.load(Path(nibabel.__file__).parent / "tests/data/anatomical.nii").get_fdata()
+    scan = nibabel.load(SCAN).get_fdata()
     moving = torch.from_numpy(scan / scan.max()).float()[None, None]
     # Not from 0: on a pixel's centre, the last bit of a position picks one of two slopes.
     return Warp(), moving, moving.roll(1, 3), torch.full((1, 3, *scan.shape), 0.1), 0.1

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import torch
@@ -13,9 +14,9 @@ from torch.utils._pytree import tree_map_only
 from .. import _npu
 from .._declaration import Op
 from .._native import ops
-from . import compiled_drop_in  # noqa: F401
 from .autograd import gradient_of, recorder, register_autograd
 from .calls import library, with_defaults
+from .fail_safe import fail_safe
 from .tracing import register_tracing
 from .vmap import one_by_one, register_vmap
 from .writing_form import register_writing_form
@@ -39,7 +40,8 @@ def declare(declaration: Op) -> None:
     register_autograd(op, recorder(op, gradient), declaration.reference)
     register_vmap(op, rule)
     if declaration.autocast:
-        _register_autocast(op, declaration.autocast)
+        with fail_safe("autocast does not reach our ops"):
+            _register_autocast(op, declaration.autocast)
     PLAIN_FORMS[op] = with_defaults(op, declaration.reference)
     onnx = (
         partial(_no_onnx_form, declaration)
@@ -68,8 +70,19 @@ def _run_reference(name: str, reference: Callable[..., Any], *args: Any) -> Any:
     if all(tensor.element_size() < 8 for tensor in tensors):
         return reference(*args)
     # The chip has no 64-bit arithmetic, and torch_npu would quietly compute in float32.
+    _warn_of_the_host()
     results = reference(*tree_map_only(Tensor, Tensor.cpu, args))
     return tree_map_only(Tensor, lambda result: result.to(device), results)
+
+
+@cache
+def _warn_of_the_host() -> None:
+    warnings.warn(
+        "torch_ascend_ops computes a call on NPU tensors on the host, which is slow, because the "
+        "NPU has no 64-bit arithmetic. Convert float64 tensors with .float(), and int64 ones with "
+        ".int(); give MONAI's transforms dtype=torch.float32. This is said only once.",
+        stacklevel=2,
+    )
 
 
 def _register_fallback(op: Any, reference: Callable[..., Any]) -> None:

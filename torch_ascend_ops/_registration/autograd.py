@@ -7,13 +7,14 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch._functorch.utils import enable_single_level_autograd_function
 from torch.autograd import Function, forward_ad
 
 from .._declaration import Gradient, Gradients
 from .calls import below_autograd, check_arguments, library, with_defaults
 
-_under_torch_func = torch._C._are_functorch_transforms_active
+
+def _under_torch_func() -> bool:
+    return torch._C._are_functorch_transforms_active()
 
 
 def gradient_of(reference: Callable[..., Any]) -> Gradient:
@@ -69,6 +70,8 @@ def recorder(op: Any, gradient: Gradient) -> Callable[..., Any]:
     def record(*args: Any) -> Any:
         if not _under_torch_func():
             return apply(*args)
+        from torch._functorch.utils import enable_single_level_autograd_function
+
         with enable_single_level_autograd_function():
             return apply(*args)
 

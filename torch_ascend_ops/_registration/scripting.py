@@ -6,7 +6,7 @@ from collections.abc import Callable
 from inspect import signature
 from typing import Any, TypeVar
 
-from torch._jit_internal import boolean_dispatched
+from .fail_safe import fail_safe
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -19,7 +19,10 @@ def scripted_with_indices_as(
     def decorate(function: _Function) -> _Function:
         position = list(signature(if_true).parameters).index("return_indices")
         flag: Any = {"arg_name": "return_indices", "index": position, "default": False}
-        boolean_dispatched[function] = {"if_true": if_true, "if_false": if_false, **flag}
+        with fail_safe("TorchScript cannot compile a function that has return_indices"):
+            from torch._jit_internal import boolean_dispatched
+
+            boolean_dispatched[function] = {"if_true": if_true, "if_false": if_false, **flag}
         return function
 
     return decorate
