@@ -189,7 +189,7 @@ def test_sizes_that_depend_on_data():
 def test_torchair_is_told_that_it_cannot_convert_an_op():
     """It asks an op for this converter, and otherwise looks for CANN's op of the same name."""
     for name in compilable_ops():
-        with pytest.raises(NotImplementedError, match=f"torchair.* torch_ascend_ops::{name}. Call"):
+        with pytest.raises(NotImplementedError, match=f"torchair.* torch_ascend_ops::{name}. Comp"):
             getattr(native, name).default._ge_converter()
 
 

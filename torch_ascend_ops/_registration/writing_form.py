@@ -12,7 +12,7 @@ from torch import Tensor
 from .._declaration import Gradient, MappedDims, mapped_first
 from .autograd import in_place_recorder, register_autograd
 from .calls import library
-from .tracing import copy_for_onnx
+from .jit_trace import copy_for_onnx
 from .vmap import register_vmap
 
 

@@ -19,24 +19,13 @@ from .._declaration import (
 
 IMAGE_DTYPES = (*FLOATS, torch.uint8)
 
-ScriptedFill = int | float | list[float]
 
-
-def scripted_fill(fill: ScriptedFill) -> list[float]:
-    """`fill_values` for TorchScript."""
-    if isinstance(fill, int):
-        return [float(fill)]
-    if isinstance(fill, float):
-        return [fill]
-    return fill
-
-
-def gradient_by(backward_op: Callable[..., Gradients]) -> Gradient:
-    """For an op that takes an input, points and options, all of which its backward op needs."""
+def gradient_by(backward_op: Callable[..., Gradients], option_count: int | None = None) -> Gradient:
+    """For an op that takes an input, points and options. Its backward op takes `option_count`."""
 
     def save(ctx: Any, input: Tensor, points: Tensor, *options: Any) -> None:
         ctx.save_for_backward(input, points)
-        ctx.options = options
+        ctx.options = options[:option_count]
 
     def backward(ctx: Any, upstream: Tensor) -> Gradients:
         return backward_op(upstream, *ctx.saved_tensors, *ctx.options, ctx.needs_input_grad[:2])

@@ -34,6 +34,11 @@ def grid_sample(
     return stored(total, input.dtype)
 
 
+def _as_tensor(size: int, like: Tensor) -> Tensor:
+    """A size in the one form on which both exporters do all arithmetic, also if it is dynamic."""
+    return like.new_zeros(()) + size
+
+
 def _framed_with_fill(input: Tensor, fill: Fill) -> Tensor:
     pixels, rank = widened(input), input.dim() - 2
     inside = F.pad(torch.ones_like(pixels[:1, :1]), [_REACH] * 2 * rank) > 0
@@ -45,7 +50,7 @@ def _framed_by_wrapping(input: Tensor) -> Tensor:
     pixels = widened(input)
     for dim, size in enumerate(input.shape[2:], 2):
         around = torch.arange(-_REACH, size + _REACH, device=input.device)
-        pixels = pixels.index_select(dim, around % size)
+        pixels = pixels.index_select(dim, around % _as_tensor(size, around))
     return pixels
 
 
@@ -68,16 +73,17 @@ def remap(
 
     aligned, coordinates = padding == "reflection", []
     components = in_dim_order(positions.to(pixels.dtype).unbind(-1), indexing)
-    for position, size in zip(components, input.shape[2:], strict=True):
+    for position, length in zip(components, input.shape[2:], strict=True):
+        size = _as_tensor(length, position)
         position = made_finite(position, padding)[0]
         if mode == "nearest":  # now, since normalising would move a tie
             position = position.round()
         if padding == "wrap":
             position = position % size
         elif padding in ("constant", "border"):  # or the runtime's integers could overflow
-            position = position.clamp(-_REACH - 1, size + _REACH)
+            position = position.clamp(min=-_REACH - 1).minimum(size + _REACH)
         if aligned:
-            coordinates.append(2 * position / max(size - 1, 1) - 1)
+            coordinates.append(2 * position / (size - 1).clamp(min=1) - 1)
         else:
             coordinates.append((2 * (position + frame) + 1) / (size + 2 * frame) - 1)
     grid = torch.stack(coordinates[::-1], -1).expand(input.shape[0], *positions.shape[1:])

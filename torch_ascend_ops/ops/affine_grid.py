@@ -37,6 +37,14 @@ def affine_grid(theta: Tensor, size: list[int], align_corners: bool | None = Non
         size: that of the images to be made: (N, C, H, W) or (N, C, D, H, W).
         align_corners: as in `grid_sample`.
 
+    Returns:
+        (N, H, W, 2) or (N, D, H, W, 3), in the dtype of `theta`. Its last bits may differ from
+        torch's, and with them the ties of nearest sampling.
+
+    Raises:
+        ValueError: if `theta` and `size` do not fit together.
+        RuntimeError: if `theta` holds no floats, a size is negative, or the batch sizes differ.
+
     Example:
         >>> affine_grid(torch.eye(2, 3)[None], [1, 1, 1, 2])
         tensor([[[[-0.5000,  0.0000],

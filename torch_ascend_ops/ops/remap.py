@@ -11,16 +11,15 @@ from .. import reference
 from .._declaration import Op, Sample, random_image, scripted_as
 from .._native import ops
 from .._registration import declare
-from ..reference._sampling import Fill, fill_values
+from ..reference._sampling import Fill
 from ..reference.remap import remap_backward
 from . import _sampling_onnx
+from ._fill import ScriptedFill, fill_arguments, given_fill, scripted_fill_arguments
 from ._sampling import (
     IMAGE_DTYPES,
-    ScriptedFill,
     autocast,
     gradient_by,
     sample_positions,
-    scripted_fill,
     vmap_as_batch,
     vmap_backward_as_batch,
 )
@@ -37,7 +36,8 @@ def _scripted(
     fill: ScriptedFill = 0,
     indexing: str = "xy",
 ) -> Tensor:
-    return _remap(input, positions, mode, padding_mode, scripted_fill(fill), indexing)
+    floats, exact = scripted_fill_arguments(input, fill)
+    return _remap(input, positions, mode, padding_mode, floats, indexing, exact)
 
 
 @scripted_as(_scripted)
@@ -54,7 +54,8 @@ def remap(
 
     Args:
         input: (N, C, H, W) or (N, C, D, H, W): floats, integers or, with "nearest", labels.
-        positions: (N, H_out, W_out, 2) or (N, D_out, H_out, W_out, 3). N may be 1.
+        positions: (N, H_out, W_out, 2) or (N, D_out, H_out, W_out, 3). N may be 1. They are
+            float32, float64, or of the dtype of `input`.
         mode: "bilinear", "nearest" or "bicubic". In a volume they are trilinear and tricubic.
         padding_mode: what lies outside the input: "constant" (or "zeros"), "border", "reflection",
             "symmetric" or "wrap".
@@ -62,20 +63,37 @@ def remap(
         indexing: "xy" if a position's first component runs along the input's last dim, as in torch
             and OpenCV; "ij" if along its first spatial dim, as in SciPy.
 
+    Returns:
+        A contiguous (N, C, H_out, W_out) or (N, C, D_out, H_out, W_out), in the dtype of `input`.
+
+    Raises:
+        ValueError: for an unknown option, or a fill that does not fit the channels or the dtype.
+        RuntimeError: for shapes, dtypes or devices that do not fit together.
+
     Example:
         >>> row = torch.tensor([[[[10.0, 20.0]]]])
         >>> remap(row, torch.tensor([[[[-1, 0], [-0.5, 0], [0.5, 0]]]]), fill=255)
         tensor([[[[255.0000, 132.5000,  15.0000]]]])
     """
-    return _remap(input, positions, mode, padding_mode, fill_values(fill), indexing)
+    floats, exact = fill_arguments(input, fill)
+    return _remap(input, positions, mode, padding_mode, floats, indexing, exact)
 
 
 def remap_reference(
     input: Tensor, positions: Tensor, mode: str, padding_mode: str, fill: Fill, indexing: str
 ) -> Tensor:
-    """`reference.remap` with the schema's arguments."""
+    """`reference.remap` with its options by position."""
     options: Any = {"mode": mode, "padding_mode": padding_mode, "fill": fill, "indexing": indexing}
     return reference.remap(input, positions, **options)
+
+
+def _with_one_fill(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    def call(input: Tensor, positions: Tensor, *options: Any) -> Tensor:
+        mode, padding_mode, floats, indexing, exact = options
+        fill = given_fill(input, floats, exact)
+        return function(input, positions, mode, padding_mode, fill, indexing)
+
+    return call
 
 
 def _inputs(size: int, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
@@ -86,11 +104,11 @@ def _inputs(size: int, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
 declare(
     Op(
         "remap",
-        reference=remap_reference,
-        gradient=gradient_by(_backward),
+        reference=_with_one_fill(remap_reference),
+        gradient=gradient_by(_backward, option_count=4),
         vmap=partial(vmap_as_batch, _remap),
         autocast=autocast,
-        onnx=_sampling_onnx.remap,
+        onnx=_with_one_fill(_sampling_onnx.remap),
         samples=[
             Sample("remap", partial(remap, padding_mode="wrap"), _inputs, IMAGE_DTYPES, timed=513)
         ],

@@ -12,8 +12,9 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 from functools import reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -141,29 +142,38 @@ def pixel_axes(positions: Sequence[Tensor], input: Tensor, mode: str, padding: s
 # Pixel
 
 
-def _saturated(value: float, dtype: torch.dtype) -> int:
+def saturated(value: float, dtype: torch.dtype) -> int:
+    """The nearest number that an integer dtype holds."""
     if dtype == torch.bool:
         return value != 0
     limits = torch.iinfo(dtype)
     return round(min(max(value, limits.min), limits.max))
 
 
-def fill_values(fill: Fill) -> list[float]:
-    """As the schemas take it."""
+def fill_numbers(fill: Fill) -> list[float]:
+    """As a flat list, in which integers stay integers."""
     if isinstance(fill, (int, float)):
-        return [float(fill)]
+        return [fill]
     if isinstance(fill, (list, tuple)):
-        return [value for part in fill for value in fill_values(part)]
+        return [value for part in fill for value in fill_numbers(part)]
     if isinstance(fill, Tensor) and fill.requires_grad:
         raise TypeError("fill must be a number or one for each channel, and cannot require grad")
-    return fill_values(torch.as_tensor(fill).tolist())
+    array: Any = (
+        fill if isinstance(fill, (Tensor, np.ndarray, np.generic)) else torch.as_tensor(fill)
+    )
+    return fill_numbers(array.tolist())
+
+
+def fill_values(fill: Fill) -> list[float]:
+    """As the schemas take it."""
+    return [float(number) for number in fill_numbers(fill)]
 
 
 def fill_pixel(fill: Fill, input: Tensor, dtype: torch.dtype) -> Tensor:
     """The fill as (C or 1, 1). Beside integers it is rounded and saturated like any pixel."""
-    values: Sequence[float] = fill_values(fill) or [0]
+    values: Sequence[float] = fill_numbers(fill) or [0]
     if not input.is_floating_point():
-        values = [_saturated(value, input.dtype) for value in values]
+        values = [saturated(value, input.dtype) for value in values]
     # The ONNX exporter loses what `torch.tensor` makes here, and the NPU cannot `cat` uint16.
     return torch.stack([torch.full((1,), x, dtype=dtype, device=input.device) for x in values])
 

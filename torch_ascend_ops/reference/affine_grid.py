@@ -13,7 +13,8 @@ def _coordinates(size: Sequence[int], align_corners: bool, like: Tensor) -> list
     axes = []
     for axis, length in enumerate(reversed(size)):
         steps = 2 * torch.arange(length, dtype=like.dtype, device=like.device) + (1 - length)
-        span = max(length - 1, 1) if align_corners else length
+        count = like.new_zeros(()) + length  # a tensor, so that a traced model takes no branch
+        span = (count - 1).clamp(min=1) if align_corners else count
         axes.append((steps / span).view(length, *[1] * (axis + 1)))
     return axes
 

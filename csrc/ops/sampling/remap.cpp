@@ -22,11 +22,13 @@ Sampling checked_sampling(const at::Tensor& input, const at::Tensor& positions,
 
 at::Tensor remap(const at::Tensor& input, const at::Tensor& positions, c10::string_view mode,
                  c10::string_view padding_mode, at::ArrayRef<double> fill,
-                 c10::string_view indexing) {
-  Sampling sampling = checked_sampling(input, positions, {mode, padding_mode, fill, indexing});
+                 c10::string_view indexing, at::IntArrayRef exact_fill) {
+  Sampling sampling =
+      checked_sampling(input, positions, {mode, padding_mode, fill, indexing, exact_fill});
   at::Tensor output = input.new_empty_symint(sampled_shape(input, size_of_points(positions)));
   if (try_sampling(input, std::move(sampling), output)) return output;
-  return call_fallback(kOp, {input, positions, mode, padding_mode, fill, indexing})[0].contiguous();
+  return call_fallback(kOp, {input, positions, mode, padding_mode, fill, indexing, exact_fill})[0]
+      .contiguous();
 }
 
 std::tuple<at::Tensor, at::Tensor> remap_backward(
@@ -48,7 +50,8 @@ std::tuple<at::Tensor, at::Tensor> remap_backward(
 TORCH_LIBRARY_FRAGMENT(torch_ascend_ops, library) {
   define_op(library,
             "remap(Tensor input, Tensor positions, str mode='bilinear', "
-            "str padding_mode='constant', float[] fill=[], str indexing='xy') -> Tensor",
+            "str padding_mode='constant', float[] fill=[], str indexing='xy', "
+            "int[] exact_fill=[]) -> Tensor",
             &remap);
   define_op(library,
             "_remap_backward(Tensor upstream, Tensor input, Tensor positions, str mode, "

@@ -1,5 +1,7 @@
 #include "csrc/ops/sampling/sampling_call.h"
 
+#include <ATen/ops/from_blob.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -10,16 +12,45 @@ namespace torch_ascend_ops {
 namespace {
 
 // Beside an integer image the fill is a pixel like the others: rounded and saturated.
-double as_pixel(const char* op, double fill, at::ScalarType dtype) {
+// A long double holds every 64-bit integer.
+long double as_pixel(const char* op, double fill, at::ScalarType dtype) {
   if (is_float(dtype)) return fill;
   TORCH_CHECK_VALUE(!std::isnan(fill), op, ": fill must be a number that ", dtype_name(dtype),
                     " can hold, but got nan");
   if (dtype == at::kBool) return fill != 0;
   const bool is_signed = c10::isSignedType(dtype);
-  const double end = std::ldexp(1.0, 8 * c10::elementSize(dtype) - is_signed);
-  // In 64 bits, `end - 1` would round back up to `end`.
-  const double highest = std::floor(std::nextafter(end, 0.0));
-  return std::clamp(std::nearbyint(fill), is_signed ? -end : 0.0, highest);
+  const long double end = std::ldexp(1.0, 8 * c10::elementSize(dtype) - is_signed);
+  return std::clamp<long double>(std::nearbyint(fill), is_signed ? -end : 0, end - 1);
+}
+
+void set_fill(const char* op, const at::Tensor& input, const PixelOptions& options,
+              Sampling& sampling) {
+  const at::ScalarType dtype = input.scalar_type();
+  const bool is_wide = dtype == at::kLong || dtype == at::kUInt64;
+  TORCH_CHECK_VALUE(options.exact_fill.empty() || (is_wide && options.fill.empty()), op,
+                    ": exact_fill stands in the place of fill, beside int64 or uint64 alone");
+  const int64_t count = options.fill.size() + options.exact_fill.size();
+  TORCH_CHECK_VALUE(count <= 1 || input.sym_size(1) == count, op,
+                    ": fill must be a number, or one for each of the ", input.sym_size(1),
+                    " channels, but got ",
+                    options.fill.empty() ? c10::str(options.exact_fill) : c10::str(options.fill));
+  const auto all_zero = [](auto numbers) {
+    return std::all_of(numbers.begin(), numbers.end(), [](auto x) { return x == 0; });
+  };
+  if (sampling.padding != Padding::kConstant) return;
+  if (all_zero(options.fill) && all_zero(options.exact_fill)) return;
+  for (const double value : options.fill) {
+    const long double pixel = as_pixel(op, value, dtype);
+    sampling.fill.push_back(pixel);
+    if (!is_wide) continue;
+    sampling.exact_fill.push_back(pixel < 0 ? static_cast<int64_t>(pixel)
+                                            : static_cast<uint64_t>(pixel));
+  }
+  for (const int64_t bits : options.exact_fill) {
+    sampling.fill.push_back(dtype == at::kLong ? static_cast<double>(bits)
+                                               : static_cast<double>(static_cast<uint64_t>(bits)));
+    sampling.exact_fill.push_back(bits);
+  }
 }
 
 at::Tensor with_batch(const at::Tensor& tensor, int64_t batch) {
@@ -33,20 +64,22 @@ at::Tensor with_batch(const at::Tensor& tensor, int64_t batch) {
 void prepare_for_kernel(Locations& locations, const at::Tensor& input) {
   for (at::Tensor* points : {&locations.points, &locations.y_points}) {
     if (!points->defined()) continue;
-    if (!input.is_floating_point()) *points = points->to(at::kFloat);
+    if (points->scalar_type() != input.scalar_type()) {
+      *points = input.scalar_type() == at::kDouble ? points->to(at::kDouble) : as_float32(*points);
+    }
     *points = with_batch(*points, input.size(0));
   }
   at::Tensor& matrix = locations.matrix;
+  if (auto& numbers = locations.matrix_numbers; !numbers.empty() && !input.is_cpu()) {
+    const int64_t width = input.dim() - 1, rows = numbers.size() / width;
+    matrix = at::from_blob(numbers.data(), {1, rows, width}, at::kDouble)
+                 .to(at::kFloat)
+                 .to(input.device());
+    numbers.clear();
+  }
   if (!matrix.defined()) return;
   if (matrix.scalar_type() != at::kDouble || !matrix.is_cpu()) matrix = as_float32(matrix);
   matrix = with_batch(matrix, input.size(0));
-}
-
-SamplingProblem problem_of(const at::Tensor& input, const Sampling& sampling) {
-  return {{input.device(), input.scalar_type()},
-          sampling.locations.source,
-          sampling.filter,
-          sampling.padding};
 }
 
 // Where the kernel writes the gradient of `prepared`: straight into `gradient` if that fits.
@@ -86,15 +119,7 @@ Sampling pixel_sampling(const char* op, const at::Tensor& input, Source source,
                                      {"symmetric", Padding::kSymmetric},
                                      {"wrap", Padding::kWrap}})};
   check_sampled_input(op, input, sampling.filter);
-  const at::ArrayRef<double> fill = options.fill;
-  TORCH_CHECK_VALUE(fill.size() <= 1 || input.sym_size(1) == static_cast<int64_t>(fill.size()), op,
-                    ": fill must be a number, or one for each of the ", input.sym_size(1),
-                    " channels, but got ", fill);
-  const bool all_zero = std::all_of(fill.begin(), fill.end(), [](double x) { return x == 0; });
-  if (sampling.padding == Padding::kConstant && !all_zero) {
-    for (const double value : fill)
-      sampling.fill.push_back(as_pixel(op, value, input.scalar_type()));
-  }
+  set_fill(op, input, options, sampling);
   return sampling;
 }
 
@@ -120,11 +145,10 @@ void check_points(const char* op, const char* name, const at::Tensor& points,
                   const at::Tensor& input) {
   check_same_device(op, name, points, "input", input);
   if (!input.is_floating_point()) return check_float(op, name, points);
-  TORCH_CHECK(points.scalar_type() == input.scalar_type() ||
-                  (points.scalar_type() == at::kFloat && input.element_size() == 2),
-              op, ": ", name, " must have the dtype of input (", dtype_name(input.scalar_type()),
-              "), or be float32 beside half or bfloat16, but got ",
-              dtype_name(points.scalar_type()));
+  const at::ScalarType dtype = points.scalar_type();
+  TORCH_CHECK(dtype == input.scalar_type() || dtype == at::kFloat || dtype == at::kDouble, op, ": ",
+              name, " must have the dtype of input (", dtype_name(input.scalar_type()),
+              "), or be float32 or float64, but got ", dtype_name(dtype));
 }
 
 void check_batch_or_one(const char* op, const char* name, const at::Tensor& tensor,

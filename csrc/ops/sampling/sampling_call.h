@@ -15,6 +15,8 @@ struct PixelOptions {
   c10::string_view padding_mode;
   at::ArrayRef<double> fill;
   c10::string_view indexing = "xy";
+  // In the place of `fill` beside a 64-bit integer image: the bits of its numbers.
+  at::IntArrayRef exact_fill = {};
 };
 
 // Checks `input` and the options. The caller adds the tensors of the result's `locations`.
@@ -23,7 +25,7 @@ Sampling pixel_sampling(const char* op, const at::Tensor& input, Source source,
 
 void check_sampled_input(const char* op, const at::Tensor& input, Filter filter);
 
-// The device and dtype of a grid, a flow or positions.
+// The device and dtype of a flow or positions.
 void check_points(const char* op, const char* name, const at::Tensor& points,
                   const at::Tensor& input);
 
@@ -39,6 +41,10 @@ c10::SymDimVector sampled_shape(const at::Tensor& input, c10::SymIntArrayRef siz
 // The `size` of (N, *size, d).
 inline c10::SymIntArrayRef size_of_points(const at::Tensor& points) {
   return points.sym_sizes().slice(1, points.dim() - 2);
+}
+
+inline SamplingProblem problem_of(const at::Tensor& input, const Sampling& sampling) {
+  return {problem_of(input), sampling.locations.source, sampling.filter, sampling.padding};
 }
 
 // The two passes. They take locations as the user gave them, in any dtype that passes the checks

@@ -38,11 +38,22 @@ void check_matrix(const at::Tensor& matrix, const at::Tensor& input) {
   check_float(kOp, "matrix", matrix);
 }
 
+void check_matrix_numbers(at::ArrayRef<double> numbers, const at::Tensor& matrix,
+                          const at::Tensor& input) {
+  const size_t rank = input.dim() - 2, count = numbers.size();
+  TORCH_CHECK_VALUE(
+      !matrix.defined() && (count == rank * (rank + 1) || count == (rank + 1) * (rank + 1)), kOp,
+      ": matrix_numbers must stand in the place of matrix, with ", rank, " or ", rank + 1,
+      " rows of ", rank + 1, " numbers, but got ", numbers);
+}
+
 Sampling checked_sampling(const at::Tensor& input, const at::Tensor& flow, const at::Tensor& matrix,
-                          const PixelOptions& options) {
+                          at::ArrayRef<double> matrix_numbers, const PixelOptions& options) {
   Sampling sampling = pixel_sampling(kOp, input, Source::kTransform, options);
-  TORCH_CHECK_VALUE(flow.defined() || matrix.defined(), kOp,
+  TORCH_CHECK_VALUE(flow.defined() || matrix.defined() || !matrix_numbers.empty(), kOp,
                     ": flow or matrix must be given, but both are None");
+  if (!matrix_numbers.empty()) check_matrix_numbers(matrix_numbers, matrix, input);
+  sampling.locations.matrix_numbers.assign(matrix_numbers.begin(), matrix_numbers.end());
   if (flow.defined()) check_flow(flow, input);
   if (matrix.defined()) check_matrix(matrix, input);
   sampling.locations.points = as_points(flow);
@@ -67,24 +78,28 @@ c10::SymDimVector checked_shape(const at::Tensor& input, const at::Tensor& flow,
 at::Tensor warp(const at::Tensor& input, const OptionalTensor& given_flow,
                 const OptionalTensor& given_matrix, at::OptionalSymIntArrayRef size,
                 c10::string_view mode, c10::string_view padding_mode, at::ArrayRef<double> fill,
-                c10::string_view indexing) {
+                c10::string_view indexing, at::IntArrayRef exact_fill,
+                at::ArrayRef<double> matrix_numbers) {
   const at::Tensor flow = given_flow.value_or(at::Tensor());
   const at::Tensor matrix = given_matrix.value_or(at::Tensor());
-  Sampling sampling = checked_sampling(input, flow, matrix, {mode, padding_mode, fill, indexing});
+  Sampling sampling = checked_sampling(input, flow, matrix, matrix_numbers,
+                                       {mode, padding_mode, fill, indexing, exact_fill});
   at::Tensor output = input.new_empty_symint(checked_shape(input, flow, size));
   if (try_sampling(input, std::move(sampling), output)) return output;
   return call_fallback(kOp, {input, given_flow, given_matrix, output.sizes().slice(2), mode,
-                             padding_mode, fill, indexing})[0]
+                             padding_mode, fill, indexing, exact_fill, matrix_numbers})[0]
       .contiguous();
 }
 
 std::tuple<at::Tensor, at::Tensor, at::Tensor> warp_backward(
     const at::Tensor& upstream, const at::Tensor& input, const OptionalTensor& given_flow,
     const OptionalTensor& given_matrix, c10::string_view mode, c10::string_view padding_mode,
-    at::ArrayRef<double> fill, c10::string_view indexing, std::array<bool, 3> wanted) {
+    at::ArrayRef<double> fill, c10::string_view indexing, std::array<bool, 3> wanted,
+    at::ArrayRef<double> matrix_numbers) {
   const at::Tensor flow = given_flow.value_or(at::Tensor());
   const at::Tensor matrix = given_matrix.value_or(at::Tensor());
-  Sampling sampling = checked_sampling(input, flow, matrix, {mode, padding_mode, fill, indexing});
+  Sampling sampling =
+      checked_sampling(input, flow, matrix, matrix_numbers, {mode, padding_mode, fill, indexing});
   TORCH_CHECK(upstream.dim() == input.dim(), kBackward, ": upstream must be ", input.dim(),
               "-D like input, but has shape ", upstream.sym_sizes());
   check_upstream(kBackward, upstream, input,
@@ -96,8 +111,9 @@ std::tuple<at::Tensor, at::Tensor, at::Tensor> warp_backward(
                             {of_input, as_points(of_flow), as_batch(of_matrix)})) {
     return {of_input, of_flow, of_matrix};
   }
-  const auto results = call_fallback(kBackward, {upstream, input, given_flow, given_matrix, mode,
-                                                 padding_mode, fill, indexing, wanted});
+  const auto results =
+      call_fallback(kBackward, {upstream, input, given_flow, given_matrix, mode, padding_mode, fill,
+                                indexing, wanted, matrix_numbers});
   return {results[0], results[1], results[2]};
 }
 
@@ -105,12 +121,12 @@ TORCH_LIBRARY_FRAGMENT(torch_ascend_ops, library) {
   define_op(library,
             "warp(Tensor input, Tensor? flow=None, Tensor? matrix=None, SymInt[]? size=None, "
             "str mode='bilinear', str padding_mode='constant', float[] fill=[], "
-            "str indexing='xy') -> Tensor",
+            "str indexing='xy', int[] exact_fill=[], float[] matrix_numbers=[]) -> Tensor",
             &warp);
   define_op(library,
             "_warp_backward(Tensor upstream, Tensor input, Tensor? flow, Tensor? matrix, str mode, "
-            "str padding_mode, float[] fill, str indexing, bool[3] wanted) "
-            "-> (Tensor, Tensor, Tensor)",
+            "str padding_mode, float[] fill, str indexing, bool[3] wanted, "
+            "float[] matrix_numbers=[]) -> (Tensor, Tensor, Tensor)",
             &warp_backward);
 }
 
