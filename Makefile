@@ -31,7 +31,7 @@ test: build
 	$(PYTHON) -m sim --chip 310p -m pytest -q tests/npu/test_chips.py tests/npu/test_edges.py
 	$(PYTHON) -m sim --chip 950 -m pytest -q tests/npu/test_chips.py
 	$(PYTHON) -m sim --chip 910a -m pytest -q tests/npu/test_chips.py
-	$(PYTHON) -m sim -m pytest -q $(WORKERS) tests/integration tests/test_commands.py -k npu
+	$(PYTHON) -m sim -m pytest -q $(WORKERS) tests/integration tests/test_commands.py -m npu
 	$(PYTHON) -m pytest -q $(WORKERS) tests --ignore=tests/contract --ignore=tests/npu
 
 test-slow: build

@@ -7,5 +7,5 @@ check-cann: $(VENV)
 # The whole contract suite on the chips of which `make test` runs only a share.
 test-chips: build
 	for chip in 310p 950 910a; do \
-	  $(PYTHON) -m sim --chip $$chip -m pytest -q tests/contract -k npu || exit; \
+	  $(PYTHON) -m sim --chip $$chip -m pytest -q tests/contract -m npu || exit; \
 	done

@@ -3,7 +3,7 @@ import os
 import pytest
 import torch
 
-from tests.contract.support import DEVICES
+from tests.contract.support import DEVICE_MARKS, DEVICES
 
 
 def pytest_addoption(parser):
@@ -46,6 +46,6 @@ def npu_with_every_kernel(device):
         pytest.skip("needs an NPU that runs every kernel")
 
 
-@pytest.fixture(params=DEVICES)
+@pytest.fixture(params=[pytest.param(name, marks=DEVICE_MARKS[name]) for name in DEVICES])
 def device(request):
     return request.param

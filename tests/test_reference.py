@@ -1,60 +1,35 @@
-"""The reference keeps the contract too: its tests run here with the reference in the ops' place."""
+"""The contract suite also runs on the reference: see tests/contract/conftest.py."""
+
+import inspect
 
 import pytest
+import torch
 
-from tests.contract import (
-    test_affine_grid,
-    test_background_replace,
-    test_grid_sample,
-    test_points_in_boxes,
-    test_remap,
-    test_roiaware_pool3d,
-    test_rotate,
-    test_threshold,
-    test_warp,
-)
-from torch_ascend_ops import reference
-from torch_ascend_ops.ops import rotate, threshold_cv
-
-# The reference leaves checking arguments and keeping layouts to the C++ ops that call it.
-_NOT_ITS_JOB = (
-    "bad_",
-    "layout_is_kept",
-    "dst_may",
-    "dry_run",
-    "automatic",
-    "module",
-    "as_a_tuple",
-    "quantized",
-    "the_op_",
-)
-
-_FUNCTIONS = {
-    test_background_replace: "background_replace",
-    test_affine_grid: "affine_grid",
-    test_grid_sample: "grid_sample",
-    test_remap: "remap",
-    test_warp: "warp",
-    test_points_in_boxes: "points_in_boxes",
-    test_roiaware_pool3d: "roiaware_pool3d",
-    test_rotate: "rot90",
-    test_threshold: "threshold",
-}
-
-globals().update(
-    (name.replace("test_", f"test_{function}_", 1), test)
-    for module, function in _FUNCTIONS.items()
-    for name, test in vars(module).items()
-    if name.startswith("test_") and not any(part in name for part in _NOT_ITS_JOB)
-)
+import torch_ascend_ops as ops
+from tests.contract.support import without_kernels
+from tests.integration.calls import CALLS, output_and_gradients
 
 
-@pytest.fixture
-def device(monkeypatch):
-    for module, function in _FUNCTIONS.items():
-        monkeypatch.setattr(module, function, getattr(reference, function))
-    monkeypatch.setattr(threshold_cv, "_THRESHOLD", (reference.cv_threshold, None))
-    monkeypatch.setattr(
-        rotate, "_ROTATE", (lambda x, angle, _: reference.rot90(x, -angle // 90), None)
-    )
-    return "cpu"
+def reaches_a_fallback(event):
+    return "_fallback::" in event.name or any(map(reaches_a_fallback, event.cpu_children))
+
+
+@pytest.mark.parametrize("label", [label for label in CALLS if "level" not in label])
+def test_that_run_reaches_the_reference_in_both_passes(label):
+    """But for the automatic levels, which every device leaves to the CPU's kernel."""
+    function, make_inputs = CALLS[label]
+    with without_kernels(), torch.autograd.profiler.profile() as profile:
+        output_and_gradients(function, make_inputs(3))
+    ours = [event for event in profile.function_events if "torch_ascend_ops::" in event.name]
+    # The in-place form first calls `threshold` on an empty tensor, for its checks alone.
+    reaching = {event.name for event in ours if reaches_a_fallback(event)}
+    assert reaching and {event.name for event in ours} - reaching <= {"torch_ascend_ops::threshold"}
+
+
+@pytest.mark.parametrize("name", sorted(set(ops.reference.__all__) & set(ops.__all__)))
+def test_a_reference_takes_the_arguments_of_its_function(name):
+    def arguments(function):
+        parameters = inspect.signature(function).parameters.values()
+        return [(x.name, x.kind) for x in parameters if x.name not in ("out", "inplace")]
+
+    assert arguments(getattr(ops.reference, name)) == arguments(getattr(ops, name))

@@ -54,9 +54,10 @@ def dtype_name(dtype: torch.dtype) -> str:
     return str(dtype).removeprefix("torch.")
 
 
-def _result_and_gradients(
+def result_and_gradients(
     function: Callable[..., Tensor], inputs: Sequence[Tensor], device: Device
 ) -> list[Tensor]:
+    """Of one call on the device, with a fixed upstream gradient; brought back to the CPU."""
     moved = [x.to(device, copy=True).requires_grad_(x.is_floating_point()) for x in inputs]
     result = function(*moved)
     if result.requires_grad:
@@ -82,10 +83,10 @@ def check(sample: Sample, dtype: torch.dtype, device: Device) -> tuple[bool, str
     """
     inputs = seeded_inputs(sample, dtype, sample.large)
     try:
-        ours = _result_and_gradients(sample.function, inputs, device)
+        ours = result_and_gradients(sample.function, inputs, device)
     except RuntimeError as error:
         return False, str(error)
-    expected = _result_and_gradients(partial(by_reference, sample.function), inputs, "cpu")
+    expected = result_and_gradients(partial(by_reference, sample.function), inputs, "cpu")
     differences = [
         (a.double() - b.double()).abs().max() for a, b in zip(ours, expected, strict=True)
     ]

@@ -30,6 +30,10 @@ inline Problem problem_of(const at::Tensor& tensor) {
 // Lets `python -m torch_ascend_ops info` ask whether a device has this kernel.
 void list_kernel(const char* name, std::function<bool(const Problem&)> serves);
 
+// While this is set, no slot has a kernel. The tests run the reference so, through the ops' bodies,
+// as it runs on a device that we have no kernels for.
+extern "C" C10_EXPORT bool torch_ascend_ops_reference_only;
+
 template <typename Kernel, typename OpProblem = Problem>
 class Slot {
  public:
@@ -44,9 +48,13 @@ class Slot {
 
   // Null where the device has no kernel, or its kernel does not take this problem.
   Kernel* find(const OpProblem& problem) const {
+    if (torch_ascend_ops_reference_only) return nullptr;
     const Entry& entry = entries_[static_cast<int>(problem.device.type())];
     return entry.supports == nullptr || entry.supports(problem) ? entry.kernel : nullptr;
   }
+
+  // For an op that brings every device's tensors to the CPU's kernel.
+  Kernel* on_cpu() const { return entries_[static_cast<int>(at::kCPU)].kernel; }
 
   void fill(c10::DeviceType device, Kernel* kernel, Supports* supports) {
     entries_[static_cast<int>(device)] = {kernel, supports};

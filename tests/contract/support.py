@@ -1,12 +1,30 @@
 """Helpers for tests that build tensors on the CPU and run an op on any device."""
 
+import contextlib
+import ctypes
+
+import pytest
 import torch
 from torch.utils._pytree import tree_map_only
 
+from torch_ascend_ops._native import core
+
 DEVICES = ["cpu"] + ["npu"] * (hasattr(torch, "npu") and torch.npu.is_available())
+DEVICE_MARKS = {"cpu": (), "npu": pytest.mark.npu}
 FLOATS = [torch.float32, torch.float16, torch.bfloat16, torch.float64]
 NAN, INF = float("nan"), float("inf")
 _SAME_SIZE = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64, 16: torch.int64}
+
+
+@contextlib.contextmanager
+def without_kernels():
+    """Every op runs its reference, forward and backward, as it does on CUDA."""
+    flag = ctypes.c_bool.in_dll(core, "torch_ascend_ops_reference_only")
+    flag.value = True
+    try:
+        yield
+    finally:
+        flag.value = False
 
 
 def name(value):

@@ -6,7 +6,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 import torch_ascend_ops as ops
 from tests.contract.scenes import random_scene
-from tests.contract.support import DEVICES
+from tests.contract.support import DEVICE_MARKS, DEVICES
 from torch_ascend_ops._selftest import samples
 
 
@@ -24,7 +24,12 @@ def on_device(function, device):
 
 def _parametrize(calls, devices=DEVICES):
     cases = [
-        pytest.param(on_device(function, device), make_inputs, id=f"{device}-{label}")
+        pytest.param(
+            on_device(function, device),
+            make_inputs,
+            id=f"{device}-{label}",
+            marks=DEVICE_MARKS[device],
+        )
         for device in devices
         for label, (function, make_inputs) in calls.items()
     ]

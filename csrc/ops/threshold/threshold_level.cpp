@@ -39,8 +39,8 @@ at::Tensor write_levels(const at::Tensor& input, const at::Tensor& mask, at::Int
   };
   const at::Tensor images = as_rows(input.cpu());
   const at::Tensor found = images.new_empty(levels.sizes(), at::kDouble);
-  threshold_level_slot.find(problem_of(images))(
-      images, mask.defined() ? as_rows(mask.cpu().to(at::kBool)) : mask, method, found);
+  threshold_level_slot.on_cpu()(images, mask.defined() ? as_rows(mask.cpu().to(at::kBool)) : mask,
+                                method, found);
   return levels.copy_(found.to(levels.scalar_type()));
 }
 
