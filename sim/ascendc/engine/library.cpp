@@ -29,8 +29,10 @@ Operands UseOperands(Core& core, const Local& dst, uint64_t dst_bytes, const Loc
           "the call needs %lu bytes of scratch, and has %lu", least_scratch, available);
   const uint64_t used = std::clamp(available, least_scratch, std::max(least_scratch, most_scratch));
   RequireDisjoint("dst", dst, dst_bytes, "src", src, src_bytes);
-  RequireDisjoint("the scratch", scratch, used, "src", src, src_bytes);
-  RequireDisjoint("the scratch", scratch, used, "dst", dst, dst_bytes);
+  if (used > 0) {
+    RequireDisjoint("the scratch", scratch, used, "src", src, src_bytes);
+    RequireDisjoint("the scratch", scratch, used, "dst", dst, dst_bytes);
+  }
   uint8_t* source = core.Read("src", src, 0, src_bytes);
   FillWithGarbage(core.Write("the scratch", scratch, 0, used), used, 0);
   return {core.Write("dst", dst, 0, dst_bytes), source, used};
@@ -157,7 +159,8 @@ void Sinusoid(const Site& site, bool cosine, const Operand& dst, const Local& sr
                    Model::kSinusoidInstructions * batches);
 }
 
-// CANN moves every element with a block copy of its own, which dwarfs the transposes around it.
+// CANN moves every element with a block copy of its own, which dwarfs the transposes around it. The
+// 310P has one instruction for an image, which needs no scratch. Its rate is assumed to be Add's.
 void TransposeImage(const Site& site, const Operand& dst, const Local& src, const Local& scratch,
                     const ImageShape& shape, TransposeType type) {
   constexpr int64_t kMostPerAxis = 4095;
@@ -179,7 +182,9 @@ void TransposeImage(const Site& site, const Operand& dst, const Local& src, cons
 
   const bool to_channels_last = type == TransposeType::TRANSPOSE_NCHW2NHWC;
   const uint64_t scratch_bytes =
-      (to_channels_last ? shape.channels + 2 : 2 * shape.channels + 1) * (size == 1 ? 1024 : 512);
+      On310P() ? 0
+               : (to_channels_last ? shape.channels + 2 : 2 * shape.channels + 1) *
+                     (size == 1 ? 1024 : 512);
   const Operands operands = UseOperands(core, dst.tensor, elements * size, src, elements * size,
                                         &scratch, scratch_bytes, scratch_bytes);
   const uint64_t rows = to_channels_last ? shape.channels : shape.pixels;
@@ -189,7 +194,8 @@ void TransposeImage(const Site& site, const Operand& dst, const Local& src, cons
     std::memcpy(operands.dst + (i - within + within % columns * rows + within / columns) * size,
                 operands.src + i * size, size);
   }
-  core.SpendVector(elements * Model::kRepeatCycles, elements);
+  const uint64_t repeats = On310P() ? CeilDiv(elements * size, kRepeatBytes) : elements;
+  core.SpendVector(repeats * Model::kRepeatCycles, On310P() ? shape.batch : elements);
 }
 
 }  // namespace AscendC::Sim
