@@ -14,13 +14,18 @@ SpatialShapes = Tensor | Sequence[Sequence[int]]
 
 def flat_shapes(spatial_shapes: SpatialShapes) -> list[int]:
     """As the schemas take them: each level's height and width in turn."""
-    pairs: Any = spatial_shapes.tolist() if isinstance(spatial_shapes, Tensor) else spatial_shapes
+
+    def read(sizes: Any) -> Any:
+        # A trace follows the elements of a tensor, but would keep numbers as constants.
+        return sizes.tolist() if isinstance(sizes, Tensor) and not torch.jit.is_tracing() else sizes
+
+    pairs = [read(pair) for pair in read(spatial_shapes)]
     if not all(hasattr(pair, "__len__") and len(pair) == 2 for pair in pairs):
         raise ValueError(
             "deformable_attention: spatial_shapes must be pairs of height and width, "
             f"but got {pairs}"
         )
-    return [size.item() if isinstance(size, Tensor) else size for pair in pairs for size in pair]
+    return [read(size) for pair in pairs for size in pair]
 
 
 class Level(NamedTuple):
