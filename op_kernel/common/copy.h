@@ -65,13 +65,13 @@ class PaddedRowLoader {
  public:
   __aicore__ inline PaddedRowLoader() {}
   __aicore__ inline explicit PaddedRowLoader(const Rows& rows, int32_t zeros_before = 0,
-                                             bool zeros_follow = false)
+                                             bool zeros_follow = false, T zero = {})
       : bursts_(rows.count, rows.length * sizeof(T), rows.count > 1 ? GmGap<T>(rows) : 0,
                 UbGap<T>(rows, zeros_before), 0),
         // A row's last block is filled up with zeros only if the row has a pad.
         pads_(true, zeros_before,
               zeros_follow && static_cast<uint32_t>(zeros_before + rows.length) % kPerBlock<T> != 0,
-              T{}) {}
+              zero) {}
 
   __aicore__ inline void Issue(const AscendC::LocalTensor<T>& dst, const Input<T>& src) const {
     AscendC::DataCopyPad(dst, src.tensor(), bursts_, pads_);
@@ -131,6 +131,14 @@ __aicore__ inline void CopyIn(const AscendC::LocalTensor<T>& dst,
                               int64_t readable = 0) {
   const int64_t asked_for = (rows.count - 1) * rows.gm_pitch + rows.length;
   CopyIn(dst, Input<T>(src, Larger(readable, asked_for)), rows);
+}
+
+// Fills up each row's last block with `value`. This needs kPaddedCopy, and rows that it CanStep.
+template <typename T>
+__aicore__ inline void CopyInAndPad(const AscendC::LocalTensor<T>& dst,
+                                    const AscendC::GlobalTensor<T>& src, const Rows& rows,
+                                    T value) {
+  detail::PaddedRowLoader<T>(rows, 0, true, value).Issue(dst, {src, 0});
 }
 
 template <typename T>

@@ -18,8 +18,6 @@
 
 namespace tao {
 
-constexpr int32_t kUbBytes = kAtlasA2.ub_bytes;
-
 // Every chip that meets an op's needs: with its usual cores, a smaller model's, and one.
 inline std::vector<Platform> PlatformsThatMeet(Needs needs) {
   std::vector<Platform> platforms;

@@ -11,7 +11,7 @@ using namespace tao::roiaware;
 constexpr int64_t kMaxInt32 = std::numeric_limits<int32_t>::max();
 constexpr RoiawarePool3dProblem kSweep{113,   166768, 16,   Element::kFloat, {14, 14, 14}, 128,
                                        false, false,  false};
-constexpr Platform kChip{48, kUbBytes};
+constexpr Platform kA2 = PlatformOf(kAtlasA2);
 
 void TilesCoverThePointsAndKeepCoresBusy(const Platform& platform) {
   for (const int64_t points :
@@ -37,10 +37,10 @@ void WorkspaceDoesNotGrowWithBoxesOrVoxels() {
   RoiawarePool3dProblem huge = kSweep;
   huge.boxes = int64_t{1} << 33;
   huge.out_size = {100, 100, 100};
-  const int64_t bytes = PlanRoiawarePool3d(huge, kChip).workspace_bytes;
+  const int64_t bytes = PlanRoiawarePool3d(huge, kA2).workspace_bytes;
   huge.boxes = kRoundSections;
   huge.out_size = kSweep.out_size;
-  EXPECT(bytes == PlanRoiawarePool3d(huge, kChip).workspace_bytes);
+  EXPECT(bytes == PlanRoiawarePool3d(huge, kA2).workspace_bytes);
   EXPECT(bytes < 48 * kSweep.points);
 }
 
@@ -48,7 +48,7 @@ void KeysAreAPermutationOfTheVoxels() {
   for (const int64_t side : {1, 2, 3, 14, 16, 101, 102}) {
     RoiawarePool3dProblem problem = kSweep;
     problem.out_size = {side, side, side};
-    const RoiawarePool3dTiling tiling = PlanRoiawarePool3d(problem, kChip).tiling;
+    const RoiawarePool3dTiling tiling = PlanRoiawarePool3d(problem, kA2).tiling;
     EXPECT(tiling.key_bits >= 1 && tiling.key_bits <= kSectionBits);
     EXPECT(tiling.sections_per_box << tiling.key_bits >= side * side * side);
     const uint32_t keys = 1u << tiling.key_bits;
@@ -63,7 +63,7 @@ void SizesAbove32BitsSurvive() {
   const RoiawarePool3dProblem problem{
       kHuge, 10, kHuge, Element::kHalf, {2048, 2048, 1025}, kHuge, false, false, true};
   EXPECT(FitsInt32(problem));
-  const RoiawarePool3dTiling tiling = PlanRoiawarePool3d(problem, kChip).tiling;
+  const RoiawarePool3dTiling tiling = PlanRoiawarePool3d(problem, kA2).tiling;
   EXPECT(tiling.boxes == kHuge && tiling.channels == kHuge && tiling.max_pts_per_voxel == kHuge);
   EXPECT(tiling.voxels == int64_t{2048} * 2048 * 1025);
   EXPECT(tiling.sections_per_box == 4100);
@@ -74,7 +74,8 @@ void SizesAbove32BitsSurvive() {
   EXPECT(!FitsInt32(long_axis));
 }
 
-void RowsAreWholeBlocksAndHaveSlots(Element type, bool average, bool backward) {
+void RowsAreWholeBlocksAndHaveSlots(Element type, bool average, bool backward,
+                                    const Platform& platform) {
   RoiawarePool3dProblem problem = kSweep;
   problem.feature_type = type;
   problem.average = average;
@@ -82,12 +83,12 @@ void RowsAreWholeBlocksAndHaveSlots(Element type, bool average, bool backward) {
   problem.with_indices = !backward;
   problem.backward = problem.in_box_order = backward;
   for (problem.channels = 1; problem.channels < 1100; ++problem.channels) {
-    const RoiawarePool3dTiling tiling = PlanRoiawarePool3d(problem, kChip).tiling;
+    const RoiawarePool3dTiling tiling = PlanRoiawarePool3d(problem, platform).tiling;
     EXPECT(tiling.row_lanes * tiling.feature_bytes % kBlockBytes == 0);
     EXPECT(CeilDiv(problem.channels, tiling.row_lanes) == CeilDiv(problem.channels, 256));
     EXPECT(tiling.batch_rows >= 1 && tiling.batch_rows <= kMaxBatchRows);
     EXPECT(tiling.slots >= tiling.batch_rows && tiling.slots <= kMaxSlots);
-    EXPECT(VoxelBuffers(tiling, tiling.slots).bytes() <= kChip.ub_bytes);
+    EXPECT(VoxelBuffers(tiling, tiling.slots).bytes() <= platform.ub_bytes);
   }
 }
 
@@ -101,8 +102,10 @@ int main() {
   SizesAbove32BitsSurvive();
   for (const Element type : {Element::kFloat, Element::kHalf}) {
     for (const bool average : {false, true}) {
-      for (const bool backward : {false, true})
-        RowsAreWholeBlocksAndHaveSlots(type, average, backward);
+      for (const Platform& platform : PlatformsThatMeet(kNeeds)) {
+        RowsAreWholeBlocksAndHaveSlots(type, average, false, platform);
+        RowsAreWholeBlocksAndHaveSlots(type, average, true, platform);
+      }
     }
   }
 }

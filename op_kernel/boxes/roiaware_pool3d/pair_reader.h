@@ -111,13 +111,9 @@ class PairReader {
     loaded_count_ = 0;
     while (loaded_count_ < kReadPairs && (unread_ > 0 || FindRun())) {
       const int32_t count = Smaller(unread_, kReadPairs - loaded_count_);
-      const int32_t padded = RoundUp(count, kBlockLanes);
-      const AscendC::DataCopyExtParams keys_and_points(
-          2, count * sizeof(int32_t), (tiling_.list_capacity - count) * sizeof(int32_t),
-          (kReadPairs - padded) / kBlockLanes, 0);
-      AscendC::DataCopyPad(loaded_[loaded_count_], workspace_.lists[position_], keys_and_points,
-                           AscendC::DataCopyPadExtParams<int32_t>(true, 0, padded - count, kNoKey));
-      loaded_count_ += padded;
+      const Rows keys_and_points{2, count, tiling_.list_capacity, kReadPairs};
+      CopyInAndPad(loaded_[loaded_count_], workspace_.lists[position_], keys_and_points, kNoKey);
+      loaded_count_ += RoundUp(count, kBlockLanes);
       position_ += count;
       unread_ -= count;
     }
