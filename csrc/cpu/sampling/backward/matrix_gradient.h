@@ -1,112 +1,77 @@
 // From the gradient of the positions to that of the matrix that made them.
 #pragma once
 
-#include <vector>
-
+#include "csrc/cpu/sampling/backward/moments.h"
 #include "csrc/cpu/sampling/backward/pass.h"
-#include "csrc/cpu/sampling/backward/tiles.h"
 
 namespace torch_ascend_ops::cpu::sampling::backward {
 
-// Each tile of each image has a sum of its own, in float64, and these are added in order at the
-// end. So it does not matter which thread took which tile.
+// The sums have a row for each axis, and then one for the divisor.
 template <typename Real>
 class MatrixGradient {
  public:
-  explicit MatrixGradient(const Pass& pass)
+  MatrixGradient(const Pass& pass, const Result& result, bool is_shared)
       : pass_(pass),
         reader_(pass.locations),
-        tiling_({0, pass.batch}, pass.points(), 1),
-        sums_(tiling_.count()) {}
+        is_projective_(pass.locations.matrix.is_projective),
+        sums_(pass.batch, pass.locations.output_sizes, pass.axes() + is_projective_, result,
+              is_shared) {
+    const int axes = pass.axes();
+    for (int row = 0; row < axes + is_projective_; ++row) {
+      for (int column = 0; column <= axes; ++column) {
+        sums_.add_element({row == axes ? axes : reader_.component(row),
+                           column == axes ? kMaxAxes : reader_.component(column)});
+      }
+    }
+  }
 
   // `gradient` has a row for each axis.
-  [[gnu::noinline]] void add_tile(const Tile& tile, const Row<Real>* gradient) {
-    const int count = std::min<int64_t>(tile.count, pass_.points());
-    const bool is_projective = pass_.locations.matrix.is_projective;
+  void add(const Tile& tile, const Row<Real>* gradient) {
+    is_projective_ ? add_projective(tile, gradient) : sums_.add(tile, gradient);
+  }
+
+  void finish() const { sums_.finish(); }
+
+ private:
+  // A position is a numerator over the divisor. Where the divisor is 0 the position is not finite,
+  // so its gradient is 0, and that must not turn into NaN.
+  [[gnu::noinline]] void add_projective(const Tile& tile, const Row<Real>* gradient) {
+    const int axes = pass_.axes(), count = std::min<int64_t>(tile.count, pass_.points());
+    Row<double> terms[kMaxAxes + 1], reciprocals;
     for (int64_t image = tile.image, first = 0; first < tile.count; ++image, first += count) {
-      const Matrix matrix = is_projective ? reader_.matrix(image) : Matrix{};
-      Matrix& sums = sums_[image * tiling_.stack_tiles + tile.first / tiling_.tile_points];
+      const Matrix matrix = reader_.matrix(image);
       const auto add_row = [&](const PerAxis& start, int done, int length) {
-        if (is_projective)
-          return add_projective(matrix, start, gradient, first + done, length, sums);
-        for (int axis = 0; axis < pass_.axes(); ++axis) {
-          add_moments(gradient[axis] + first + done, length, start, sums[axis]);
+        const auto product = [&](int row) {
+          const auto [x, y, z, one] = matrix[row];
+          const double first = start[0], rest = y * start[1] + z * start[2] + one;
+          return [slope = x, first, rest](int step) { return (first + step) * slope + rest; };
+        };
+        double* __restrict of_divisor = terms[axes] + first + done;
+        const auto divisor = product(kMaxAxes);
+        for (int step = 0; step < length; ++step) {
+          reciprocals[step] = 1 / divisor(step);
+          of_divisor[step] = 0;
+        }
+        for (int axis = 0; axis < axes; ++axis) {
+          const auto numerator = product(axis);
+          double* __restrict of_numerator = terms[axis] + first + done;
+          for (int step = 0; step < length; ++step) {
+            const double given = gradient[axis][first + done + step];
+            const double scaled = given * reciprocals[step];
+            of_numerator[step] = given == 0 ? 0 : scaled;
+            of_divisor[step] -= given == 0 ? 0 : scaled * numerator(step) * reciprocals[step];
+          }
         }
       };
       for_each_row(pass_.locations.output_sizes, tile.first, count, add_row);
     }
-  }
-
-  // A matrix for each image, or their sum if they share one.
-  [[gnu::noinline]] void write(const Result& result, bool is_shared) const {
-    const int axes = pass_.axes(), rows = axes + pass_.locations.matrix.is_projective;
-    const auto ours = [&](int index) {
-      return index == axes ? kMaxAxes : reader_.component(index);
-    };
-    const int64_t terms = is_shared ? tiling_.count() : tiling_.stack_tiles;
-    for (int64_t image = 0; image < (is_shared ? 1 : pass_.batch); ++image) {
-      double elements[sizeof(Matrix) / sizeof(double)] = {};
-      int count = 0;
-      for (int row = 0; row < rows; ++row) {
-        for (int column = 0; column <= axes; ++column) {
-          double total = 0;
-          for (const Matrix& sums : std::span(&sums_[image * terms], terms)) {
-            total += sums[ours(row)][ours(column)];
-          }
-          elements[count++] = total;
-        }
-      }
-      write_reals(elements, count, result, image * count);
-    }
-  }
-
- private:
-  // Adds each value times its point (x, y, z, 1). The points run along x from `start`.
-  template <typename Value>
-  [[gnu::noinline]] static void add_moments(const Value* values, int length, const PerAxis& start,
-                                            Matrix::value_type& sums) {
-    double total = 0, moment = 0;
-#pragma omp simd reduction(+ : total, moment)
-    for (int step = 0; step < length; ++step) {
-      total += values[step];
-      moment += double{values[step]} * step;
-    }
-    sums[0] += moment;
-    for (int axis = 0; axis < kMaxAxes; ++axis) sums[axis] += total * start[axis];
-    sums[kMaxAxes] += total;
-  }
-
-  // A position is a numerator over the divisor. Where the divisor is 0 the position is not finite,
-  // so its gradient is 0, and that must not turn into NaN.
-  void add_projective(const Matrix& matrix, const PerAxis& start, const Row<Real>* gradient,
-                      int done, int length, Matrix& sums) const {
-    const auto product = [&](int row) {
-      const auto [x, y, z, one] = matrix[row];
-      const double first = start[0], rest = y * start[1] + z * start[2] + one;
-      return [slope = x, first, rest](int step) { return (first + step) * slope + rest; };
-    };
-    double reciprocals[kTilePoints], of_numerator[kTilePoints], of_divisor[kTilePoints];
-    const auto divisor = product(kMaxAxes);
-    for (int step = 0; step < length; ++step) {
-      reciprocals[step] = 1 / divisor(step);
-      of_divisor[step] = 0;
-    }
-    for (int axis = 0; axis < pass_.axes(); ++axis) {
-      const auto numerator = product(axis);
-      for (int step = 0; step < length; ++step) {
-        const double given = gradient[axis][done + step], scaled = given * reciprocals[step];
-        of_numerator[step] = given == 0 ? 0 : scaled;
-        of_divisor[step] -= given == 0 ? 0 : scaled * numerator(step) * reciprocals[step];
-      }
-      add_moments(of_numerator, length, start, sums[axis]);
-    }
-    add_moments(of_divisor, length, start, sums[kMaxAxes]);
+    sums_.add(tile, terms);
   }
 
   const Pass& pass_;
   PositionReader<Real> reader_;
-  Tiling tiling_;
-  std::vector<Matrix> sums_;
+  bool is_projective_;
+  MomentSums sums_;
 };
 
 }  // namespace torch_ascend_ops::cpu::sampling::backward

@@ -53,7 +53,7 @@ class PointsGradient {
     const bool pays_for_copy = pass.points() * pass.corners() >= pass.pixels();
     is_interleaved_ = pass.has_many_channels<Real>() && (needs_no_copy || pays_for_copy);
     copy_pitch_ = is_interleaved_ && !needs_no_copy ? in_whole_vectors<Real>(pass.channels) : 0;
-    if (results.matrix.data) matrix_.emplace(pass);
+    if (results.matrix.data) matrix_.emplace(pass, results.matrix, results.shares_matrix);
   }
 
   void run(Bands* bands) {
@@ -68,7 +68,7 @@ class PointsGradient {
       run_round(images, copy_pitch_ > 0 ? interleaved(images) : pass_.input);
     }
     if (survey_) survey_->cut();
-    if (matrix_) matrix_->write(results_.matrix, results_.shares_matrix);
+    if (matrix_) matrix_->finish();
   }
 
  private:
@@ -111,7 +111,7 @@ class PointsGradient {
         for (int64_t task; queue.next(task);) {
           Tile tile = tiling[task];
           const Row<Real>* gradient = worker.of_positions(tile, survey_);
-          if (matrix_) matrix_->add_tile(tile, gradient);
+          if (matrix_) matrix_->add(tile, gradient);
           if (!planes.result.data) continue;
           if (is_shared) tile.image -= images.begin;
           write(gradient, worker.reader(), tile.in_batch(pass_.points()), planes,
