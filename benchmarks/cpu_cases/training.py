@@ -22,8 +22,9 @@ FEATURE_VOLUME = (2, 32, 16, 64, 64)
 FRAME = (1, 3, 1080, 1920)
 FEATURE_MAP = (8, 64, 128, 128)
 TARGETS = {VOLUME: 5, FIELD: 6, FEATURE_VOLUME: 5, FRAME: 3, FEATURE_MAP: 4}
-# A step on tiny tensors may cost twice the peer's.
-TINY_STEP = 1 / 2
+TINY_STEP = 0.85
+# Shapes at which some overhead for each image, row or pixel would show.
+EXTREMES = [(200_000, 1, 2, 2), (20_000, 16, 2, 2), (2, 3, 100_000, 1), (1, 1, 1, 9_000_000)]
 SQUARINGS = 7
 
 
@@ -132,8 +133,8 @@ def _registration(shape: Shape) -> Calls:
     return Calls(stepper(ours), stepper(peer), (moving, fixed))
 
 
-def _warp_by_matrix(shape: Shape) -> Calls:
-    """The gradient of a matrix alone, as in affine registration."""
+def _warp_by_matrix(shape: Shape, constants: int = 1) -> Calls:
+    """By default the gradient of a matrix alone, as in affine registration."""
     rank = len(shape) - 2
 
     def through_grid(image: Tensor, theta: Tensor) -> Tensor:
@@ -145,7 +146,25 @@ def _warp_by_matrix(shape: Shape) -> Calls:
         (shape[0], rank, rank + 1), torch.float32
     )
     image = inputs.frames(shape, torch.float32)
-    return steps(lambda x, m: ops.warp(x, matrix=m), through_grid, image, matrix, constants=1)
+    return steps(
+        lambda x, m: ops.warp(x, matrix=m), through_grid, image, matrix, constants=constants
+    )
+
+
+def _shared_flow(shape: Shape) -> Calls:
+    """The peer gets the same flow, expanded over the batch."""
+    image, flow = inputs.frames(shape, torch.float32), inputs.smooth_flow(1, shape[2:])
+
+    def expanded(image: Tensor, flow: Tensor) -> Tensor:
+        return ops.warp(image, flow.expand(len(image), -1, -1, -1))
+
+    return steps(ops.warp, expanded, image, flow, constants=1)
+
+
+def _affine_grid(shape: Shape) -> Calls:
+    theta = inputs.frames((shape[0], len(shape) - 2, len(shape) - 1), torch.float32)
+    ours: Function = partial(ops.affine_grid, size=list(shape), align_corners=False)
+    return steps(ours, partial(F.affine_grid, size=list(shape), align_corners=False), theta)
 
 
 def _grid_sample_cases(scale: int) -> Iterator[Case]:
@@ -176,7 +195,7 @@ def _grid_sample_cases(scale: int) -> Iterator[Case]:
         yield row(shape, "reflection", partial(_grid_sample, padding_mode="reflection"))
         for mode in ["nearest", "bicubic"] if len(shape) == 4 else ["nearest"]:
             yield row(shape, mode, partial(_grid_sample, mode=mode))
-    for shape in [(1, 5, 541, 957), (3, 19, 17, 33, 31)]:
+    for shape in [(1, 5, 541, 957), (3, 19, 17, 33, 31), *EXTREMES]:
         yield row(shape, "", _grid_sample)
     for shape in [(1, 1, 4, 4), (1, 1, 4, 4, 4)]:
         yield row(shape, "tiny", _grid_sample, TINY_STEP)
@@ -190,6 +209,21 @@ def cases(settings: Settings) -> Iterator[Case]:
         "warp step 1x1x160x192x224, matrix only",
         "F.affine_grid, F.grid_sample",
         partial(_warp_by_matrix, volume),
+    )
+    yield step(
+        "warp step 4096x64x7x7, a matrix for each",
+        "F.affine_grid, F.grid_sample",
+        partial(_warp_by_matrix, (4096 * settings.scale, 64, 7, 7), constants=0),
+    )
+    yield step(
+        "warp step 256x1x256x256, one flow for all",
+        "warp, the flow expanded",
+        partial(_shared_flow, (256 * settings.scale, 1, 256, 256)),
+    )
+    yield step(
+        "affine_grid step 500000x1x2x2",
+        "F.affine_grid",
+        partial(_affine_grid, (500_000 * settings.scale, 1, 2, 2)),
     )
     job = partial(Case, headline=True, kind=Kind.JOB)
     yield job("registration step 1x1x160x192x224", "MONAI's Warp", partial(_registration, volume))

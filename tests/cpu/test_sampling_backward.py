@@ -26,7 +26,7 @@ from tests.contract.support import (
     assert_same_bits,
     name,
 )
-from torch_ascend_ops import grid_sample, remap, warp
+from torch_ascend_ops import affine_grid, grid_sample, reference, remap, warp
 
 every_dtype = pytest.mark.parametrize("dtype", FLOATS, ids=name)
 # With many channels, and no fewer corners than pixels, the channels are interleaved.
@@ -130,6 +130,79 @@ def test_a_fill_of_nan_reaches_only_the_points_on_the_edge(channels):
     expected = gradients(remap, upstream, input, positions)[1]
     expected[~inside & ~outside] = NAN
     assert_equal(gradients(partial(remap, fill=NAN), upstream, input, positions)[1], expected)
+
+
+@every_mode
+@pytest.mark.parametrize("padding", ["constant", "border", "wrap"])
+@pytest.mark.parametrize(
+    ("shape", "size", "dtype"),
+    [
+        ((61, 1, 1, 22), (1, 9), torch.float32),
+        ((7, 1, 6, 16), (9, 9), torch.float32),
+        ((300, 3, 2, 2), (1, 1), torch.float32),
+        ((45, 2, 3, 1), (2, 3), torch.float16),
+        ((19, 41, 3, 5), (3, 5), torch.float32),
+        ((23, 5, 2, 3, 2), (2, 1, 7), torch.float64),
+    ],
+    ids=name,
+)
+def test_tiles_that_hold_several_images(shape, size, dtype, padding, mode, fenced):
+    check(*map(fenced, problem(shape, size, dtype)), mode=mode, padding_mode=padding)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=name)
+@pytest.mark.parametrize("shape", [(2, 1, 9, 11), (1, 3, 4, 5, 6), (1, 11, 30, 1)], ids=name)
+def test_many_points_on_a_small_image_are_summed_in_layers(shape, dtype, thread_count):
+    tensors = problem(shape, (*[1] * (len(shape) - 3), 17_001), dtype)
+    check(*tensors)
+    shared = gradients(remap, *tensors)[0]
+    torch.set_num_threads(1)
+    assert_same_bits(shared, gradients(remap, *tensors)[0])
+
+
+@pytest.mark.parametrize("zoom", [8, 50, 10_000])
+def test_points_that_crowd_together(zoom):
+    upstream, input, _ = problem((1, 2, 7, 90), (3, 700))
+    check(upstream, input, coarse(own_positions((3, 700)).float() / zoom + 1.25))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16], ids=name)
+@pytest.mark.parametrize("shape", [(700, 9, 3, 4), (9, 1, 400, 401)], ids=name)
+def test_a_flow_and_a_matrix_that_the_batch_shares(shape, dtype, thread_count):
+    """The second shape takes several rounds."""
+    upstream, input = torch.randn(2, *shape).to(dtype)
+    shared = coarse(torch.randn(1, 2, *shape[2:])).to(dtype), torch.eye(2, 3).unsqueeze(0)
+    each = [x.double().repeat_interleave(shape[0], 0) for x in shared]
+    expected = gradients(partial(warp, input.double()), upstream.double(), *each)
+    actual = gradients(partial(warp, input), upstream, *shared)
+    for ours, exact, tensor in zip(actual, expected, shared, strict=True):
+        total = exact.sum(0, keepdim=True)
+        assert_rounded_once(ours, total, tensor.dtype, 1e-5 * total.abs().max().item())
+    torch.set_num_threads(1)
+    for pair in zip(gradients(partial(warp, input), upstream, *shared), actual, strict=True):
+        assert_same_bits(*pair)
+
+
+@pytest.mark.parametrize("rows", [2, 3])
+def test_a_matrix_for_each_of_many_small_images(rows):
+    upstream, input = torch.randn(2, 50, 2, 3, 9, dtype=torch.float64)
+    matrix = (torch.eye(3) + 0.03 * torch.randn(50, 3, 3))[:, :rows].double()
+    actual, expected = (
+        gradients(lambda m, f=f: f(input, matrix=m), upstream, matrix)
+        for f in (warp, reference.warp)
+    )
+    torch.testing.assert_close(actual, expected)
+
+
+@pytest.mark.parametrize("size", [(301, 1, 2, 2), (45, 1, 3, 9), (50, 1, 2, 1, 3)], ids=name)
+def test_affine_grid_for_many_small_grids(size, fenced):
+    theta = fenced(torch.randn(size[0], len(size) - 2, len(size) - 1))
+    upstream = fenced(torch.randn(size[0], *size[2:], len(size) - 2))
+    ours, theirs = (
+        partial(f, size=size, align_corners=False) for f in (affine_grid, F.affine_grid)
+    )
+    torch.testing.assert_close(ours(theta), theirs(theta))
+    torch.testing.assert_close(gradients(ours, upstream, theta), gradients(theirs, upstream, theta))
 
 
 FLOWS = {

@@ -31,6 +31,13 @@ template <typename From, typename To>
 [[gnu::always_inline]] inline void convert(const From* source, int64_t stride, int64_t count,
                                            To* destination) {
   constexpr int kLanes = kWidth<From>;
+  if constexpr (std::is_same_v<From, To>) {
+    constexpr int kSide = kSegmentBytes / sizeof(To);
+    if (stride == 1 && count >= kSide && count < kLanes) {
+      store(destination, load<Segment>(source));
+      return store(destination + count - kSide, load<Segment>(source + count - kSide));
+    }
+  }
   if constexpr (std::is_same_v<RealFor<From>, RealFor<To>>) {
     if (count >= kLanes && (stride == 0 || stride == 1)) {
       const auto same = splat<Reals<From>>(to_real(*source));

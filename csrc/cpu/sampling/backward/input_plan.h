@@ -67,13 +67,15 @@ struct InputPlan {
   }
 
   // Each group locates the points anew, so groups are as large as the cache and the threads allow.
+  // An interleaved pixel fills at least a cache line, if it can.
   int64_t group_channels_for(const Pass& pass) const {
     constexpr int64_t kCachedBytes = 256 << 10;
     if (is_stacked && !is_interleaved) return pass.channels;
     const int64_t unit = is_interleaved ? kWidth<Real> : 1, units = divide_up(pass.channels, unit);
     const int64_t cached = kCachedBytes / (pass.pixels() * unit * sizeof(Real));
     const int64_t most = is_interleaved
-                             ? std::clamp<int64_t>(cached, 1, kInterleavedChannels<Real> / unit)
+                             ? std::clamp<int64_t>(cached, kCacheLineBytes / kVectorBytes,
+                                                   kInterleavedChannels<Real> / unit)
                              : kPlanesAtOnce + 1;
     int64_t count = divide_up(units, most);
     if (is_interleaved || rows(pass) == 1) {

@@ -8,6 +8,10 @@
 
 namespace torch_ascend_ops::cpu::sampling::backward {
 
+// Planes are often a power of two apart and then share their cache sets, which hold the rows of
+// only a few channels.
+inline constexpr int kPlanesAtOnce = 4;
+
 struct Pass {
   Images input;
   Images upstream;
@@ -31,7 +35,7 @@ struct Pass {
   // Whether one vector should serve several channels of a corner.
   template <typename Real>
   bool has_many_channels() const {
-    return 4 * channels >= 3 * kWidth<Real>;
+    return 4 * channels >= 3 * kWidth<Real> && channels >= kPlanesAtOnce;
   }
 
   // Calls `visit(taps)` with the filter's taps as a constant. It has at least kLeast.
@@ -44,10 +48,6 @@ struct Pass {
     visit(std::integral_constant<int, 4>{});
   }
 };
-
-// Planes are often a power of two apart and then share their cache sets, which hold the rows of
-// only a few channels.
-inline constexpr int kPlanesAtOnce = 4;
 
 // The upstream gradient of a tile, at this many bytes for each point, fills the nearest cache.
 template <typename Real>

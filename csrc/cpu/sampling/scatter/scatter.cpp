@@ -131,6 +131,26 @@ void Scatter<Real>::weigh_corners(Weigher weigh, int first, int count) {
   }
 }
 
+// Additions to one pixel would each wait for the one before.
+template <typename Real>
+[[gnu::noinline]] void Scatter<Real>::add_totals(Weigher weigh, Rows<const Real> values,
+                                                 Rows<Real> sums, int channels) {
+  for (int corner = 0; corner < corner_count_; ++corner) {
+    const int64_t pixel = offsets_[0][0] + steps_[corner];
+    if (pixel < 0 || pixel >= band_pixels_) continue;
+    weigh_corners(weigh, corner, 1);
+    for (int channel = 0; channel < channels; ++channel) {
+      Vector<Real> totals{};
+      for (int cell = 0; cell < count_; ++cell) {
+        totals += weights_[0][cell].times(load_reals(values[channel] + cells_[cell] * kLanes));
+      }
+      Real total = 0;
+      for (int lane = 0; lane < kLanes; ++lane) total += totals[lane];
+      sums[channel][pixel] += total;
+    }
+  }
+}
+
 // Whether the runs of many cells in a row partly overlap, as under a strong zoom. Single pixels are
 // then faster to add, and give the same bits.
 template <typename Real>
@@ -178,6 +198,8 @@ template <int kRun, int kRows>
 template <typename Real>
 void Scatter<Real>::add_across_points(Weigher weigh, Rows<const Real> values, Rows<Real> sums,
                                       int channels) {
+  if (count_ == 0) return;
+  if (is_one_place_) return add_totals(weigh, values, sums, channels);
   if (run_ == 1) return add_runs<1, 1>(weigh, values, sums, channels);
   const bool has_row_pairs = corner_count_ % (2 * run_) == 0;
   if constexpr (kPerSegment<Real> == 4) {

@@ -78,6 +78,10 @@ class Scatter {
     count_ = count;
     band_pixels_ = band.size();
     is_within_ = is_within;
+    const int64_t first = cells[0].offsets[0];
+    is_one_place_ = std::ranges::all_of(cells, [&](const Cell<Real, kTaps>& cell) {
+      return !any_in(cell.offsets, {0, first}) && !any_in(cell.offsets, {first + 1, INT64_MAX});
+    });
   }
 
   // Each channel has a plane. `sums` start at the band, and `values` at the tile's first point.
@@ -101,6 +105,7 @@ class Scatter {
   }
 
   void weigh_corners(Weigher weigh, int first, int count);
+  void add_totals(Weigher weigh, Rows<const Real> values, Rows<Real> sums, int channels);
   template <int kRun>
   bool is_crowded() const;
   template <int kRun, int kRows>
@@ -122,6 +127,7 @@ class Scatter {
   CornerWeight<Real> weights_[kCornersAtOnce][kTileVectors<Real>];
   int64_t band_pixels_;
   bool is_within_;
+  bool is_one_place_;  // all points have the same pixels, in or out of the band
 };
 
 // A `Weigher` that gives the filter's own weights.
