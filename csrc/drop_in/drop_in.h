@@ -35,15 +35,18 @@ bool current_node_is(std::string_view name);
 // Lets `was_on_for_current_node` recognise the node that made `result`.
 void mark_node_of(const at::Tensor& result);
 
+// torch has one autograd kernel for all devices, and under this key nothing hides it.
+inline c10::DispatchKeySet to_torch_autograd(c10::DispatchKeySet keys) {
+  return (keys & c10::after_autograd_keyset).add(c10::DispatchKey::AutogradOther);
+}
+
 template <typename TorchOp, typename Signature = typename TorchOp::schema>
 struct RecordAndMark;
 
 template <typename TorchOp, typename Result, typename... Args>
 struct RecordAndMark<TorchOp, Result(Args...)> {
   static Result call(c10::DispatchKeySet keys, Args... args) {
-    // torch has one autograd kernel for all devices, and under this key nothing hides it.
-    keys = (keys & c10::after_autograd_keyset).add(c10::DispatchKey::AutogradOther);
-    Result result = TorchOp::redispatch(keys, args...);
+    Result result = TorchOp::redispatch(to_torch_autograd(keys), args...);
     mark_node_of(result);
     return result;
   }

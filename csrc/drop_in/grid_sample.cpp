@@ -8,6 +8,7 @@
 
 #include "csrc/core/library.h"
 #include "csrc/drop_in/drop_in.h"
+#include "csrc/ops/sampling/grid_sample_double_backward.h"
 #include "csrc/ops/sampling/sampling_call.h"
 
 namespace torch_ascend_ops::drop_in {
@@ -30,11 +31,25 @@ bool serves(const Slot& slot, int64_t rank, const at::Tensor& input, const at::T
   });
 }
 
-bool fits(const at::Tensor& upstream, const at::Tensor& input, const at::Tensor& grid) {
-  return unless_refused([&] {
-    check_upstream("", upstream, input, sampled_shape(input, size_of_points(grid)));
-    return true;
-  });
+template <typename Slot>
+bool takes_backward(const Slot& slot, c10::DispatchKeySet keys, int64_t rank,
+                    const at::Tensor& upstream, const at::Tensor& input, const at::Tensor& grid,
+                    int64_t mode, int64_t padding_mode) {
+  return (is_on() || was_on_for_current_node()) && are_plain_tensors(keys) &&
+         serves(slot, rank, input, grid, mode, padding_mode) && unless_refused([&] {
+           check_upstream("", upstream, input, sampled_shape(input, size_of_points(grid)));
+           return true;
+         });
+}
+
+const auto& our_backward() {
+  static const auto op = find_op<decltype(grid_sample_backward)>("_grid_sample_backward");
+  return op;
+}
+
+// torch's op always returns the grid's gradient. Only its own node is known to ignore it.
+std::array<bool, 2> expected_of_torch(std::array<bool, 2> wanted) {
+  return {wanted[0], wanted[1] || !current_node_is("GridSampler")};
 }
 
 template <typename TorchOp, int kRank>
@@ -53,17 +68,35 @@ std::tuple<at::Tensor, at::Tensor> backward(c10::DispatchKeySet keys, const at::
                                             const at::Tensor& input, const at::Tensor& grid,
                                             int64_t mode, int64_t padding_mode, bool align_corners,
                                             std::array<bool, 2> wanted) {
-  if (!((is_on() || was_on_for_current_node()) && are_plain_tensors(keys) &&
-        serves(sampling_backward_slot, kRank, input, grid, mode, padding_mode) &&
-        fits(upstream, input, grid))) {
+  if (!takes_backward(sampling_backward_slot, keys, kRank, upstream, input, grid, mode,
+                      padding_mode)) {
     return TorchOp::redispatch(to_torch(keys), upstream, input, grid, mode, padding_mode,
                                align_corners, wanted);
   }
-  // torch's op always returns the grid's gradient. Only its own node is known to ignore it.
-  if (!wanted[1] && !current_node_is("GridSampler")) wanted[1] = true;
-  static const auto ours = find_op<decltype(grid_sample_backward)>("_grid_sample_backward");
-  return run(ours, upstream, input, grid, kModes[mode], kPaddingModes[padding_mode], align_corners,
-             wanted);
+  return run(our_backward(), upstream, input, grid, kModes[mode], kPaddingModes[padding_mode],
+             align_corners, expected_of_torch(wanted));
+}
+
+// torch differentiates its backward op with a long chain of small ones. So where autograd alone
+// records this call, and no tracer, transform or subclass is still to see it, our op and its node
+// take its place. Nearest mode has nothing to gain.
+template <typename TorchOp, int kRank>
+std::tuple<at::Tensor, at::Tensor> record_backward(c10::DispatchKeySet keys,
+                                                   const at::Tensor& upstream,
+                                                   const at::Tensor& input, const at::Tensor& grid,
+                                                   int64_t mode, int64_t padding_mode,
+                                                   bool align_corners, std::array<bool, 2> wanted) {
+  const auto below = (keys & c10::after_autograd_keyset).remove(c10::DispatchKey::ADInplaceOrView);
+  if (!(c10::GradMode::is_enabled() && below.highestPriorityTypeId() == kKey &&
+        takes_backward(grid_sample_double_backward_slot, keys, kRank, upstream, input, grid, mode,
+                       padding_mode) &&
+        kModes[mode] != "nearest")) {
+    return TorchOp::redispatch(to_torch_autograd(keys), upstream, input, grid, mode, padding_mode,
+                               align_corners, wanted);
+  }
+  const c10::impl::ExcludeDispatchKeyGuard no_autocast(c10::autocast_dispatch_keyset);
+  return our_backward().call(upstream, input, grid, kModes[mode], kPaddingModes[padding_mode],
+                             align_corners, expected_of_torch(wanted));
 }
 
 template <typename Forward, typename Backward, int kRank>
@@ -71,6 +104,8 @@ void install(torch::Library& aten) {
   aten.impl(Forward::name, torch::dispatch(kKey, &forward<Forward, kRank>));
   aten.impl(Backward::name, torch::dispatch(kKey, &backward<Backward, kRank>));
   watch_nodes_of<Forward>(aten);
+  aten.impl(Backward::name,
+            torch::dispatch(c10::DispatchKey::AutogradCPU, &record_backward<Backward, kRank>));
 }
 
 using namespace at::_ops;

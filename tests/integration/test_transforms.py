@@ -30,11 +30,16 @@ native = torch.ops.torch_ascend_ops
 
 @functools.cache
 def sampled_calls():
-    """For each op, the arguments of the first call that the samples make, in either pass."""
+    """For each op, the arguments of the first call that the samples make, in any pass."""
     with Recorder() as recorder:
         for function, make_inputs in CALLS.values():
             function(*make_inputs(3))
             output_and_gradients(function, make_inputs(3))
+        function, make_inputs = CALLS["grid_sample 2-D bilinear"]
+        image, grid = leaves(make_inputs(3))
+        torch.autograd.grad(function(image, grid).sum(), grid, create_graph=True)[
+            0
+        ].sum().backward()
     return {
         op.name().partition("::")[2]: args
         for op, args in reversed(recorder.calls)

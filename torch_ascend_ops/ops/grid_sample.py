@@ -9,10 +9,19 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from .. import reference
-from .._declaration import FLOATS, MappedDims, Op, Sample, mapped_first, random_image
+from .._declaration import (
+    FLOATS,
+    Gradient,
+    Gradients,
+    MappedDims,
+    Op,
+    Sample,
+    mapped_first,
+    random_image,
+)
 from .._native import ops
 from .._registration import declare
-from ..reference.grid_sample import grid_sample_backward
+from ..reference.grid_sample import grid_sample_backward, grid_sample_double_backward
 from . import _sampling_onnx
 from ._sampling import (
     autocast,
@@ -24,6 +33,7 @@ from ._sampling import (
 
 _grid_sample: Callable[..., Tensor] = ops.grid_sample
 _backward = ops._grid_sample_backward.default
+_double_backward = ops._grid_sample_double_backward.default
 
 
 def grid_sample(
@@ -67,6 +77,32 @@ def _vmap(count: int, dims: MappedDims, input: Tensor, grid: Tensor, *options: A
     return vmap_as_batch(ops.grid_sample, count, dims, input, grid, *options)
 
 
+def _save_for_second(ctx: Any, upstream: Tensor, input: Tensor, grid: Tensor, *rest: Any) -> None:
+    # In the order of torch's own node, which stands in when a checkpoint recomputes unpatched.
+    ctx.save_for_backward(upstream, grid, input)
+    ctx.set_materialize_grads(False)
+    ctx.options = rest[:-1]
+
+
+def _second_derivatives(ctx: Any, image: Tensor | None, direction: Tensor | None) -> Gradients:
+    """`image` belongs to the input's gradient, and `direction` to the grid's."""
+    upstream, grid, input = ctx.saved_tensors
+    wanted = ctx.needs_input_grad[:3]
+    of_upstream = of_input = of_grid = None
+    if direction is not None:
+        of_upstream, of_input, of_grid = _double_backward(
+            direction, upstream, input, grid, *ctx.options, wanted
+        )
+    # sum(image * the input's gradient) = sum(upstream * grid_sample(image, grid))
+    if image is not None and wanted[0]:
+        term = ops.grid_sample(image, grid, *ctx.options)
+        of_upstream = term if of_upstream is None else of_upstream + term
+    if image is not None and wanted[2]:
+        term = _backward(upstream, image, grid, *ctx.options, (False, True))[1]
+        of_grid = term if of_grid is None else of_grid + term
+    return of_upstream, of_input, of_grid
+
+
 def _sample(rank: int, mode: str, padding_mode: str, align_corners: bool = False) -> Sample:
     def inputs(size: int, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
         sizes, pixels = sample_positions(size, rank)
@@ -102,6 +138,14 @@ declare(
     Op(
         "_grid_sample_backward",
         reference=grid_sample_backward,
+        gradient=Gradient(_save_for_second, _second_derivatives),
         vmap=partial(vmap_backward_as_batch, _backward),
+    )
+)
+declare(
+    Op(
+        "_grid_sample_double_backward",
+        reference=grid_sample_double_backward,
+        vmap=partial(vmap_backward_as_batch, _double_backward),
     )
 )
