@@ -1,0 +1,110 @@
+// Cuts deformable_attention into runs and tiles, and decides whether `value` is worth packing.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "op_host/attention/deformable_attention_problem.h"
+#include "op_host/common/platform.h"
+#include "op_kernel/attention/buffers.h"
+
+namespace tao::attention {
+
+// Whether to copy `value` to (batch, head, channel group, pixel, channel) first, which halves the
+// DMA instructions for a patch. A point then saves about what 2/3 of a pixel cost to copy.
+inline bool IsWorthPacking(const Problem& problem) {
+  constexpr int64_t kPointsThatPayForALaunch = 40000;
+  const int64_t group_channels = GroupChannels(problem);
+  if (problem.discrete || problem.channels % group_channels != 0 ||
+      problem.strides.pixel == group_channels * BytesOf(problem.pixel)) {
+    return false;
+  }
+  const int64_t planes = problem.batch * problem.heads * (problem.channels / group_channels);
+  return problem.queries * problem.points - problem.pixels * 3 / 2 >
+         kPointsThatPayForALaunch / planes;
+}
+
+// 1 if 32 bits hold the byte offset of each of these items, and otherwise their stride.
+inline int64_t OffsetUnit(int64_t count, int64_t stride) {
+  return stride <= INT32_MAX && count - 1 <= UINT32_MAX / stride ? 1 : stride;
+}
+
+inline Geometry GeometryOf(const Problem& problem) {
+  Geometry geometry{};
+  geometry.batch = problem.batch;
+  geometry.pixels = problem.pixels;
+  geometry.heads = problem.heads;
+  geometry.channels = problem.channels;
+  geometry.queries = problem.queries;
+  geometry.points = problem.points;
+  geometry.strides = problem.strides;
+  geometry.value_bytes = ValueBytes(problem);
+  geometry.group_channels = GroupChannels(problem);
+  geometry.group_count = CeilDiv(problem.channels, geometry.group_channels);
+  geometry.pixel = problem.pixel;
+  geometry.coordinate = problem.coordinate;
+  geometry.discrete = problem.discrete;
+  int64_t largest = 1;
+  for (const Level& level : problem.levels) {
+    geometry.levels[geometry.level_count++] = level;
+    largest = std::max(largest, int64_t{level.height} * level.width);
+  }
+  geometry.offset_unit = OffsetUnit(largest, problem.strides.pixel);
+  return geometry;
+}
+
+// Shorter runs than 64 where that evens out the cores' shares.
+inline int32_t RunLength(const Geometry& geometry, int32_t cores) {
+  constexpr int64_t kLanesThatAStepCosts = 24;
+  const auto time_of = [&](int32_t length) {
+    const int64_t runs = geometry.batch * geometry.heads * CeilDiv(geometry.queries, length);
+    return CeilDiv(runs, cores) * (length + kLanesThatAStepCosts);
+  };
+  int32_t best = kRunLanes;
+  for (int32_t length = kRunLanes - 1; length > 0; --length) {
+    if (time_of(length) < time_of(best)) best = length;
+  }
+  return best;
+}
+
+// The largest tiles for which `bytes_of(tiles)` fits in UB.
+template <typename BytesOfTiles>
+Tiles TilesOf(const Geometry& geometry, int32_t cores, int32_t ub_bytes, BytesOfTiles bytes_of) {
+  const Range range = PointsOf(geometry);
+  const int64_t points = std::max<int64_t>(range.end - range.begin, 1);
+  const int32_t run_length = RunLength(geometry, cores);
+  const int64_t runs = CeilDiv(geometry.queries, run_length);
+  Tiles tiles{};
+  for (int32_t steps = kMostTileSteps; steps > 0; --steps) {
+    const int32_t tile_runs =
+        std::clamp<int64_t>(steps / points, 1, std::min<int64_t>(runs, kMostTileRuns));
+    const int32_t tile_points = CeilDiv(points, CeilDiv(points, steps));
+    tiles = {runs, run_length, tile_runs, tile_points};
+    if (bytes_of(tiles) <= ub_bytes) break;
+  }
+  return tiles;
+}
+
+inline int64_t ForwardBytes(const Geometry& geometry, const Tiles& tiles) {
+  return LocatorBuffers(geometry, tiles).bytes() + FetcherBuffers(geometry).bytes() +
+         BlenderBuffers(geometry).bytes();
+}
+
+struct Plan {
+  DeformableAttentionTiling tiling;
+  int32_t used_cores;
+};
+
+inline Plan MakePlan(const Problem& problem, Element result, bool has_earlier,
+                     const Platform& platform) {
+  const Geometry geometry = GeometryOf(problem);
+  const bool stores_short_rows =
+      ChannelsOf(geometry, geometry.group_count - 1) < LeastCopied(platform.chip, BytesOf(result));
+  const int32_t cores = stores_short_rows ? 1 : platform.core_count;
+  const Tiles tiles = TilesOf(geometry, cores, platform.ub_bytes,
+                              [&](const Tiles& tried) { return ForwardBytes(geometry, tried); });
+  return {{geometry, tiles, result, has_earlier},
+          static_cast<int32_t>(Smaller(geometry.batch * geometry.heads * tiles.runs, cores))};
+}
+
+}  // namespace tao::attention

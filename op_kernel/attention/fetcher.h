@@ -1,0 +1,131 @@
+// Gather: brings in the patches of a tile, step by step, while a pass uses those of the step
+// before.
+//
+// Where a channel group's pixels are adjacent in `value`, one DMA instruction brings a patch.
+// Otherwise each of its rows takes one.
+#pragma once
+
+#include "kernel_operator.h"
+
+#include "lane_loader.h"
+#include "locator.h"
+
+namespace tao::attention {
+
+// The patches of a step, as floats: (row, lane, column, channel).
+struct Patches {
+  Floats floats;
+  int32_t pixel_floats;
+  int32_t step;
+  int32_t lanes;
+  int32_t rows;  // These three were loaded, and the rest holds anything.
+  int32_t columns;
+  int32_t channels;
+
+  __aicore__ inline Floats At(int32_t row, int32_t column) const {
+    return floats[(row * kRunLanes * kPatchSide + column) * pixel_floats];
+  }
+  __aicore__ inline int32_t pixel_blocks() const { return pixel_floats / kBlockLanes; }
+  __aicore__ inline int32_t lane_blocks() const { return kPatchSide * pixel_blocks(); }
+};
+
+class Fetcher {
+ public:
+  __aicore__ inline Fetcher(AscendC::TPipe& pipe, const Geometry& geometry, GM_ADDR value,
+                            const Locator& locator)
+      : geometry_(geometry),
+        value_(value, geometry.value_bytes),
+        offsets_(locator.offsets()),
+        pixel_bytes_(geometry.group_channels * BytesOf(geometry.pixel)),
+        row_bytes_(kRunLanes * kPatchSide * pixel_bytes_),
+        buffers_(geometry),
+        loaded_(Reserve<uint8_t>(pipe, buffers_.loaded)),
+        widened_(Reserve<float>(pipe, buffers_.widened)) {}
+
+  // Takes one channel group of a located tile through a pass, which has these:
+  //
+  //   Begin(tile, run, group)   may copy in over whatever the vector pipe has been using
+  //   Consume(patches)          for each point of the run; it may overwrite them
+  //   End(tile, run, group)
+  template <typename Pass>
+  __aicore__ inline void Run(const Tile& tile, int64_t group, Pass& pass) {
+    const Input<uint8_t> image = value_[tile.ImageOffset() + group * geometry_.strides.group];
+    Patches patches;
+    patches.pixel_floats = geometry_.group_channels;
+    patches.channels = ChannelsOf(geometry_, group);
+    // Heads share the lines of `value`, so the cores that have them start at different levels.
+    const int32_t first_level = tile.head % geometry_.level_count;
+    for (int32_t run = 0; run < tile.runs; ++run) {
+      patches.lanes = tile.Queries(run);
+      Place place{tile, run, group, false};
+      int32_t level = first_level;
+      do {
+        RunLevel(place, image, geometry_.levels[level], patches, pass);
+        if (++level == geometry_.level_count) level = 0;
+      } while (level != first_level);
+      pass.End(tile, run, group);
+    }
+  }
+
+ private:
+  struct Place {
+    const Tile& tile;
+    int32_t run;
+    int64_t group;
+    bool has_begun;
+  };
+
+  template <typename Pass>
+  __aicore__ inline void RunLevel(Place& place, const Input<uint8_t>& image, const Level& level,
+                                  Patches& patches, Pass& pass) {
+    const Points points = place.tile.PointsIn(level);
+    if (points.count == 0) return;
+    patches.rows = PatchSide(geometry_, level.height);
+    patches.columns = PatchSide(geometry_, level.width);
+    const LaneLoader loader = LoaderOf(image, level, patches);
+    for (int32_t point = points.first; point < points.first + points.count; ++point) {
+      patches.step = place.tile.StepOf(point, place.run);
+      const Bytes loaded = loaded_[turn_];
+      turn_ ^= kPatchSide * row_bytes_;
+      loader.Load(loaded, offsets_[patches.step * kRunLanes], patches.lanes);
+      Await<AscendC::HardEvent::V_MTE2>();  // The next step's buffer is free.
+      if (!place.has_begun) pass.Begin(place.tile, place.run, place.group);
+      place.has_begun = true;
+      Await<AscendC::HardEvent::MTE2_V>();
+      patches.floats = AsFloats(loaded, patches.rows);
+      pass.Consume(patches);
+    }
+  }
+
+  __aicore__ inline LaneLoader LoaderOf(const Input<uint8_t>& image, const Level& level,
+                                        const Patches& patches) const {
+    const int64_t pixel_stride = geometry_.strides.pixel;
+    const int64_t row_stride = level.width * pixel_stride;
+    const int32_t bytes = patches.channels * BytesOf(geometry_.pixel);
+    const Rows rows{patches.rows, patches.columns * bytes, row_stride, row_bytes_};
+    const Rows pixels{patches.columns, bytes, pixel_stride, pixel_bytes_};
+    const bool adjacent = pixel_stride == bytes && bytes == pixel_bytes_ && CanStep<uint8_t>(rows);
+    LaneLoader loader(adjacent ? rows : pixels, image[level.first_pixel * pixel_stride],
+                      geometry_.offset_unit, kPatchSide * pixel_bytes_);
+    if (!adjacent && patches.rows > 1) loader.CopyTwice(row_stride, row_bytes_);
+    return loader;
+  }
+
+  __aicore__ inline Floats AsFloats(const Bytes& loaded, int32_t rows) const {
+    if (geometry_.pixel == Element::kFloat) return As<float>(loaded);
+    PairsToFloats(widened_, loaded, geometry_.pixel, rows * kPatchSide * RunElements(geometry_));
+    return widened_;
+  }
+
+  const Geometry& geometry_;
+  const Input<uint8_t> value_;
+  const Offsets offsets_;
+  const int32_t pixel_bytes_;  // These two are in UB.
+  const int32_t row_bytes_;
+  const FetcherBuffers buffers_;
+  const Bytes loaded_;
+  const Floats widened_;
+  int32_t turn_ = 0;  // Where in `loaded_` the next step goes.
+};
+
+}  // namespace tao::attention
