@@ -1,7 +1,9 @@
 // Built-in ops that work element by element: copies, fills, arithmetic and comparisons.
 #include <ATen/CPUGeneratorImpl.h>
+#include <ATen/ops/arange.h>
 #include <ATen/ops/mse_loss.h>
 #include <ATen/ops/mse_loss_backward.h>
+#include <ATen/ops/rand.h>
 #include <ATen/ops/rsub.h>
 #include <ATen/ops/threshold.h>
 #include <ATen/ops/threshold_backward.h>
@@ -20,6 +22,9 @@ namespace {
 at::Generator GeneratorAt(uint64_t seed, uint64_t offset) {
   return at::detail::createCPUGenerator(seed * 1000003 + offset);
 }
+
+// Dropout's mask has a bit for each element that is kept, lowest first.
+Tensor BitsOfAByte() { return at::arange(8).exp2().to(at::kByte); }
 
 const char* RoundingOf(int mode) { return mode == 1 ? "trunc" : "floor"; }
 
@@ -40,6 +45,18 @@ BUILTIN(InplaceNormal, kUsual, Tensor self, float mean, float deviation, int64_t
 BUILTIN(InplaceUniform, kNumbers, Tensor self, double from, double to, uint64_t seed,
         uint64_t offset) {
   self.uniform_(from, to, GeneratorAt(seed, offset));
+}
+
+BUILTIN(DropoutGenMaskV2, Of(at::kByte), const aclIntArray*, double dropped, int64_t seed,
+        int64_t offset, ScalarType, Tensor out) {
+  const Tensor draws = at::rand({out.numel(), 8}, GeneratorAt(seed, offset));
+  out.copy_(draws.ge(dropped).mul(BitsOfAByte()).sum(1));
+}
+
+BUILTIN(DropoutDoMask, kFloats | Of(at::kByte), Tensor self, Tensor mask, double dropped,
+        Tensor out) {
+  const Tensor kept = mask.unsqueeze(1).bitwise_and(BitsOfAByte()).ne(0).flatten();
+  out.copy_(self.div(1 - dropped).where(kept.narrow(0, 0, self.numel()).view_as(self), 0));
 }
 
 #define UNARY(Name, taken, method) \
