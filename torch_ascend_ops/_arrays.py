@@ -90,6 +90,8 @@ class ImageOp:
         self._image = image
         self._allocating = getattr(ops, name).default
         self._into = getattr(ops, f"{name}_into").default
+        arguments = self._into._schema.arguments
+        self._destination = next(i for i, argument in enumerate(arguments) if argument.alias_info)
         self._on_arrays = array_calls.bind(self._into.name(), image)
 
     def run(self, dst: Any, shape: tuple[int, ...] | None, *arguments: Any) -> Any:
@@ -116,17 +118,20 @@ class ImageOp:
             result = self._allocating(*tensors)
             return result.numpy() if is_array else result
         if not is_array:
-            self._into(*tensors, dst)
+            self._write(tensors, dst)
         elif torch_can_view(dst):
-            self._into(*tensors, torch.from_numpy(dst))
+            self._write(tensors, torch.from_numpy(dst))
         else:
             dst[...] = self._new_array(dst, dst.shape, tensors)
         return dst
 
+    def _write(self, tensors: list[Any], dst: Tensor) -> None:
+        self._into(*tensors[: self._destination], dst, *tensors[self._destination :])
+
     def _new_array(self, like: NDArray[Any], shape: tuple[int, ...], tensors: list[Any]) -> Any:
         """From NumPy's allocator, for the reason that csrc/arrays/array.h gives."""
         result = np.empty(shape, like.dtype.newbyteorder("="))
-        self._into(*tensors, torch.from_numpy(result))
+        self._write(tensors, torch.from_numpy(result))
         return result
 
 

@@ -80,7 +80,7 @@ class Op:
         autocast: returns the arguments, cast as `torch.autocast` should.
         onnx: the op in torch functions that ONNX has, or the reason why there is no such form.
         writing_form: a schema that writes this op's result into its first argument, or into one
-            more at the end. All its behaviour follows from this op's.
+            more. All its behaviour follows from this op's.
         samples: between them, all ops' samples must reach every schema.
     """
 

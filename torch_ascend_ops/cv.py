@@ -1,5 +1,6 @@
 """OpenCV's functions, with its signatures and constants, for tensors and NumPy arrays."""
 
+from .ops import warp_cv_declaration  # noqa: F401
 from .ops.rotate import ROTATE_90_CLOCKWISE, ROTATE_90_COUNTERCLOCKWISE, ROTATE_180, rotate
 from .ops.threshold_cv import (
     THRESH_BINARY,
@@ -17,15 +18,21 @@ from .ops.threshold_with_mask import thresholdWithMask
 from .ops.warp_cv import (
     BORDER_CONSTANT,
     BORDER_DEFAULT,
+    BORDER_ISOLATED,
     BORDER_REFLECT,
     BORDER_REFLECT101,
     BORDER_REFLECT_101,
     BORDER_REPLICATE,
+    BORDER_TRANSPARENT,
     BORDER_WRAP,
+    INTER_AREA,
     INTER_CUBIC,
+    INTER_LANCZOS4,
     INTER_LINEAR,
     INTER_NEAREST,
+    WARP_FILL_OUTLIERS,
     WARP_INVERSE_MAP,
+    WARP_RELATIVE_MAP,
     remap,
     warpAffine,
     warpPerspective,
@@ -34,12 +41,16 @@ from .ops.warp_cv import (
 __all__ = [
     "BORDER_CONSTANT",
     "BORDER_DEFAULT",
+    "BORDER_ISOLATED",
     "BORDER_REFLECT",
     "BORDER_REFLECT101",
     "BORDER_REFLECT_101",
     "BORDER_REPLICATE",
+    "BORDER_TRANSPARENT",
     "BORDER_WRAP",
+    "INTER_AREA",
     "INTER_CUBIC",
+    "INTER_LANCZOS4",
     "INTER_LINEAR",
     "INTER_NEAREST",
     "ROTATE_90_CLOCKWISE",
@@ -54,7 +65,9 @@ __all__ = [
     "THRESH_TOZERO_INV",
     "THRESH_TRIANGLE",
     "THRESH_TRUNC",
+    "WARP_FILL_OUTLIERS",
     "WARP_INVERSE_MAP",
+    "WARP_RELATIVE_MAP",
     "remap",
     "rotate",
     "threshold",

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
 from typing import Any
 
 import cv2
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 
 import torch_ascend_ops
 from benchmarks import inputs
-from benchmarks.cpu_cases import Calls, Case, Settings
+from benchmarks.cpu_cases import Calls, Case, Group, Settings
 from torch_ascend_ops import cv
 
 VOLUME = (160, 192, 224)
@@ -92,27 +93,56 @@ class Frame:
         matrix = np.vstack([self._matrix(), [0.1 / self.size[1], -0.1 / self.size[0], 1]])
         return self._calls("warpPerspective", matrix, self.size[::-1], None, self.interpolation)
 
-    def remap(self) -> Calls:
+    def remap(self, fixed_point: bool = False) -> Calls:
         rows, columns = torch.meshgrid([torch.arange(n) for n in self.size], indexing="ij")
         maps = list(torch.stack([columns, rows]) + inputs.smooth_flow(1, self.size)[0])
+        if fixed_point:
+            x, y = (m.numpy() for m in maps)
+            maps = [torch.from_numpy(m) for m in cv2.convertMaps(x, y, cv2.CV_16SC2)]
         return self._calls("remap", *(m.numpy() for m in maps), self.interpolation, maps=maps)
 
 
 VARIATIONS: dict[str, dict[str, Any]] = {
-    "nearest": {"interpolation": cv2.INTER_NEAREST},
     "cubic": {"interpolation": cv2.INTER_CUBIC},
-    "gray": {"channels": 1},
+    "Lanczos": {"interpolation": cv2.INTER_LANCZOS4},
+    "gray Lanczos": {"channels": 1, "interpolation": cv2.INTER_LANCZOS4},
     "RGBA": {"channels": 4},
     "uint16": {"dtype": torch.uint16},
     "float32": {"dtype": torch.float32},
     "gray float32": {"channels": 1, "dtype": torch.float32},
-    "45 degrees": {"degrees": 45},
     "90 degrees": {"degrees": 90},
     "45 degrees, replicate": {"degrees": 45, "border": cv2.BORDER_REPLICATE},
     "45 degrees, reflect": {"degrees": 45, "border": cv2.BORDER_REFLECT},
     "45 degrees, wrap": {"degrees": 45, "border": cv2.BORDER_WRAP},
+    "45 degrees, transparent": {"degrees": 45, "border": cv2.BORDER_TRANSPARENT},
     "1083x1917": {"size": (1083, 1917)},
 }
+
+PIPELINE_SIZES = {"224": (224, 224), "640": (640, 640), "1080p": (1080, 1920)}
+STEEP_DEGREES = 55
+PIPELINES = Group("warps of augmentation pipelines", 1.4)
+
+
+def _pipeline_cases(scale: int) -> Iterator[Case]:
+    """Images and masks, as data loaders warp them."""
+    for (label, (height, width)), degrees, channels, is_linear, threads in product(
+        PIPELINE_SIZES.items(), (DEGREES, STEEP_DEGREES), (3, 1), (True, False), (1, 2)
+    ):
+        interpolation = cv2.INTER_LINEAR if is_linear else cv2.INTER_NEAREST
+        frame = Frame(
+            (height * scale, width), channels, torch.uint8, interpolation, degrees=degrees
+        )
+        call = (
+            f"{label} {'RGB' if channels == 3 else 'gray'} {'linear' if is_linear else 'nearest'}, "
+            f"{degrees} degrees, {'1 thread' if threads == 1 else '2 threads'}"
+        )
+        for function, prepare, of_linear_rgb in (
+            ("warpAffine", frame.affine, 1.7 if degrees == DEGREES else 1.5),
+            ("warpPerspective", frame.perspective, 1.5),
+        ):
+            target = of_linear_rgb if is_linear and channels == 3 else 0.9
+            name, peer = f"cv.{function}, pipeline: {call}", f"cv2.{function}"
+            yield Case(name, peer, prepare, target, threads=threads, group=PIPELINES)
 
 
 def cases(settings: Settings) -> Iterator[Case]:
@@ -130,9 +160,10 @@ def cases(settings: Settings) -> Iterator[Case]:
     frame = Frame((1080 * settings.scale, 1920))
     cubic = replace(frame, interpolation=cv2.INTER_CUBIC)
     rgb = "1080p RGB uint8"
-    yield Case(f"cv.warpAffine, {rgb}", "cv2.warpAffine", frame.affine, 1.1, headline=True)
+    yield Case(f"cv.warpAffine, {rgb}", "cv2.warpAffine", frame.affine, 1.7, headline=True)
     yield Case(f"cv.remap, {rgb}", "cv2.remap", frame.remap, 1.5, headline=True)
     yield Case(f"cv.remap, {rgb}, cubic", "cv2.remap", cubic.remap, 1)
-    yield Case(f"cv.warpPerspective, {rgb}", "cv2.warpPerspective", frame.perspective)
+    yield Case(f"cv.remap, {rgb}, fixed point", "cv2.remap", partial(frame.remap, fixed_point=True))
+    yield from _pipeline_cases(settings.scale)
     for label, changes in VARIATIONS.items():
         yield Case(f"cv.warpAffine, {label}", "cv2.warpAffine", replace(frame, **changes).affine)

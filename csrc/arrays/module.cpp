@@ -21,11 +21,12 @@ struct Parameter {
   OptionReader read;  // null for a tensor
 };
 
-// An op that writes its result into its last argument.
+// An op that writes its result into one of its arguments.
 struct BoundOp {
   c10::OperatorHandle handle;
   std::vector<Parameter> inputs;
-  size_t image;  // the input whose dtype the result has
+  size_t image;        // the input whose dtype the result has
+  size_t destination;  // its place in the schema; a call gives it last
 };
 
 // Lets other Python threads run, and hides the caller's modes, transforms and tracers from the ops
@@ -110,7 +111,7 @@ PyObject* call(const BoundOp& op, PyObject* const* arguments, size_t count) {
   } else if (!result->open(destination, /*writable=*/true)) {
     Py_RETURN_NOTIMPLEMENTED;
   }
-  stack.emplace_back(result->array().tensor());
+  stack.emplace(stack.begin() + op.destination, result->array().tensor());
   {
     const BodyScope scope;
     for (const Operand* input = operands.data(); input != result; ++input) input->read();
@@ -153,17 +154,20 @@ PyObject* call_bound(PyObject* capsule, PyObject* const* arguments, Py_ssize_t c
 BoundOp look_up(const char* name, size_t image) {
   BoundOp op{c10::Dispatcher::singleton().findSchemaOrThrow(name, ""), {}, image};
   for (const c10::Argument& argument : op.handle.schema().arguments()) {
+    if (argument.alias_info()) {
+      op.destination = op.inputs.size();
+      continue;
+    }
     const auto optional = argument.type()->cast<c10::OptionalType>();
     const c10::TypePtr type = optional ? optional->getElementType() : argument.type();
     const bool is_tensor = type->kind() == c10::TypeKind::TensorType;
     op.inputs.push_back({optional != nullptr, is_tensor ? nullptr : reader_for(*type)});
   }
-  const size_t tensors = std::ranges::count(op.inputs, nullptr, &Parameter::read);
-  op.inputs.pop_back();
+  const size_t tensors = std::ranges::count(op.inputs, nullptr, &Parameter::read) + 1;
   TORCH_CHECK_TYPE(tensors <= kMaxTensors && !op.inputs.at(image).read &&
                        !op.inputs[image].is_optional &&
-                       op.handle.schema().arguments().back().alias_info(),
-                   op.handle.schema(), " must take an image and write to its last argument, with ",
+                       op.inputs.size() + 1 == op.handle.schema().arguments().size(),
+                   op.handle.schema(), " must take an image and write to one argument, with ",
                    kMaxTensors, " tensors at most");
   return op;
 }

@@ -72,7 +72,8 @@ def test_an_image_smaller_than_a_cell(dtype, mode, padding, fenced):
     "dtype", [torch.uint8, torch.uint16, torch.float32, torch.float16], ids=name
 )
 def test_every_tail_of_an_interleaved_result(dtype, mode, fenced):
-    for channels in (2, 3, 4, 5, 9, 259):
+    has_own_kernel = dtype == torch.uint8 and mode == "bilinear"  # test_warp_cv.py has its tails
+    for channels in (5, 9, 259) if has_own_kernel else (2, 3, 4, 5, 9, 259):
         image = random_image(dtype, 6, 7, channels)
         planes = image.movedim(-1, 0)[None].contiguous()
         for points in (1, 8, 39, 289):

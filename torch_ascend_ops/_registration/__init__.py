@@ -52,7 +52,7 @@ def declare(declaration: Op) -> None:
     if declaration.writing_form:
         writer = getattr(ops, declaration.writing_form).default
         write = register_writing_form(writer, op, gradient, rule)
-        PLAIN_FORMS[writer] = partial(write, PLAIN_FORMS[op])
+        PLAIN_FORMS[writer] = with_defaults(writer, partial(write, PLAIN_FORMS[op]))
         register_tracing(writer, partial(write, onnx))
 
 

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from .._declaration import Gradient, MappedDims, mapped_first
 from .autograd import in_place_recorder, register_autograd
-from .calls import library
+from .calls import library, with_defaults
 from .jit_trace import copy_for_onnx
 from .vmap import register_vmap
 
@@ -23,17 +23,20 @@ def register_writing_form(
 
     Returns `(compute, *arguments)`, which does what `writer` does with `compute` in place of `op`.
     """
-    arity = len(op._schema.arguments)
-    in_place = len(writer._schema.arguments) == arity
-    target = 0 if in_place else arity
-    name = writer._schema.arguments[target].name
+    declared = writer._schema.arguments
+    in_place = len(declared) == len(op._schema.arguments)
+    # Arguments that a released schema has gained stand after its destination.
+    target, name = next((i, arg.name) for i, arg in enumerate(declared) if arg.alias_info)
 
-    def copied(args: Sequence[Any]) -> list[Any]:
+    def inputs_of(args: Sequence[Any]) -> Sequence[Any]:
+        return args if in_place else [*args[:target], *args[target + 1 :]]
+
+    def copied(inputs: Sequence[Any]) -> list[Any]:
         # Autograd may save an input, and the destination may be a view of it.
-        return [arg.clone() if isinstance(arg, Tensor) else arg for arg in args[:arity]]
+        return [arg.clone() if isinstance(arg, Tensor) else arg for arg in inputs]
 
     def compute_and_copy(compute: Callable[..., Tensor], *args: Any) -> None:
-        result, destination = compute(*args[:arity]), args[target]
+        result, destination = compute(*inputs_of(args)), args[target]
         wanted, given = ((x.dtype, list(x.shape), x.device) for x in (result, destination))
         if given != wanted:  # which `copy_` would let pass
             form = "{} {} on {}".format
@@ -48,10 +51,10 @@ def register_writing_form(
     def mapped(count: int, dims: MappedDims, *args: Any) -> tuple[None, None]:
         if dims[target] is None:
             raise RuntimeError(f"vmap: {name} must be mapped when the input is")
-        if all(dim is None for dim in dims[:arity]):
-            result, dim = op(*args[:arity]), None
+        if all(dim is None for dim in inputs_of(dims)):
+            result, dim = op(*inputs_of(args)), None
         else:
-            result, dim = rule(count, dims[:arity], *copied(args))
+            result, dim = rule(count, inputs_of(dims), *copied(inputs_of(args)))
         args[target].movedim(dims[target], 0).copy_(mapped_first(result, dim, count))
         return None, None
 
@@ -61,5 +64,5 @@ def register_writing_form(
     register_vmap(writer, mapped)
     # Compilers then meet no write but torch's `copy_`. Around a custom op that writes to a view,
     # Inductor drops the copy that the gradient needs of the old values.
-    library.impl(writer, partial(compute_and_copy, op), "Functionalize")
+    library.impl(writer, with_defaults(writer, partial(compute_and_copy, op)), "Functionalize")
     return write

@@ -52,8 +52,10 @@ std::vector<char> fill_among(at::ScalarType dtype, const std::vector<double>& fi
   return bytes;
 }
 
-// One element for each channel, as the pixel kernels take them; or none for a fill of 0.
-std::vector<char> fill_of(const Sampling& how, at::ScalarType dtype, int64_t channels) {
+}  // namespace
+
+std::vector<char> sampling::fill_elements(const Sampling& how, at::ScalarType dtype,
+                                          int64_t channels) {
   if (how.fill.empty()) return {};
   if (const std::vector<int64_t>& exact = how.exact_fill; !exact.empty()) {
     std::vector<char> bytes(channels * sizeof(int64_t));
@@ -62,9 +64,16 @@ std::vector<char> fill_of(const Sampling& how, at::ScalarType dtype, int64_t cha
     }
     return bytes;
   }
-  if (how.filter != Filter::kNearest && dtype != at::kDouble) dtype = at::kFloat;
   return fill_among<bool, uint8_t, int8_t, uint16_t, int16_t, uint32_t, int32_t, uint64_t, int64_t,
                     c10::Half, c10::BFloat16, float, double>(dtype, how.fill, channels);
+}
+
+namespace {
+
+// As the pixel kernels take it.
+std::vector<char> fill_of(const Sampling& how, at::ScalarType dtype, int64_t channels) {
+  if (how.filter != Filter::kNearest && dtype != at::kDouble) dtype = at::kFloat;
+  return sampling::fill_elements(how, dtype, channels);
 }
 
 void parallel_for(int64_t tasks, int64_t grain, c10::function_ref<void(int64_t, int64_t)> run) {

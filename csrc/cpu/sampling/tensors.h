@@ -16,6 +16,9 @@ inline Layout layout_of(const at::Tensor& input) {
   return layout;
 }
 
+// One element of `dtype` for each channel, or none for a fill of 0.
+std::vector<char> fill_elements(const Sampling& how, at::ScalarType dtype, int64_t channels);
+
 inline Rule rule_of(const Sampling& how) {
   return resolve_rule(how.locations.source, how.filter, how.padding, how.locations.align_corners);
 }
