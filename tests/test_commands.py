@@ -8,7 +8,7 @@ import sys
 import pytest
 import torch
 
-from torch_ascend_ops import _selftest
+from torch_ascend_ops import _bench, _selftest
 
 
 @pytest.fixture
@@ -69,3 +69,21 @@ def test_in_bench_a_crash_or_an_error_does_not_hide_the_other_calls(tmp_path):
     assert "binary | **FAILED**: the process died with status 9" in result.stdout
     assert "trunc | **FAILED** in uint8: invalid shape" in result.stdout
     assert "to dst | ok" in result.stdout and result.returncode == 1
+
+
+@pytest.mark.parametrize(
+    ("seconds", "noisy"),
+    [
+        ([1, 1.02, 0.98, 1.01, 9], False),  # one hiccup leaves the median alone
+        ([1, 1.5, 0.9, 1.4, 1.1], True),
+        ([3, 3.1, 1, 3, 2.9], True),
+    ],
+)
+def test_bench_knows_noisy_times(seconds, noisy):
+    assert _bench.summarise(seconds).noisy == noisy
+
+
+def test_bench_names_the_rows_that_are_noisy(command, monkeypatch):
+    rows = [_bench._Row(True, ["steady"]), _bench._Row(True, ["shaky"], noisy=True)]
+    monkeypatch.setattr(_bench, "_rows", lambda *_: rows)
+    assert "**Too noisy to trust:** the times of shaky.\n" in command("bench", "--device=cpu")[1]

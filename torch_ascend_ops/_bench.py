@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from multiprocessing.connection import Connection
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -23,17 +23,39 @@ from ._selftest import by_reference, check, dtype_name, dtypes_on, samples, seed
 _SECONDS_PER_TIMING = 0.3
 _SECONDS_UNTIL_HUNG = 300
 _COLUMNS = "Call", "Result and gradient", "Timed on", "Peer", "Forward, ms", "Training step, ms"
+# Times are noisy if their middle half spreads over more than this share of their median.
+_TOO_NOISY = 0.25
+_FEWEST_TIMES = 4
 
 
-def _milliseconds(call: Callable[[], Any], device: torch.device) -> float:
-    """The median, after one call that is not counted."""
+class _Row(NamedTuple):
+    ok: bool
+    cells: list[str]
+    noisy: bool = False
+
+
+class _Timing(NamedTuple):
+    milliseconds: float  # the median
+    noisy: bool
+
+
+def summarise(seconds: Sequence[float]) -> _Timing:
+    low, median, high = statistics.quantiles(seconds, method="inclusive")
+    # Under a steady load the times agree, but a lucky call shows how much faster they could be.
+    return _Timing(median * 1000, high - low > _TOO_NOISY * median or median > 2 * min(seconds))
+
+
+def _time(call: Callable[[], Any], device: torch.device) -> _Timing:
+    """The first call is not counted."""
     times: list[float] = []
-    while len(times) < 2 or sum(times[1:]) < _SECONDS_PER_TIMING:
+    total = 0.0
+    while len(times) <= _FEWEST_TIMES or total - times[0] < _SECONDS_PER_TIMING:
         start = time.perf_counter()
         call()
         torch.get_device_module(device).synchronize(device)
         times.append(time.perf_counter() - start)
-    return statistics.median(times[1:]) * 1000
+        total += times[-1]
+    return summarise(times[1:])
 
 
 def _forward(function: Callable[..., Tensor], inputs: Sequence[Tensor]) -> Callable[[], Any]:
@@ -53,33 +75,38 @@ def _first_line(error: Exception) -> str:
     return f"{type(error).__name__}: {error}".splitlines()[0].replace("|", "/")
 
 
-def _timings(sample: Sample, size: int, device: torch.device) -> list[str]:
-    """The cells from "Timed on" to the end."""
+def _timed_row(sample: Sample, size: int, device: torch.device) -> _Row:
+    timings: list[_Timing] = []
     dtype = sample.usual_dtype
     inputs = [x.to(device) for x in seeded_inputs(sample, dtype, size)]
     peer = sample.peer or partial(by_reference, sample.function)
 
+    def milliseconds(call: Callable[[], Any]) -> float:
+        timings.append(_time(call, device))
+        return timings[-1].milliseconds
+
     def compare(prepare: Callable[..., Callable[[], Any] | None]) -> str:
         if (call := prepare(sample.function, inputs)) is None:
             return ""
-        ours = _milliseconds(call, device)
+        ours = milliseconds(call)
         try:
-            theirs = _milliseconds(prepare(peer, inputs) or call, device)
+            theirs = milliseconds(prepare(peer, inputs) or call)
         except RuntimeError as error:
             return f"{ours:.3g}; the peer fails with {_first_line(error)}"
         return f"{ours:.3g} / {theirs:.3g} = {theirs / ours:.1f}x"
 
     shape = f"{dtype_name(dtype)} {list(max(inputs, key=Tensor.numel).shape)}"
-    return [shape, "torch's" if sample.peer else "reference", compare(_forward), compare(_step)]
+    cells = [shape, "torch's" if sample.peer else "reference", compare(_forward), compare(_step)]
+    return _Row(True, ["ok", *cells], any(timing.noisy for timing in timings))
 
 
-def _row(sample: Sample, device: torch.device, small: bool) -> tuple[bool, list[str]]:
+def _row(sample: Sample, device: torch.device, small: bool) -> _Row:
     for dtype in dtypes_on(sample, device):
         ok, outcome = check(sample, dtype, device)
         if not ok:
-            return False, [f"**FAILED** in {dtype_name(dtype)}: {outcome.splitlines()[0]}"]
+            return _Row(False, [f"**FAILED** in {dtype_name(dtype)}: {outcome.splitlines()[0]}"])
     size = sample.large if small else sample.timed
-    return True, ["ok", *(_timings(sample, size, device) if sample.timed else [])]
+    return _timed_row(sample, size, device) if sample.timed else _Row(True, ["ok"])
 
 
 def _work(results: Connection, labels: list[str], device: torch.device, small: bool) -> None:
@@ -88,10 +115,10 @@ def _work(results: Connection, labels: list[str], device: torch.device, small: b
         try:
             results.send(_row(by_label[label], device, small))
         except Exception as error:
-            results.send((False, [f"**FAILED** with {_first_line(error)}"]))
+            results.send(_Row(False, [f"**FAILED** with {_first_line(error)}"]))
 
 
-def _rows(labels: list[str], device: torch.device, small: bool) -> Iterator[tuple[bool, list[str]]]:
+def _rows(labels: list[str], device: torch.device, small: bool) -> Iterator[_Row]:
     """From a worker process that is replaced after each failure.
 
     A fault on a card may kill the process, hang it, or make torch_npu drop all its later ops.
@@ -106,12 +133,12 @@ def _rows(labels: list[str], device: torch.device, small: bool) -> Iterator[tupl
         while ok and labels:
             try:
                 answered = receiver.poll(_SECONDS_UNTIL_HUNG)
-                ok, cells = receiver.recv() if answered else (False, ["**FAILED**: it hangs"])
+                row = receiver.recv() if answered else _Row(False, ["**FAILED**: it hangs"])
             except EOFError:
                 worker.join()
-                ok, cells = False, [f"**FAILED**: the process died with status {worker.exitcode}"]
-            yield ok, [labels[0], *cells]
-            labels = labels[1:]
+                row = _Row(False, [f"**FAILED**: the process died with status {worker.exitcode}"])
+            yield row._replace(cells=[labels[0], *row.cells])
+            ok, labels = row.ok, labels[1:]
         worker.kill()
         worker.join()
 
@@ -136,9 +163,14 @@ def bench(device: torch.device, only: str = "", small: bool = False) -> tuple[bo
     add("```", *describe(), host, "```", "")
     add("Times are ours / the peer's = speed-up. Half of a sampler's points are scattered.")
     add("", _table_line(_COLUMNS), "|---" * len(_COLUMNS) + "|")
-    outcomes = []
-    for ok, cells in _rows([s.label for s in samples() if only in s.label], device, small):
-        add(_table_line(cells))
-        outcomes.append(ok)
+    outcomes, noisy = [], []
+    for row in _rows([s.label for s in samples() if only in s.label], device, small):
+        add(_table_line(row.cells))
+        outcomes.append(row.ok)
+        if row.noisy:
+            noisy.append(row.cells[0])
+    if noisy:
+        add("", f"**Too noisy to trust:** the times of {'; '.join(noisy)}.")
+        add("They varied widely from call to call. Stop other work on this machine, and run again.")
     add("", f"{outcomes.count(True)} passed, {outcomes.count(False)} failed")
     return all(outcomes), "\n".join(lines) + "\n"
