@@ -114,7 +114,12 @@ def report(scene: Scene, devices: list[str]) -> Tensor:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--output", type=Path, default=Path("output/demo.png"))
+    parser.add_argument(
+        "--output",
+        type=Path,
+        default=Path("output/demo.png"),
+        help="the picture (default: %(default)s)",
+    )
     output = parser.parse_args().output
 
     devices = ["cpu", "npu"] if hasattr(torch, "npu") and torch.npu.is_available() else ["cpu"]

@@ -20,7 +20,8 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from nibabel.orientations import apply_orientation, io_orientation, ornt_transform
-from readers import read_scan, reading
+from readers import reading
+from readers.scans import in_millimetres, on_grid_of, read_scan
 from samples import MRI, save_panels, wavy_grid
 from torch import Tensor
 from tqdm import trange
@@ -93,24 +94,38 @@ def register(moving: Tensor, fixed: Tensor, matrix: Tensor, steps: int) -> tuple
 
 
 def save_scan(volume: Tensor, affine: Any, like: Any, path: Path) -> None:
-    """Saves a volume whose axes `affine` describes, with the axes and the affine of `like`."""
+    """Saves a volume whose axes `affine` describes, on the grid of `like`."""
     back = ornt_transform(io_orientation(affine), io_orientation(like.affine))
     voxels = apply_orientation(volume[0, 0].numpy().T, back)
-    nibabel.save(nibabel.Nifti1Image(voxels, like.affine), path)
+    nibabel.save(on_grid_of(like, voxels), path)
     print(f"Wrote {path}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("moving", nargs="?", type=Path, default=MRI, help="a NIfTI file")
-    parser.add_argument("fixed", nargs="?", type=Path, help="the NIfTI file to align it with")
-    parser.add_argument("--steps", type=int, default=80)
-    parser.add_argument("--output", type=Path, default=Path("output/register_mri.png"))
+    parser.add_argument(
+        "moving", nargs="?", type=Path, default=MRI, help="a NIfTI file (default: the sample)"
+    )
+    parser.add_argument(
+        "fixed",
+        nargs="?",
+        type=Path,
+        help="the NIfTI file to align it with (default: a warped copy of it)",
+    )
+    parser.add_argument(
+        "--steps", type=int, default=80, help="of gradient descent (default: %(default)s)"
+    )
+    parser.add_argument(
+        "--output",
+        type=Path,
+        default=Path("output/register_mri.png"),
+        help="the picture; the volume goes beside it, as .nii.gz (default: %(default)s)",
+    )
     arguments = parser.parse_args()
 
     paths = arguments.moving, arguments.fixed or arguments.moving
     as_stored = [read_scan(path) for path in paths]
-    moving_scan, fixed_scan = map(nibabel.as_closest_canonical, as_stored)
+    moving_scan, fixed_scan = (nibabel.as_closest_canonical(in_millimetres(x)) for x in as_stored)
     original, fixed = voxels_of(moving_scan), voxels_of(fixed_scan)
     size = fixed.shape[2:]
     matrix = torch.from_numpy(np.linalg.solve(moving_scan.affine, fixed_scan.affine)[:3])

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
+from PIL import Image, ImageDraw
 from skimage import data
 from torch import Tensor
 
@@ -66,7 +67,7 @@ def save_panels(panels: list[tuple[str, Any]], path: Path, rows: int = 1) -> Non
         axes.set_title(title, fontsize=11)
         axes.axis("off")
     path.parent.mkdir(parents=True, exist_ok=True)
-    figure.savefig(path, dpi=90)
+    figure.savefig(path, dpi=240 // rows)
     print(f"Wrote {path}")
 
 
@@ -81,6 +82,36 @@ def scatter_view(points: Tensor, colours: Tensor, pixels: int = 300) -> Tensor:
     far_first = points[:, 1].argsort(descending=True)
     picture[tuple(at[far_first].T.numpy())] = colours[far_first].numpy()
     return torch.from_numpy(picture)
+
+
+def top_view(points: Tensor, colours: Tensor, boxes: Tensor, pixels: int = 600) -> Tensor:
+    """A map of points and their boxes, with x to the right and y up."""
+    along, across = (
+        boxes[:, 3:5, None] / 2 * torch.tensor([[1, 1, -1, -1], [1, -1, -1, 1]])
+    ).unbind(1)
+    cos, sin = boxes[:, 6:].cos(), boxes[:, 6:].sin()
+    corners = torch.stack([cos * along - sin * across, sin * along + cos * across], 2)
+    corners = corners + boxes[:, None, :2]
+    # A few far returns must not shrink the scene to a dot.
+    most = np.quantile(points[:, :2].numpy(), [0.02, 0.98], 0) if len(points) else np.zeros((0, 2))
+    shown = torch.cat([torch.from_numpy(most), corners.flatten(0, 1)])
+    picture = np.full((pixels, pixels, 3), 255, np.uint8)
+    if len(shown) == 0:
+        return torch.from_numpy(picture)
+    low, high = shown.amin(0), shown.amax(0)
+    scale = torch.tensor([1, -1]) * 0.95 * pixels / (high - low).max().clamp(min=1e-6)
+
+    def on_map(places: Tensor) -> Tensor:
+        return (places[..., :2] - (low + high) / 2) * scale + pixels / 2
+
+    at = on_map(points)
+    inside = ((at >= 0) & (at < pixels)).all(1).nonzero()[:, 0]
+    low_first = inside[points[inside, 2].argsort()]
+    picture[tuple(at[low_first].long().flip(1).T.numpy())] = (255 * colours[low_first]).numpy()
+    drawing = Image.fromarray(picture)
+    for outline in on_map(corners):
+        ImageDraw.Draw(drawing).polygon(outline.flatten().tolist(), outline="red")
+    return torch.from_numpy(np.array(drawing))
 
 
 def voxel_view(pooled: Tensor) -> Tensor:

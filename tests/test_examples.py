@@ -8,6 +8,8 @@ from pathlib import Path
 import nibabel
 import numpy as np
 import pytest
+import tifffile
+import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 from skimage import data
@@ -60,6 +62,14 @@ def test_a_missing_or_unknown_file(example, name, count, file):
         example(name, *[file] * count)
 
 
+@pytest.mark.parametrize("name", ["clean_page", "register_mri", "pool_boxes", "demo"])
+def test_every_option_has_a_help_text_with_its_default(example, capsys, name):
+    with pytest.raises(SystemExit):
+        example(name, "--help")
+    entries = re.split(r"\n  (?=\S)", capsys.readouterr().out)[1:]
+    assert all("(default:" in entry for entry in entries if not entry.startswith("-h")) and entries
+
+
 # clean_page
 
 PAGE = data.page()
@@ -97,6 +107,10 @@ def save_on_its_side(path):
     Image.fromarray(np.rot90(PAGE)).save(path, exif=exif)
 
 
+def white_is_zero(pixels):
+    return lambda path: tifffile.imwrite(path, pixels, photometric="miniswhite")
+
+
 PAGE_FILES = {
     "16-bit.png": Image.fromarray(PAGE.astype(np.uint16) * 257).save,
     "12-bit.tif": Image.fromarray(PAGE.astype(">u2") * np.array(16, ">u2")).save,
@@ -105,6 +119,9 @@ PAGE_FILES = {
     "grey ink.png": Image.fromarray(np.dstack([0 * PAGE, 255 - PAGE])).save,
     "palette.png": Image.fromarray(PAGE).convert("P").save,
     "cmyk.tif": Image.fromarray(PAGE).convert("CMYK").save,
+    "16-bit white-is-zero.tif": white_is_zero((255 - PAGE).astype(np.uint16) * 257),
+    "float white-is-zero.tif": white_is_zero((255 - PAGE) / np.float32(255)),
+    "8-bit white-is-zero.tif": white_is_zero(255 - PAGE),
     "photo.png": save_on_its_side,
     "photo.tif": save_on_its_side,
 }
@@ -114,6 +131,50 @@ PAGE_FILES = {
 def test_a_page_in_another_form(example, file):
     PAGE_FILES[file](file)
     assert_array_equal(cleaned(example, file), cleaned(example))
+
+
+def save_noisy(shades, noise=3):
+    noisy = shades + np.random.default_rng(0).normal(0, noise, shades.shape)
+    Image.fromarray(noisy.round().clip(0, 255).astype(np.uint8)).save("scan.png")
+
+
+@pytest.mark.parametrize("noise", [0, 0.5, 3, 9])
+def test_a_blank_page_is_white_but_for_a_speck(example, noise):
+    paper = np.full((400, 300), 235.0) - np.linspace(0, 40, 300)
+    save_noisy(paper, noise)
+    assert cleaned(example, "scan.png").min() == 255
+    paper[50, 60:62] = 40
+    save_noisy(paper, noise)
+    assert np.argwhere(cleaned(example, "scan.png") == 0).tolist() == [[50, 60], [50, 61]]
+
+
+@pytest.mark.parametrize("margin", [3, 20, 70])
+@pytest.mark.parametrize(("paper", "shade"), [(155, 70), (230, 200)])
+def test_a_sheet_inside_a_white_margin(example, margin, paper, shade):
+    ink = np.zeros((300, 240), bool)
+    ink[30:270:20, 20:220] = ink[31:270:20, 20:220] = True
+    save_noisy(np.pad(np.where(ink, shade, paper), margin, constant_values=255), noise=2)
+    assert_array_equal(cleaned(example, "scan.png") == 0, np.pad(ink, margin))
+
+
+@pytest.mark.parametrize("steps", [(7, 1), (3, 3)], ids=["lines", "dots"])
+def test_a_one_bit_page_keeps_its_ink_when_turned(example, steps):
+    white = np.ones((300, 400), bool)
+    white[:: steps[0], :: steps[1]] = False
+    Image.fromarray(white).save("scan.tif")
+    assert (cleaned(example, "scan.tif", "--turn=0.5") == 0).sum() == pytest.approx(
+        (~white).sum(), 0.02
+    )
+
+
+@pytest.mark.parametrize(("turn", "dpi"), [(0, (204, 98)), (90, (98, 204)), (30, (204, 98))])
+def test_a_fax_keeps_its_dpi_and_its_shapes(example, turn, dpi):
+    y, x = np.indices((98, 204))
+    ring = np.hypot(x / 204 - 0.5, y / 98 - 0.5)
+    Image.fromarray(abs(ring - 0.35) > 0.02).save("fax.tif", dpi=(204, 98), compression="group4")
+    rows, columns = np.nonzero(cleaned(example, "fax.tif", f"--turn={turn}") == 0)
+    assert Image.open("output/clean_page_full_size.png").info["dpi"] == pytest.approx(dpi, abs=0.1)
+    assert_allclose([np.ptp(columns) / dpi[0], np.ptp(rows) / dpi[1]], 0.74, atol=0.02)
 
 
 def test_a_file_of_two_pages(example):
@@ -151,6 +212,17 @@ def padded(scan):
     return nibabel.Nifti1Image(np.pad(scan.get_fdata(), [(9, 4), (2, 11), (0, 3)]), affine)
 
 
+def in_units(unit, per_millimetre):
+    def convert(scan):
+        image = nibabel.Nifti1Image(
+            scan.get_fdata(), np.diag([*[per_millimetre] * 3, 1]) @ scan.affine
+        )
+        image.header.set_xyzt_units(unit)
+        return image
+
+    return convert
+
+
 SCANS = {
     "axis order": lambda scan: scan.as_reoriented(np.array([[2, -1], [0, 1], [1, -1]])),
     "padded": padded,
@@ -179,6 +251,24 @@ def test_the_same_scan_in_another_form_starts_aligned(example, head, form):
     for files in (("other.nii.gz", "plain.nii"), ("plain.nii", "other.nii.gz")):
         before, _ = errors(example("register_mri", *files, "--steps=1"))
         assert before <= ("voxel" in form) / np.prod(head.shape)
+
+
+@pytest.mark.parametrize(("unit", "per_millimetre"), [("micron", 1000), ("meter", 0.001)])
+@pytest.mark.parametrize("codes", [(4, 1), (0, 1), (3, 0)])
+def test_other_units_register_and_the_result_keeps_the_header(
+    example, head, unit, per_millimetre, codes
+):
+    other = in_units(unit, per_millimetre)(head)
+    other.set_qform(other.affine, codes[1])
+    other.set_sform(other.affine, codes[0])
+    nibabel.save(other, "other.nii")
+    nibabel.save(head, "plain.nii")
+    assert errors(example("register_mri", "other.nii", "plain.nii", "--steps=1"))[0] == 0
+    assert errors(example("register_mri", "plain.nii", "other.nii", "--steps=1"))[0] == 0
+    result = nibabel.load("output/register_mri.nii.gz")
+    assert (result.header["sform_code"], result.header["qform_code"]) == codes
+    assert result.header.get_xyzt_units()[0] == unit
+    assert_allclose(result.affine / per_millimetre, other.affine / per_millimetre, atol=1e-3)
 
 
 def test_the_registered_volume_lies_on_the_fixed_scans_grid(example, head):
@@ -233,6 +323,10 @@ POINT_FILES = {
     "kitti.bin": with_columns(4).tofile,
     "nuscenes.pcd.bin": with_columns(5).tofile,
     "plain.csv": csv_of("x,y,z,intensity", with_columns(4)),
+    "excel.csv": lambda path: np.savetxt(
+        path, POINTS, "%s", ",", "\r\n", header="x,y,z", comments="", encoding="utf-8-sig"
+    ),
+    "spaces.csv": csv_of("x y z", POINTS, " "),
     "reordered.csv": csv_of("Intensity;Z;Y;X", with_columns(4)[:, ::-1], ";"),
 }
 
@@ -259,6 +353,40 @@ def test_points_in_another_form(example, file):
     assert pooled(example, file) == pooled(example)
 
 
+@pytest.mark.parametrize("count", [3, 5, 6])
+def test_a_bin_file_of_other_columns(example, count):
+    expected = pooled(example)
+    with_columns(count).tofile("a.bin")
+    with refused("a.bin: read as KITTI's 4 columns, the fourth is no intensity.* --columns"):
+        pooled(example, "a.bin")
+    lines = example("pool_boxes", "a.bin", "boxes.npy", f"--columns={count}").splitlines()
+    assert lines[0] == expected and f"as {count} columns" in lines[1]
+
+
+def test_points_that_are_left_out_are_counted(example):
+    pooled(example)
+    Path("a.csv").write_text("x,y,z\n0,0,0\n1,,1\nnan,0,0\n,,\n\n1,2\n")
+    assert "Left out 4 of 5 points" in example("pool_boxes", "a.csv", "boxes.npy")
+
+
+def test_boxes_with_a_velocity(example):
+    assert pooled(example, boxes=np.hstack([BOXES, np.full((2, 2), np.nan)])) == pooled(example)
+
+
+def test_a_cloud_is_drawn_from_above_with_its_boxes(example):
+    from samples import top_view
+
+    points = torch.tensor([[-10.0, -10, 0], [10, 10, 0]] * 9 + [[5, 0, 99]])
+    picture = top_view(
+        points, torch.zeros(19, 3), torch.tensor([[0, 5, 0, 8, 2, 1, np.pi / 2]]), 200
+    )
+    assert picture[100, 147].tolist() == [0, 0, 0]  # 9.5 pixels a metre
+    rows, columns = np.nonzero((picture.numpy() == [255, 0, 0]).all(2))
+    assert_allclose(
+        [rows.min(), rows.max(), columns.min(), columns.max()], [14, 90, 90, 109], atol=1
+    )
+
+
 def test_boxes_as_csv(example):
     csv_of("yaw,dz,dy,dx,z,y,x", BOXES[:, ::-1])("boxes.csv")
     assert pooled(example, boxes="boxes.csv") == pooled(example)
@@ -280,8 +408,12 @@ def test_no_points_or_no_boxes(example):
         ("a.npy", lambda path: np.save(path, POINTS.T), r".* last dim.* \(3, 600\)"),
         ("a.bin", with_columns(5)[1:].tofile, "its size does not fit KITTI's 4"),
         ("a.csv", csv_of("", POINTS), "the first line must name the columns x, y, z"),
-        ("a.csv", csv_of("x;y;z", [["1,5", "2", "3"]], ";"), ".*'1,5'"),
-        ("a.csv", csv_of("x,y,z", [["1,5", "2,5", "3,5"]]), "Length of header"),
+        ("a.csv", csv_of("x;y;z", [["1,5", "2", "3"]], ";"), "in row 2, x is '1,5'.* decimal"),
+        ("a.csv", csv_of("x,y,z", [["1,5", "2,5", "3,5"]]), "row 2 has 6 cells.* decimal commas"),
+        ("a.csv", csv_of("x,y,z\n1,2,3\n", [["1", "two", "3"]]), "in row 4, y is 'two'"),
+        ("a.csv", csv_of("sep=;\nx;y;z", POINTS, ";"), "row 1 is 'sep=;'"),
+        ("a.csv", lambda path: Path(path).write_text("x,y,z\n1,2,3", "utf-16"), "row 1 is not in"),
+        ("a.csv", lambda path: Path(path).write_text("x,y,z,n\n1,2,3,é", "cp1252"), "row 2 is not"),
     ],
 )
 def test_ambiguous_points(example, file, save, message):
