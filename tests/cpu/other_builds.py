@@ -19,7 +19,15 @@ THREAD_COUNTS = (1, 2, 5)
 SANITIZERS = "-fsanitize=address,undefined,float-cast-overflow"
 CROSS_COMPILER = "aarch64-linux-gnu-g++"
 EMULATOR = "qemu-aarch64"
-SAMPLER_SOURCES = ("blend.cpp", "forward.cpp", "nearest.cpp", "positions.cpp")
+SAMPLER_SOURCES = (
+    "blend.cpp",
+    "forward.cpp",
+    "nearest.cpp",
+    "positions.cpp",
+    "copies.cpp",
+    "one_channel/nearest_pixels.cpp",
+    "one_channel/small_images.cpp",
+)
 
 
 def _run(command: list[str], cwd: Path = ROOT, **variables: str) -> None:

@@ -157,3 +157,40 @@ def test_every_16_bit_value_is_widened_and_rounded_as_torch_does(fraction, layou
     grid = torch.tensor([fraction - 0.5, 0]).view(1, 1, 1, 2)
     expected = input[..., :1].float() * (1 - fraction) + input[..., 1:].float() * fraction
     assert_equal(sample(input, grid), expected.to(dtype))
+
+
+def around_every_tie(width, align_corners, dtype):
+    """Coordinates halfway between two pixels, also far outside, and three floats to either side."""
+    ties = torch.arange(-2 * width - 1, 3 * width + 1, dtype=torch.float64) + 0.5
+    exact = 2 * ties / max(width - 1, 1) - 1 if align_corners else (2 * ties + 1) / width - 1
+    below, above = [exact.to(dtype)], [exact.to(dtype)]
+    for _ in range(3):
+        below.append(below[-1].nextafter(torch.tensor(-INF, dtype=dtype)))
+        above.append(above[-1].nextafter(torch.tensor(INF, dtype=dtype)))
+    return torch.cat(below + above[1:])
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=name)
+@pytest.mark.parametrize("align_corners", [False, True])
+@pytest.mark.parametrize("padding", ["zeros", "border", "reflection"])
+@pytest.mark.parametrize("axes", [2, 3])
+def test_nearest_picks_torchs_pixel_around_every_tie(axes, padding, align_corners, dtype):
+    for width in range(1, 131):
+        axis = width % axes
+        along = around_every_tie(width, align_corners, dtype)
+        dense = torch.zeros(1, *[1] * (axes - 1), len(along), axes, dtype=dtype)
+        dense[..., axis] = along
+        planar = dense.movedim(-1, 1).contiguous().movedim(1, -1)
+        labels = torch.arange(1, width + 1, dtype=dtype).view(*[1] * (axes + 1), width)
+        labels = labels.movedim(-1, -1 - axis)
+        expected = F.grid_sample(labels, dense, "nearest", padding, align_corners)
+        for grid in (dense, planar):
+            assert_equal(grid_sample(labels, grid, "nearest", padding, align_corners), expected)
+
+
+@pytest.mark.parametrize("padding", ["zeros", "border", "reflection"])
+def test_nearest_picks_torchs_pixel_on_an_axis_of_9_million(padding):
+    labels = torch.arange(9e6).view(1, 1, 1, -1)
+    grid = torch.randn(1, 1, 5000, 2) * torch.tensor([1, 0])
+    expected = F.grid_sample(labels, grid, "nearest", padding, align_corners=False)
+    assert_equal(sample(labels, grid, "nearest", padding), expected)

@@ -96,7 +96,7 @@ bool samples(Rule rule, int axes, int channels, bool reads_interleaved, bool int
   for (int axis = 0; axis < axes; ++axis) {
     problem.locations.components[axis] = {&positions[axis], 0, {axes}};
   }
-  sample_forward(problem, in_turn);
+  sample_forward(problem, {1, in_turn});
 
   for (int index = 0; index < channels * kPoints; ++index) {
     const int channel = interleaves ? index % channels : index / kPoints;

@@ -63,7 +63,7 @@ template <typename T, int kAxes, int kTaps>
       const auto store_row = [&](unsigned point, auto samples_at) {
         const auto& cell = cells[point / kWidth<T>];
         const int lane = point % kWidth<T>;
-        const int64_t ahead = cell.offsets[lane] + tile.input_ahead + layout.strides[2];
+        const int64_t ahead = cell.offsets[lane] + tile.lookahead.offset + layout.strides[2];
         const bool fills = fill && cell.coverage != Coverage::kAll && cell.fill_weight[lane] != 0;
 #pragma GCC unroll 1
         for (int next = 0; next < channels; next += kWidth<T>) {

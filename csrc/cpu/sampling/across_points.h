@@ -72,12 +72,13 @@ class AcrossPoints {
     const auto blend = blend_with<Reals<T>, kAxes, kTaps>(
         [&](int axis, int tap) { return cell.weights[axis][tap]; });
     tile.upcoming.fetch<1, kAxes>(point);
+    tile.lookahead.fetch_next_planes(point / kWidth<T>);
     const auto offsets = offsets_of(cell);
-    const int64_t ahead = cell.offsets[tile.prefetch_lane] + tile.input_ahead;
+    const int64_t ahead = tile.lookahead.ahead_of(cell);
 #pragma GCC unroll 1
     for (int first = 0; first < channels; first += kChannels) {
       const T* plane = static_cast<const T*>(tile.input) + first * layout.channel_stride;
-      prefetch_rows<kTaps>(kAxes, layout, plane, ahead);
+      prefetch_rows<kAxes, kTaps>(layout, plane, ahead);
       auto totals = blend.template sum<kMasks, kChannels, kHasSpare>(
           layout, [&](int64_t offset, auto is_last) {
             return row_from<is_last>(layout, plane + offset, offsets.data());

@@ -11,7 +11,8 @@ constexpr bool kIsOneOf = (std::is_same_v<T, Others> || ...);
 
 template <typename T, int kAxes, int kTaps>
 PixelKernel<RealFor<T>, kTaps>* tile_kernel(const Layout& layout, int64_t channels) {
-  if constexpr (kIsOneOf<T, uint8_t, uint16_t, float> && kAxes == 2) {
+  if constexpr (kAxes == 2 ? kIsOneOf<T, uint8_t, uint16_t, float>
+                           : kIsOneOf<T, float> && kTaps == 2) {
     if (layout.channel_stride == 1 && channels == 3 && can_load_runs<T, kTaps, 3>(layout)) {
       return AcrossPoints<T, kAxes, kTaps, 3>::blend;
     }
@@ -23,7 +24,7 @@ PixelKernel<RealFor<T>, kTaps>* tile_kernel(const Layout& layout, int64_t channe
     if (layout.channel_stride == 1 && channels >= kWidth<T>)
       return sample_across_channels<T, kAxes, kTaps>;
   }
-  if constexpr (!kIsOneOf<T, double, int8_t>) {
+  if constexpr (!kIsOneOf<T, int8_t>) {
     if (can_load_runs<T, kTaps, 1>(layout)) return AcrossPoints<T, kAxes, kTaps, 1>::blend;
   }
   return AcrossPoints<T, kAxes, kTaps, kSingly>::blend;

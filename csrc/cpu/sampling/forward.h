@@ -25,10 +25,16 @@ struct ForwardProblem {
   }
 };
 
-// Shares out the tasks from 0 to `tasks`, as at::parallel_for does.
-using ParallelFor = void(int64_t tasks, int64_t grain,
-                         c10::function_ref<void(int64_t begin, int64_t end)> run);
+struct Threads {
+  int64_t count;
+  // Shares out the tasks from 0 to `tasks`, as at::parallel_for does.
+  void (*share)(int64_t tasks, int64_t grain,
+                c10::function_ref<void(int64_t begin, int64_t end)> run);
+};
 
-void sample_forward(const ForwardProblem& problem, ParallelFor* parallel_for);
+// Fewer samples than this are not worth waking a thread for.
+inline constexpr int64_t kSamplesPerThread = 8192;
+
+void sample_forward(const ForwardProblem& problem, const Threads& threads);
 
 }  // namespace torch_ascend_ops::cpu::sampling

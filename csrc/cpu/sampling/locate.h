@@ -1,6 +1,8 @@
 // Locate: from a tile's positions to cells, which say what pixels to load and how to weigh them.
 #pragma once
 
+#include <span>
+
 #include "csrc/cpu/sampling/padding.h"
 #include "csrc/cpu/simd/gather.h"
 
@@ -64,11 +66,13 @@ struct SplitPoints {
 template <typename Real, int kTaps, int kFetchedAxes = kMaxAxes>
 class Locator {
  public:
-  Locator(const Layout& layout, const Rule& rule, Real unused_weight)
+  // Without `has_fill`, the cells of a linear filter may lack their fill weights.
+  Locator(const Layout& layout, const Rule& rule, Real unused_weight, bool has_fill = true)
       : layout_(layout),
         unused_weight_(unused_weight),
         is_long_(layout.has_long_offsets()),
-        reads_fill_(rule.padding == Padding::kConstant) {
+        reads_fill_(rule.padding == Padding::kConstant),
+        has_fill_(has_fill && !rule.pads_positions) {
     for (int axis = 0; axis < layout.axes; ++axis) axes_[axis] = {layout.sizes[axis], rule};
   }
 
@@ -89,45 +93,142 @@ class Locator {
  private:
   using V = Vector<Real>;
   using Offsets = Vector<int32_t, kWidth<Real> * sizeof(int32_t)>;
+  using Sums = Vector<uint32_t, sizeof(Offsets)>;  // of offsets; they wrap where they are junk
 
-  // The vectors near an edge come afterwards, so that the first loop keeps its values in registers.
+  // The first points of some of a tile's vectors.
+  struct Vectors {
+    uint8_t points[kTilePoints / kWidth<Real>];
+    int count;
+  };
+
+  // Short loops without branches: which vectors touch an edge is often hard to predict.
   template <int kAxes>
   [[gnu::noinline]] void locate(const Positions<Real>& __restrict positions, int points,
                                 Cell<Real, kTaps>* __restrict cells, SplitPoints& split) const
       __restrict {
-    uint8_t near_edges[kTilePoints / kWidth<Real>];
+    if constexpr (kTaps == 1) {
+      if (axes_[0].has_plain_pixels() && !is_long_)
+        return locate_pixels<kAxes>(positions, points, cells);
+    }
+    const bool has_pairs = kTaps == 2 && axes_[0].has_plain_pairs() && !is_long_;
+    Vectors rest;
+    if (is_long_ || (has_pairs && is_mostly_near_edges<kAxes>(positions, points))) {
+      rest.count = divide_up(points, kWidth<Real>);
+      for (size_t index = 0; index < std::size(rest.points); ++index)
+        rest.points[index] = index * kWidth<Real>;
+    } else {
+      locate_interior_vectors<kAxes>(positions, points, cells, rest);
+    }
+    if constexpr (kTaps == 2) {
+      if (has_pairs && has_fill_) return locate_pairs<kAxes, true>(positions, rest, cells);
+      if (has_pairs) return locate_pairs<kAxes, false>(positions, rest, cells);
+    }
+    for (int index = 0; index < rest.count; ++index) {
+      const int point = rest.points[index];
+      Cell<Real, kTaps>& cell = cells[point / kWidth<Real>];
+      if (reads_fill_ && is_beyond<kAxes>(positions, point)) {
+        locate_nowhere<kAxes>(cell);
+      } else {
+        locate_near_edges<kAxes>(positions, point, points, cell, split);
+      }
+    }
+  }
+
+  template <int kAxes>
+  [[gnu::always_inline]] bool is_interior(const Positions<Real>& positions, int point) const {
+    auto inside = V{} == V{};
+#pragma GCC unroll 3
+    for (int axis = 0; axis < kAxes; ++axis) {
+      inside &= axes_[axis].template is_interior<kTaps>(load_reals(positions.along[axis] + point));
+    }
+    return all_true(inside);
+  }
+
+  template <int kAxes>
+  [[gnu::always_inline]] bool is_mostly_near_edges(const Positions<Real>& positions,
+                                                   int points) const {
+    int interior = 0;
+    // In sixteenths of the tile. They are uneven, so that they do not all fall on the ends of rows.
+    for (const unsigned place : {3, 6, 10, 13}) {
+      interior += is_interior<kAxes>(positions, points * place / 16 / kWidth<Real> * kWidth<Real>);
+    }
+    return interior <= 1;
+  }
+
+  // Leaves the `rest`, whose cells may hold junk.
+  template <int kAxes>
+  [[gnu::always_inline]] void locate_interior_vectors(const Positions<Real>& positions, int points,
+                                                      Cell<Real, kTaps>* cell,
+                                                      Vectors& rest) const {
     int count = 0;
-    Cell<Real, kTaps>* cell = cells;
     for (int point = 0; point < points; point += kWidth<Real>, ++cell) {
       positions.upcoming.template fetch<0, std::min(kAxes, kFetchedAxes)>(point);
-      V position[kAxes];
-      auto is_interior = V{} == (is_long_ ? V{} + 1 : V{});
+      const bool is_near_edge = !is_interior<kAxes>(positions, point);
+      rest.points[count] = point;
+      count += is_near_edge;
+      if (kTaps > 2 && is_near_edge) continue;
+      Sums offsets{};
 #pragma GCC unroll 3
       for (int axis = 0; axis < kAxes; ++axis) {
-        position[axis] = load_reals(positions.along[axis] + point);
-        is_interior &= axes_[axis].template is_interior<kTaps>(position[axis]);
+        const V position = load_reals(positions.along[axis] + point);
+        offsets += offsets_along(axis, locate_interior(position, cell->weights[axis]));
       }
-      if (!all_true(is_interior)) [[unlikely]] {
-        near_edges[count++] = point;
-        continue;
-      }
-      Offsets offsets{};
-#pragma GCC unroll 3
-      for (int axis = 0; axis < kAxes; ++axis) {
-        offsets += offsets_along(axis, locate_interior(position[axis], cell->weights[axis]));
-      }
-      store_as_int64(cell->offsets, offsets);
+      store_as_int64(cell->offsets, Offsets(offsets));
       cell->coverage = Coverage::kAll;
       if constexpr (kTaps == 1) cell->fill_weight = V{};
     }
-    for (int index = 0; index < count; ++index) {
-      const int point = near_edges[index];
-      Cell<Real, kTaps>& near_edge = cells[point / kWidth<Real>];
-      if (reads_fill_ && is_beyond<kAxes>(positions, point)) {
-        locate_nowhere<kAxes>(near_edge);
-      } else {
-        locate_near_edges<kAxes>(positions, point, points, near_edge, split);
+    rest.count = count;
+  }
+
+  static Coverage coverage_of(bool lacks_some, bool lacks_all) {
+    return Coverage(lacks_some + lacks_all);
+  }
+
+  template <int kAxes>
+  [[gnu::always_inline]] void locate_pixels(const Positions<Real>& positions, int points,
+                                            Cell<Real, 1>* cell) const {
+    for (int point = 0; point < points; point += kWidth<Real>, ++cell) {
+      positions.upcoming.template fetch<0, std::min(kAxes, kFetchedAxes)>(point);
+      Sums offsets{};
+      auto inside = V{} == V{};
+#pragma GCC unroll 3
+      for (int axis = 0; axis < kAxes; ++axis) {
+        const auto [pixel, is_inside] =
+            axes_[axis].pixel_at(load_reals(positions.along[axis] + point));
+        offsets += offsets_along(axis, pixel);
+        inside &= is_inside;
       }
+      store_as_int64(cell->offsets, Offsets(offsets));
+      cell->fill_weight = inside ? V{} : V{} + 1;
+      cell->coverage = coverage_of(!all_true(inside), !any_true(inside));
+    }
+  }
+
+  template <int kAxes, bool kHasFill>
+  [[gnu::always_inline]] void locate_pairs(const Positions<Real>& positions, const Vectors& vectors,
+                                           Cell<Real, 2>* cells) const {
+    using Signs = MaskFor<V>;
+    const V unused = splat<V>(unused_weight_);
+    for (const unsigned point : std::span(vectors.points, vectors.count)) {
+      positions.upcoming.template fetch<0, std::min(kAxes, kFetchedAxes)>(point);
+      Cell<Real, 2>& cell = cells[point / kWidth<Real>];
+      Sums offsets{};
+      Signs lacks_some{}, lacks_all{};
+      V image_weight = V{} + 1;
+#pragma GCC unroll 3
+      for (int axis = 0; axis < kAxes; ++axis) {
+        const auto [first, weights] =
+            axes_[axis].pair_at(load_reals(positions.along[axis] + point));
+        offsets += offsets_along(axis, first);
+        for (int tap = 0; tap < 2; ++tap)
+          cell.weights[axis][tap] = Signs(weights[tap]) < 0 ? unused : weights[tap];
+        lacks_some |= Signs(weights[0]) | Signs(weights[1]);
+        lacks_all |= Signs(weights[0]) & Signs(weights[1]);
+        image_weight *= at_least(weights[0], V{}) + at_least(weights[1], V{});
+      }
+      store_as_int64(cell.offsets, Offsets(offsets));
+      if constexpr (kHasFill) cell.fill_weight = 1 - image_weight;
+      cell.coverage = coverage_of(lane_bits(lacks_some) != 0, lane_bits(~lacks_all) == 0);
     }
   }
 
@@ -174,7 +275,7 @@ class Locator {
         firsts[axis] = locate_interior(position, cell.weights[axis]);
         continue;
       }
-      const auto window = padding.template window_at<kTaps>(position);
+      const auto window = padding.window(padding.template taps<kTaps>(position));
       MaskFor<V> uses_axis{};
 #pragma GCC unroll 4
       for (int tap = 0; tap < kTaps; ++tap) {
@@ -188,8 +289,7 @@ class Locator {
       is_split |= window.split;
     }
     cell.fill_weight = 1 - image_weight;
-    cell.coverage = all_true(uses_all) ? Coverage::kAll
-                                       : (any_true(uses_any) ? Coverage::kSome : Coverage::kNone);
+    cell.coverage = coverage_of(!all_true(uses_all), !any_true(uses_any));
     store_offsets<kAxes>(firsts, cell.offsets);
     for (unsigned lanes = lane_bits(is_split); lanes != 0; lanes &= lanes - 1) {
       const int index = point + std::countr_zero(lanes);
@@ -197,17 +297,17 @@ class Locator {
     }
   }
 
-  Offsets offsets_along(int axis, V pixels) const {
+  Sums offsets_along(int axis, V pixels) const {
     const auto wholes = __builtin_convertvector(pixels, Offsets);
-    return wholes * static_cast<int32_t>(layout_.strides[axis]);
+    return Sums(wholes) * static_cast<uint32_t>(layout_.strides[axis]);
   }
 
   template <int kAxes>
   [[gnu::always_inline]] void store_offsets(const V (&firsts)[kAxes], int64_t* offsets) const {
     if (!is_long_) {
-      Offsets sum{};
+      Sums sum{};
       for (int axis = 0; axis < kAxes; ++axis) sum += offsets_along(axis, firsts[axis]);
-      return store_as_int64(offsets, sum);
+      return store_as_int64(offsets, Offsets(sum));
     }
 #pragma GCC unroll 1
     for (int lane = 0; lane < kWidth<Real>; ++lane) {
@@ -223,6 +323,7 @@ class Locator {
   Real unused_weight_;
   bool is_long_;  // offsets need 64 bits
   bool reads_fill_;
+  bool has_fill_;
 };
 
 // Joins the cells of an image with a long axis, whose positions are float64, into cells for
@@ -230,19 +331,24 @@ class Locator {
 template <int kTaps>
 void narrow_cells(const Cell<double, kTaps>* wide, int axes, int points,
                   Cell<float, kTaps>* cells) {
-  for (int point = 0; point < points || point % kWidth<float> != 0; ++point) {
-    const int last = std::min(point, points - 1), from = last % kWidth<double>;
-    const Cell<double, kTaps>& source = wide[last / kWidth<double>];
-    Cell<float, kTaps>& cell = cells[point / kWidth<float>];
-    const int lane = point % kWidth<float>;
+  using Half = Vector<float, kVectorBytes / 2>;
+  const int last = (points - 1) / kWidth<double>;
+  for (int index = 0; index <= (last | 1); ++index) {
+    const Cell<double, kTaps>& source = wide[std::min(index, last)];
+    Cell<float, kTaps>& cell = cells[index / 2];
+    const int lane = index % 2 * kWidth<double>;
+    const auto narrow = [&](Vector<double> from, Vector<float>& to) {
+      store(reinterpret_cast<float*>(&to) + lane, __builtin_convertvector(from, Half));
+    };
     for (int axis = 0; kTaps > 1 && axis < axes; ++axis) {
-      for (int tap = 0; tap < kTaps; ++tap) {
-        cell.weights[axis][tap][lane] = source.weights[axis][tap][from];
-      }
+      for (int tap = 0; tap < kTaps; ++tap)
+        narrow(source.weights[axis][tap], cell.weights[axis][tap]);
     }
-    cell.fill_weight[lane] = source.coverage == Coverage::kAll ? 0 : source.fill_weight[from];
-    cell.offsets[lane] = source.offsets[from];
-    cell.coverage = Coverage::kSome;
+    narrow(source.coverage == Coverage::kAll ? Vector<double>{} : source.fill_weight,
+           cell.fill_weight);
+    std::memcpy(cell.offsets + lane, source.offsets, sizeof(source.offsets));
+    cell.coverage =
+        lane == 0 || cell.coverage == source.coverage ? source.coverage : Coverage::kSome;
   }
 }
 

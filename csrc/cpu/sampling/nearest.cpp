@@ -21,13 +21,14 @@ template <typename Bits, typename Real, int kAxes>
     for (int point = 0; point < tile.points; point += kWidth<Real>, ++cell) {
       const Pixels outside = __builtin_convertvector(cell->fill_weight != 0, Pixels);
       tile.upcoming.fetch<1, kAxes>(point);
+      tile.lookahead.fetch_next_planes(point / kWidth<Real>);
       const auto offsets = offsets_of(*cell);
-      const int64_t ahead = cell->offsets[tile.prefetch_lane] + tile.input_ahead;
+      const int64_t ahead = tile.lookahead.ahead_of(*cell);
       const Bits* plane = static_cast<const Bits*>(tile.input);
       Bits* output = static_cast<Bits*>(tile.output) + point;
 #pragma GCC unroll 1
       for (int channel = 0; channel < channels; ++channel) {
-        prefetch_rows<1>(kAxes, layout, plane, ahead);
+        prefetch_rows<kAxes, 1>(layout, plane, ahead);
         prefetch<Cache::kFirstLevel>(output, tile.output_ahead);
         Pixels pixels =
             ~outside & gather_bits<Bits, kWidth<Real>>(in_register(plane), offsets.data());
@@ -71,7 +72,7 @@ void copy_pixels(const Layout&, const Cell<Real, 1>* cell, const TileSamples& gi
   const auto* input = static_cast<const Bits*>(tile.input);
   auto* output = static_cast<Bits*>(tile.output);
   for (int point = 0; point < tile.points; point += kWidth<Real>, ++cell) {
-    prefetch<Cache::kSecondLevel>(input + cell->offsets[tile.prefetch_lane], tile.input_ahead);
+    prefetch<Cache::kSecondLevel>(input, tile.lookahead.ahead_of(*cell));
     tile.upcoming.fetch<1, 2>(point);
     const int lanes = std::min(tile.points - point, kWidth<Real>);
     if (kChannels && cell->coverage == Coverage::kAll && lanes == kWidth<Real>) {

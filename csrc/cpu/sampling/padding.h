@@ -35,6 +35,13 @@ struct Window {
   MaskFor<V> split;  // the taps wrap around the image, and the window lacks some of them
 };
 
+// A linear window in short. The weight of an unused pixel has its sign bit set.
+template <typename V>
+struct Pair {
+  V first;
+  std::array<V, 2> weights;
+};
+
 // V is Real or a vector of them, and both give the same bits.
 template <typename Real, typename V = Vector<Real>>
 class Axis {
@@ -49,6 +56,7 @@ class Axis {
     origin_ = constant(rule.origin);
     last_pixel_ = constant(size - 1);
     last_window_ = constant(std::max<int64_t>(size - taps, 0));
+    pair_end_ = constant(size > 1 ? 2 : -std::numeric_limits<Real>::infinity());
 
     // At exactly 0, a padded position has no slope.
     const Real near_zero = pads_position_ ? std::numeric_limits<Real>::min() : 0;
@@ -91,7 +99,7 @@ class Axis {
 
   template <int kTaps>
   [[gnu::always_inline]] Taps<V, kTaps> taps(V position) const {
-    const Moved moved = pads_position_ ? padded(position) : made_finite(position);
+    const Moved moved = pads_position_ ? padded<kTaps>(position) : made_finite(position);
     Taps<V, kTaps> taps = interior_taps<kTaps>(moved.position);
 #pragma GCC unroll 4
     for (V& slope : taps.slopes) slope *= moved.slope;
@@ -138,18 +146,32 @@ class Axis {
     return window;
   }
 
-  // `window(taps(position))` without its slopes, and by a shorter way for the commonest case.
-  template <int kTaps>
-  [[gnu::always_inline]] Window<V, kTaps> window_at(V position) const {
-    if constexpr (kTaps == 2) {
-      if (padding_ == Padding::kConstant || pads_position_) return shifted_pair(position);
-    }
-    return window(taps<kTaps>(position));
+  // Whether `pair_at` serves the linear filter, and `pixel_at` the nearest.
+  bool has_plain_pairs() const { return padding_ == Padding::kConstant || pads_position_; }
+  bool has_plain_pixels() const { return has_plain_pairs() || padding_ == Padding::kBorder; }
+
+  // `window(taps<2>(position))` in few steps. With t = position - first, the weights are the tents
+  // min(1 - t, 1 + t) and min(t, 2 - t). A pixel is a tap from where its tent starts, with +0, and
+  // no longer where it ends, with -0. So the sign bit tells an unused pixel.
+  [[gnu::always_inline]] Pair<V> pair_at(V position) const {
+    position = pads_position_ ? padded<2>(position).position : at_least(position, constant(-2));
+    // In this order -0 stays -0, and t is +0.
+    const V first = at_most(at_least(V{}, anchor_of<2>(position)), last_window_);
+    const V t = position - first;
+    return {first, {at_most(t + 1, -(t - 1)), at_most(t, -(t - pair_end_))}};
+  }
+
+  // `taps<1>(position)` in few steps: the pixel, and whether it is inside.
+  [[gnu::always_inline]] std::pair<V, Mask> pixel_at(V position) const {
+    if (padding_ != Padding::kConstant)
+      return {anchor_of<1>(padded<1>(position).position), V{} == V{}};
+    const V anchor = anchor_of<1>(position), pixel = clamp(anchor);
+    return {pixel, pixel == anchor};
   }
 
   // The slope of a linear window's second weight by the position. The first has the opposite.
   [[gnu::always_inline]] V pair_slope(V position) const {
-    if (pads_position_) return padded(position).slope;
+    if (pads_position_) return padded<2>(position).slope;
     if (padding_ == Padding::kConstant) {
       return (position >= 0) & (position < last_window_ + 1) ? constant(1) : constant(-1);
     }
@@ -167,24 +189,9 @@ class Axis {
 
   V clamp(V position) const { return clamp_between(position, V{}, last_pixel_); }
 
-  // Two taps that read the fill outside the image. A position that is not finite uses no pixel.
-  [[gnu::always_inline]] Window<V, 2> shifted_pair(V position) const {
-    const auto taps = interior_taps<2>(pads_position_ ? padded(position).position : position);
-    Window<V, 2> window{clamp_between(taps.pixels[0], V{}, last_window_)};
-    const V shift = taps.pixels[0] - window.first;
-    const Mask is_in_place = shift == 0;
-    window.used = {is_in_place | (shift == -1), (is_in_place | (shift == 1)) & (last_pixel_ > 0)};
-#pragma GCC unroll 2
-    for (int pixel = 0; pixel < 2; ++pixel) {
-      const V weight = is_in_place ? taps.weights[pixel] : taps.weights[1 - pixel];
-      window.weights[pixel] = window.used[pixel] ? weight : V{};
-    }
-    window.fill_weight = 1 - (window.weights[0] + window.weights[1]);
-    return window;
-  }
-
   // Below cubic, torch pads a grid's position and not its taps, which decides ties and the slope
   // at a kink. The steps round as torch's do.
+  template <int kTaps>
   [[gnu::always_inline]] Moved padded(V position) const {
     V slope = constant(1);
     if (padding_ != Padding::kBorder) {
@@ -192,7 +199,8 @@ class Axis {
       const V phase = magnitude(distance - round_down(distance / period_) * period_);
       const V reflected = at_most(phase, period_ - phase) + origin_;
       slope = (position < origin_) == (phase < period_ - phase) ? -slope : slope;
-      position = position == clamp(position) ? position : reflected;
+      // Their rounding can make a tie of a position inside the image too.
+      position = kTaps == 1 ? reflected : (position == clamp(position) ? position : reflected);
     }
     return {clamp(position), (position > 0) & (position < last_pixel_) ? slope : V{}};
   }
@@ -221,6 +229,7 @@ class Axis {
   V origin_;
   V last_pixel_;
   V last_window_;
+  V pair_end_;  // from a pair's first pixel to where its second is no longer a tap
   V interior_begin_;
   V interior_end_;
   V period_;  // of the repeats or reflections

@@ -6,7 +6,7 @@
 
 #include <span>
 
-#include "csrc/cpu/sampling/locate.h"
+#include "csrc/cpu/sampling/lookahead.h"
 
 namespace torch_ascend_ops::cpu::sampling {
 
@@ -21,10 +21,8 @@ struct TileSamples {
   // Of the output. One of them is 1.
   int64_t channel_stride;
   int64_t point_stride;
-  // From a pixel that is being read, and a sample that is being written, to ones that soon will be.
-  int64_t input_ahead;
-  int64_t output_ahead;
-  int prefetch_lane;  // of each vector, the lane that `input_ahead` is applied to
+  int64_t output_ahead;  // from a sample that is being written to one that soon will be
+  Lookahead lookahead;
   // The kernels take most of a tile's time, so they fetch all but the first axis of these.
   Upcoming upcoming;
 };

@@ -10,17 +10,6 @@ namespace torch_ascend_ops::cpu::sampling {
 // only a few channels.
 inline constexpr int kChannelsAtOnce = 4;
 
-// In 3-D: in the slices that the cell reads, and in the one that comes next.
-template <int kTaps, typename T>
-[[gnu::always_inline]] inline void prefetch_rows(int axes, const Layout& layout, const T* pixel,
-                                                 int64_t ahead) {
-  prefetch<Cache::kSecondLevel>(pixel, ahead);
-  if (axes == 2) return;
-  for (int slice = std::max(kTaps - 1, 1); slice <= std::max(kTaps, 2); ++slice) {
-    prefetch<Cache::kSecondLevel>(pixel, ahead + slice * layout.strides[2]);
-  }
-}
-
 // A copy that stays in registers from one channel to the next, which no store can change.
 template <typename Real, int kTaps>
 [[gnu::always_inline]] inline auto offsets_of(const Cell<Real, kTaps>& cell) {
@@ -79,6 +68,7 @@ template <typename Bits, typename Fill, typename Real, int kTaps>
     part.input = static_cast<const Bits*>(tile.input) + first * layout.channel_stride;
     part.fill = tile.fill ? static_cast<const Fill*>(tile.fill) + first : nullptr;
     part.channels = std::min<int64_t>(kChannelsAtOnce, tile.channels - first);
+    if (first > 0) part.lookahead.bytes_per_vector = 0;
     if (direct > 0) {
       part.output = output, part.points = direct;
       kernel(layout, cells, part);

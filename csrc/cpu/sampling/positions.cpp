@@ -85,13 +85,37 @@ PositionReader<Real>::PositionReader(const PlainLocations& locations)
                        own.data == static_cast<const char*>(first.data) + axis * element_bytes;
     if (locations.source != Source::kGrid) continue;
     const int64_t extent = locations.input_sizes[axis] - locations.align_corners;
-    units_[axis] = {1, static_cast<Real>(0.5 * extent), locations.align_corners ? 0.0f : 0.5f};
+    units_[axis] = {1, static_cast<Real>(0.5 * extent), locations.align_corners ? 0.0f : 0.5f,
+                    torch_fuses_units(locations.axes)};
   }
+  is_dense_ = is_interleaved_ && run_sizes_[0] >= image_points_ && element_bytes == sizeof(Real) &&
+              locations.source != Source::kTransform;
 }
 
 template <typename Real>
 void PositionReader<Real>::read(int64_t image, int64_t first, int count, Positions<Real>& positions,
                                 int64_t gap) const {
+  const int axes = locations_.axes;
+  if (is_dense_ && (joins_images_ || first + count <= image_points_)) {
+    const Real* source = dense_points(image) + first * axes;
+    for (int axis = 0; axis < axes; ++axis) {
+      positions.upcoming.expect(axis, source, (count + gap) * axes + axis * count);
+    }
+    read_interleaved(source, count, positions.along[0]);
+  } else {
+    read_any(image, first, count, gap, positions);
+  }
+  for (int point = count; point % kWidth<float> != 0; ++point) {
+    for (int axis = 0; axis < axes; ++axis) {
+      positions.along[axis][point] = positions.along[axis][count - 1];
+    }
+  }
+}
+
+template <typename Real>
+[[gnu::noinline]] void PositionReader<Real>::read_any(int64_t image, int64_t first, int count,
+                                                      int64_t gap,
+                                                      Positions<Real>& positions) const {
   const auto for_each_image = [&](int64_t image_points, auto visit) {
     for (int64_t next = image, start = first, done = 0; done < count; ++next, start = 0) {
       const int64_t end = std::min<int64_t>(count, done + image_points - start);
@@ -110,18 +134,13 @@ void PositionReader<Real>::read(int64_t image, int64_t first, int count, Positio
                      (this->*read_as)(next, start, points, gap, positions);
                    });
   } else {
-    std::ranges::fill(positions.upcoming.stretches,
-                      reinterpret_cast<const float*>(positions.along));
+    for (int axis = 0; axis < kMaxAxes; ++axis)
+      positions.upcoming.expect(axis, positions.along[0], 0);
   }
   if (locations_.source == Source::kTransform) {
     for_each_image(image_points_, [&](int64_t next, int64_t start, Range points) {
       add_transform(next, start, points, positions);
     });
-  }
-  for (int point = count; point % kWidth<float> != 0; ++point) {
-    for (int axis = 0; axis < locations_.axes; ++axis) {
-      positions.along[axis][point] = positions.along[axis][count - 1];
-    }
   }
 }
 
@@ -136,15 +155,10 @@ void PositionReader<Real>::read_points(int64_t image, int64_t first, Range point
       return static_cast<const T*>(data) + image * batch_stride + start[0] * strides[0] +
              start[1] * strides[1] + start[2] * strides[2];
     };
-    // Past the tensor's end it is only prefetched, so it is computed as an integer.
-    const auto expect = [&](int axis, const T* source, int64_t elements) {
-      positions.upcoming.stretches[axis] = reinterpret_cast<const float*>(
-          reinterpret_cast<uintptr_t>(source) + elements * sizeof(T));
-    };
     if (is_interleaved_) {
       const T* source = source_of(component(0));
       for (int axis = 0; axis < axes; ++axis)
-        expect(axis, source, (length + gap) * axes + axis * count);
+        positions.upcoming.expect(axis, source, (length + gap) * axes + axis * count);
       Real widened[kMaxAxes * kTilePoints];
       const Real* reals = widened;
       if constexpr (std::is_same_v<T, Real>) {
@@ -152,13 +166,11 @@ void PositionReader<Real>::read_points(int64_t image, int64_t first, Range point
       } else {
         copy(source, 1, length * axes, widened, std::identity{});
       }
-      Real* destination = positions.along[0] + points.begin + done;
-      return axes == 2 ? split<2>(reals, length, destination)
-                       : split<3>(reals, length, destination);
+      return read_interleaved(reals, length, positions.along[0] + points.begin + done);
     }
     for (int axis = 0; axis < axes; ++axis) {
       const int64_t stride = locations_.components[axis].strides[0];
-      expect(axis, source_of(axis), (length + gap) * stride);
+      positions.upcoming.expect(axis, source_of(axis), (length + gap) * stride);
       copy(source_of(axis), stride, length, positions.along[axis] + points.begin + done,
            [unit = units_[axis]](auto value) { return unit.to_pixels(value); });
     }
@@ -169,22 +181,28 @@ template <typename Real>
 template <int kAxes>
 [[gnu::noinline]] void PositionReader<Real>::split(const Real* source, int count,
                                                    Real* destination) const {
-  Unit units[kAxes];
+  Unit<Real> units[kAxes];
   Real* rows[kAxes];
   for (int part = 0; part < kAxes; ++part) {
     units[part] = units_[component(part)];
+    units[part].fuses = torch_fuses_units(kAxes);  // a constant, and no matter to other sources
     rows[part] = destination + component(part) * kTilePoints;
   }
-  int point = 0;
-  for (; point + kWidth<Real> <= count; point += kWidth<Real>) {
+  const auto split_vector = [&](int point) {
     const auto parts = load_deinterleaved<kAxes>(source + point * kAxes);
 #pragma GCC unroll 3
     for (int part = 0; part < kAxes; ++part) {
       store(rows[part] + point, units[part].to_pixels(parts[part]));
     }
+  };
+  if (count >= kWidth<Real>) {
+    for (int point = 0; point < count - kWidth<Real>; point += kWidth<Real>) split_vector(point);
+    return split_vector(count - kWidth<Real>);
   }
-  for (int index = point * kAxes; index < count * kAxes; ++index) {
-    rows[index % kAxes][index / kAxes] = units[index % kAxes].to_pixels(source[index]);
+  for (int point = 0; point < count; ++point) {
+    for (int part = 0; part < kAxes; ++part) {
+      rows[part][point] = units[part].to_pixels(source[point * kAxes + part]);
+    }
   }
 }
 

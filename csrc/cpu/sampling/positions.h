@@ -37,6 +37,34 @@ struct PlainLocations {
 // Row a gives axis a from (x, y, z, 1), and the last row gives the divisor.
 using Matrix = std::array<std::array<double, kMaxAxes + 1>, kMaxAxes + 1>;
 
+// Whether torch's kernel rounds once in (x + 1) * scale - 0.5. Its compiler fuses them where it
+// may, and on x86 only the 2-D kernel is compiled for such instruction sets.
+constexpr bool torch_fuses_units([[maybe_unused]] int axes) {
+#if defined(__x86_64__)
+  return kFusesMultiplyAdd && axes == 2;
+#else
+  return kFusesMultiplyAdd;
+#endif
+}
+
+// From a component of the points to pixels, in steps that round as torch's do, so that nearest mode
+// breaks the same ties.
+template <typename Real>
+struct Unit {
+  Real shift{}, scale = Real{} + 1, margin{};
+  bool fuses = false;
+
+  template <typename V>
+  [[gnu::always_inline]] V to_pixels(V value) const {
+    if (!kFusesMultiplyAdd || !fuses) return (value + shift) * scale - margin;
+    if constexpr (std::floating_point<V>) {
+      return std::fma(value + shift, scale, -margin);
+    } else {
+      return multiply_add(value + shift, splat<V>(scale), splat<V>(-margin));
+    }
+  }
+};
+
 // A point's position does not depend on the tile that it is read in.
 template <typename Real>
 class PositionReader {
@@ -47,6 +75,14 @@ class PositionReader {
   // images. The next tile is expected to start `gap` points after this one ends.
   void read(int64_t image, int64_t first, int count, Positions<Real>& positions,
             int64_t gap = 0) const;
+
+  // An image's points, if they are one dense stretch of Real and nothing else moves them; or null.
+  const Real* dense_points(int64_t image) const {
+    const auto& first = locations_.components[component(0)];
+    return is_dense_ ? static_cast<const Real*>(first.data) + image * first.batch_stride : nullptr;
+  }
+
+  const Unit<Real>& unit(int axis) const { return units_[axis]; }
 
   // The slope of a position by its component of the grid, the positions or the flow.
   Real pixels_per_unit(int axis) const { return units_[axis].scale; }
@@ -59,12 +95,12 @@ class PositionReader {
   Matrix matrix(int64_t image) const;
 
  private:
-  // To pixels, in steps that round as torch's do, so that nearest mode breaks the same ties.
-  struct Unit {
-    Real shift = 0, scale = 1, margin = 0;
-    auto to_pixels(auto value) const { return (value + shift) * scale - margin; }
-  };
-
+  void read_any(int64_t image, int64_t first, int count, int64_t gap,
+                Positions<Real>& positions) const;
+  void read_interleaved(const Real* source, int count, Real* destination) const {
+    locations_.axes == 2 ? split<2>(source, count, destination)
+                         : split<3>(source, count, destination);
+  }
   // This and `add_transform` fill `points` of the tile, from point `first` of the image on.
   template <typename T>
   void read_points(int64_t image, int64_t first, Range points, int64_t gap,
@@ -74,10 +110,11 @@ class PositionReader {
   void add_transform(int64_t image, int64_t first, Range points, Positions<Real>& positions) const;
 
   PlainLocations locations_;
-  Unit units_[kMaxAxes];
+  Unit<Real> units_[kMaxAxes];
   PerAxis run_sizes_;  // the output's, with the dims joined over which points are evenly spaced
   int64_t image_points_;
-  bool joins_images_ = false;   // the whole batch is one run
+  bool joins_images_ = false;  // the whole batch is one run
+  bool is_dense_ = false;
   bool is_interleaved_ = true;  // a run of points is one dense stretch of memory
 };
 

@@ -95,7 +95,7 @@ void sample(const at::Tensor& input, const Sampling& how, const at::Tensor& outp
                             .output = output.mutable_data_ptr(),
                             .interleaves = !output.is_contiguous(),
                             .fill = fill.empty() ? nullptr : fill.data()},
-                           parallel_for);
+                           {at::get_num_threads(), parallel_for});
 }
 
 const SlotFiller filler(sampling_slot, at::kCPU, sample);

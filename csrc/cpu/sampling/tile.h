@@ -45,23 +45,42 @@ struct Layout {
   // image would have a number.
   bool has_long_axis() const { return std::ranges::max(sizes) >= (1 << 23) - 4; }
 
-  bool has_long_offsets() const {
+  // The elements from a plane's first pixel to its last, both included.
+  int64_t span() const {
     int64_t last = 0;
     for (int axis = 0; axis < axes; ++axis) last += (sizes[axis] - 1) * strides[axis];
-    return last > INT32_MAX;
+    return last + 1;
   }
+
+  bool has_long_offsets() const { return span() > INT32_MAX; }
 };
+
+// Whether positions are found in float64 beside a float32 image. In nearest mode a grid must pick
+// torch's pixels, so it stays in float32 for as long as that can number them.
+inline bool needs_double_positions(const Layout& layout, const Rule& rule) {
+  const bool follows_torch = rule.filter == Filter::kNearest && rule.pads_positions;
+  return follows_torch ? std::ranges::max(layout.sizes) > 1 << 24 : layout.has_long_axis();
+}
 
 // Where the next tile's points probably lie, as one stretch of memory for each axis. The loops over
 // this tile fetch them, a little with each vector, so that they arrive while it is computed.
 struct Upcoming {
-  const float* stretches[kMaxAxes] = {};  // whatever their dtype, four bytes a point are fetched
+  const float* stretches[kMaxAxes] = {};  // whatever their dtype
+  int floats_per_point = 1;
+
+  // The address may lie past the tensor's end, so it is computed as an integer.
+  template <typename T>
+  void expect(int axis, const T* source, int64_t elements) {
+    stretches[axis] =
+        reinterpret_cast<const float*>(reinterpret_cast<uintptr_t>(source) + elements * sizeof(T));
+    floats_per_point = divide_up(sizeof(T), sizeof(float));
+  }
 
   template <int kFirstAxis, int kEndAxis>
   [[gnu::always_inline]] void fetch(int point) const {
 #pragma GCC unroll 3
     for (int axis = kFirstAxis; axis < kEndAxis; ++axis) {
-      prefetch<Cache::kFirstLevel>(stretches[axis], point);
+      prefetch<Cache::kFirstLevel>(stretches[axis], point * floats_per_point);
     }
   }
 };
@@ -70,7 +89,7 @@ struct Upcoming {
 // follow the last point in its vector repeat that point.
 template <typename Real>
 struct Positions {
-  alignas(kVectorBytes) Real along[kMaxAxes][kTilePoints];
+  alignas(kCacheLineBytes) Real along[kMaxAxes][kTilePoints];
   Upcoming upcoming;
 };
 

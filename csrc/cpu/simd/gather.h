@@ -164,11 +164,38 @@ class GatheredRun {
   Words words_[kWords];
 };
 
+template <int kCount, bool kSpareBefore>
+class GatheredRun<double, kCount, kSpareBefore> {
+ public:
+  static constexpr int kSpareElements = 0;
+
+  [[gnu::always_inline]] GatheredRun(const double* row, const int64_t* offsets) {
+    row = in_register(row);
+#pragma GCC unroll 2
+    for (int pair = 0; pair < kCount / 2; ++pair) {
+#pragma GCC unroll 2
+      for (int lane = 0; lane < 2; ++lane) {
+        pairs_[pair][lane] = load_segments(
+            [&](int segment) { return row + 2 * pair + offsets[2 * segment + lane]; });
+      }
+      transpose_segments(pairs_[pair]);
+    }
+  }
+
+  template <int kIndex>
+  [[gnu::always_inline]] Vector<double> get() const {
+    return Vector<double>(pairs_[kIndex / 2][kIndex % 2]);
+  }
+
+ private:
+  Bytes pairs_[kCount / 2][2];
+};
+
 // `gather(row)` and `gather(row + 1)`, with one load for each two neighbours.
 template <typename T>
 [[gnu::always_inline]] inline std::array<Reals<T>, 2> gather_pairs(const T* row,
                                                                    const int64_t* offsets) {
-  if constexpr (sizeof(T) == sizeof(uint16_t) || sizeof(T) == sizeof(float)) {
+  if constexpr (sizeof(T) > 1) {
     const GatheredRun<T, 2> run(row, offsets);
     return {run.template get<0>(), run.template get<1>()};
   } else {
@@ -195,6 +222,17 @@ template <int kCount, typename Real>
       return {_mm256_shuffle_ps(part(0), x2y2x3y3, _MM_SHUFFLE(2, 0, 3, 0)),
               _mm256_shuffle_ps(y0z0y1z1, x2y2x3y3, _MM_SHUFFLE(3, 1, 2, 0)),
               _mm256_shuffle_ps(y0z0y1z1, part(2), _MM_SHUFFLE(3, 0, 3, 1))};
+    }
+  } else {
+    const auto part = [&](int index) {
+      return _mm256_loadu2_m128d(source + 2 * (index + kCount), source + 2 * index);
+    };
+    if constexpr (kCount == 2) {
+      return {_mm256_unpacklo_pd(part(0), part(1)), _mm256_unpackhi_pd(part(0), part(1))};
+    } else {
+      return {_mm256_blend_pd(part(0), part(1), 0b1010),
+              _mm256_shuffle_pd(part(0), part(2), 0b0101),
+              _mm256_blend_pd(part(1), part(2), 0b1010)};
     }
   }
 #elif defined(__aarch64__)

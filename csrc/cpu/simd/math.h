@@ -30,6 +30,29 @@ inline Vector<float> at_least(Vector<float> value, Vector<float> limit) {
 inline Vector<float> at_most(Vector<float> value, Vector<float> limit) {
   return _mm256_min_ps(value, limit);
 }
+inline Vector<double> at_least(Vector<double> value, Vector<double> limit) {
+  return _mm256_max_pd(value, limit);
+}
+inline Vector<double> at_most(Vector<double> value, Vector<double> limit) {
+  return _mm256_min_pd(value, limit);
+}
+#endif
+
+// These use the masked instructions with a full mask: GCC 12 warns inside its own plain forms.
+#if defined(__AVX512F__)
+inline Vector<float, 64> at_least(Vector<float, 64> value, Vector<float, 64> limit) {
+  return _mm512_maskz_max_ps(-1, value, limit);
+}
+inline Vector<float, 64> at_most(Vector<float, 64> value, Vector<float, 64> limit) {
+  return _mm512_maskz_min_ps(-1, value, limit);
+}
+inline Vector<float, 64> round_down(Vector<float, 64> value) {
+  return _mm512_mask_floor_ps(value, -1, value);
+}
+inline Vector<float, 64> multiply_add(Vector<float, 64> a, Vector<float, 64> b,
+                                      Vector<float, 64> c) {
+  return _mm512_fmadd_ps(a, b, c);
+}
 #endif
 
 // Gives `low` for NaN.
@@ -96,6 +119,9 @@ inline constexpr int kRoundToNearest = _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO
 inline Vector<float> round_to_nearest(Vector<float> value) {
   return _mm256_round_ps(value, kRoundToNearest);
 }
+inline Vector<double> round_to_nearest(Vector<double> value) {
+  return _mm256_round_pd(value, kRoundToNearest);
+}
 inline Vector<float> round_down(Vector<float> value) { return _mm256_floor_ps(value); }
 inline Vector<double> round_down(Vector<double> value) { return _mm256_floor_pd(value); }
 #elif defined(__aarch64__)
@@ -104,7 +130,8 @@ inline Vector<float> round_down(Vector<float> value) { return vrndmq_f32(value);
 inline Vector<double> round_down(Vector<double> value) { return vrndmq_f64(value); }
 #endif
 
-// These three take the result of a comparison. Bit i of this one is lane i.
+// These three take the result of a comparison. Bit i of this one is the sign of lane i, so it also
+// takes any other signed integers.
 template <typename Mask>
 inline unsigned lane_bits(Mask mask) {
 #if defined(__AVX2__)
@@ -114,7 +141,7 @@ inline unsigned lane_bits(Mask mask) {
   if constexpr (sizeof(mask[0]) == sizeof(float)) return _mm_movemask_ps(__m128(mask));
 #endif
   unsigned bits = 0;
-  for (int lane = 0; lane < kLanesOf<Mask>; ++lane) bits |= (mask[lane] & 1) << lane;
+  for (int lane = 0; lane < kLanesOf<Mask>; ++lane) bits |= unsigned{mask[lane] < 0} << lane;
   return bits;
 }
 

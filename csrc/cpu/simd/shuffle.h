@@ -105,16 +105,18 @@ inline Bytes load_segments(const uint8_t* first, int64_t pitch) {
   return load_segments([&](int segment) { return first + segment * pitch; });
 }
 
+inline void store_segments(uint8_t* first, [[maybe_unused]] int64_t pitch, Bytes bytes) {
+#if defined(__AVX2__)
+  store(first, _mm256_castsi256_si128(__m256i(bytes)));
+  store(first + pitch, _mm256_extracti128_si256(__m256i(bytes), 1));
+#else
+  store(first, bytes);
+#endif
+}
+
 template <int kPitch>
 inline void store_segments(uint8_t* first, Bytes bytes) {
-#if defined(__AVX2__)
-  if constexpr (kPitch != kSegmentBytes) {
-    store(first, _mm256_castsi256_si128(__m256i(bytes)));
-    store(first + kPitch, _mm256_extracti128_si256(__m256i(bytes), 1));
-    return;
-  }
-#endif
-  store(first, bytes);
+  kPitch == kSegmentBytes ? store(first, bytes) : store_segments(first, kPitch, bytes);
 }
 
 // Transposes the square of kCount x kCount items that each segment of `rows` holds.

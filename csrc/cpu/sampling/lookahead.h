@@ -1,0 +1,42 @@
+// Which pixels the kernels prefetch. The hardware finds no pattern in a sampler's loads.
+//
+// Prefetching the cells of scattered points gains nothing: their loads do not wait for each other.
+#pragma once
+
+#include "csrc/cpu/sampling/locate.h"
+
+namespace torch_ascend_ops::cpu::sampling {
+
+struct Lookahead {
+  // Where the points move smoothly: from the pixel of one lane to a pixel that will soon be read.
+  int64_t offset = 0;
+  int lane = 0;
+  // Where they read most of a few planes, in any order: a share of the next planes for each vector.
+  int bytes_per_vector = 0;
+  uintptr_t next_planes = 0;  // the tile's share; it may lie past the tensor's end
+
+  template <typename Real, int kTaps>
+  int64_t ahead_of(const Cell<Real, kTaps>& cell) const {
+    return cell.offsets[lane] + offset;
+  }
+
+  [[gnu::always_inline]] void fetch_next_planes(unsigned vector) const {
+#pragma GCC unroll 1
+    for (int done = 0; done < bytes_per_vector; done += kCacheLineBytes) {
+      prefetch<Cache::kSecondLevel>(reinterpret_cast<const char*>(next_planes),
+                                    vector * bytes_per_vector + done);
+    }
+  }
+};
+
+// In 3-D also in the cell's last slice, and in the one that comes next.
+template <int kAxes, int kTaps, typename T>
+[[gnu::always_inline]] inline void prefetch_rows(const Layout& layout, const T* plane,
+                                                 int64_t ahead) {
+  prefetch<Cache::kSecondLevel>(plane, ahead);
+  for (int slice = std::max(kTaps - 1, 1); kAxes == 3 && slice <= std::max(kTaps, 2); ++slice) {
+    prefetch<Cache::kSecondLevel>(plane, ahead + slice * layout.strides[2]);
+  }
+}
+
+}  // namespace torch_ascend_ops::cpu::sampling

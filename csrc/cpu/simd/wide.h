@@ -1,0 +1,130 @@
+// The widest vectors there are: 64 bytes with AVX-512, and otherwise the usual ones. They are for
+// loops that are bound by arithmetic, and have only the operations that those need.
+#pragma once
+
+#include <array>
+
+#include "csrc/cpu/simd/gather.h"
+
+namespace torch_ascend_ops::cpu {
+
+#if defined(__AVX512BW__)
+inline constexpr int kWideBytes = 64;
+#else
+inline constexpr int kWideBytes = kVectorBytes;
+#endif
+
+template <typename T>
+using Wide = Vector<T, kWideBytes>;
+template <typename T>
+inline constexpr int kWideLanes = kWideBytes / sizeof(T);
+
+// The lanes of `a` and then those of `b`, rounded to nearest even and saturated. NaN gives the
+// lowest value.
+inline Wide<int16_t> round_to_shorts(Wide<float> a, Wide<float> b) {
+#if defined(__AVX512BW__)
+  const auto whole = [](__m512 values) {
+    return _mm512_maskz_cvtps_epi32(-1, _mm512_maskz_min_ps(-1, _mm512_set1_ps(INT16_MAX), values));
+  };
+  return Wide<int16_t>(_mm512_maskz_permutexvar_epi64(-1, _mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7),
+                                                      _mm512_packs_epi32(whole(a), whole(b))));
+#elif defined(__AVX2__)
+  const auto whole = reals_detail::round_for_packing<int16_t>;
+  return Wide<int16_t>(
+      _mm256_permute4x64_epi64(_mm256_packs_epi32(whole(a), whole(b)), _MM_SHUFFLE(3, 1, 2, 0)));
+#else
+  const auto low = Wide<int16_t>(reals_detail::to_low_bits<int16_t>(a));
+  const auto high = Wide<int16_t>(reals_detail::to_low_bits<int16_t>(b));
+  return Wide<int16_t>{low[0], low[2], low[4], low[6], high[0], high[2], high[4], high[6]};
+#endif
+}
+
+// Lane i is a[2i] * b[2i] + a[2i + 1] * b[2i + 1].
+inline Wide<int32_t> dot_pairs(Wide<int16_t> a, Wide<int16_t> b) {
+#if defined(__AVX512BW__)
+  return Wide<int32_t>(_mm512_madd_epi16(__m512i(a), __m512i(b)));
+#elif defined(__AVX2__)
+  return Wide<int32_t>(_mm256_madd_epi16(__m256i(a), __m256i(b)));
+#elif defined(__SSE2__)
+  return Wide<int32_t>(_mm_madd_epi16(__m128i(a), __m128i(b)));
+#else
+  return from_lanes<Wide<int32_t> >(
+      [&](int lane) { return a[2 * lane] * b[2 * lane] + a[2 * lane + 1] * b[2 * lane + 1]; });
+#endif
+}
+
+// Stores only the first `count` lanes, which are fewer than all.
+inline void store_first(float* destination, Wide<float> values, int count) {
+#if defined(__AVX512BW__)
+  _mm512_mask_storeu_ps(destination, (1 << count) - 1, values);
+#else
+  store_reals(destination, values, count);
+#endif
+}
+
+// Stores a0 b0 a1 b1 ..., of two floats or two usual vectors.
+inline void store_pairs(float* destination, float a, float b) {
+  destination[0] = a, destination[1] = b;
+}
+inline void store_pairs(float* destination, Vector<float> a, Vector<float> b) {
+#if defined(__AVX512BW__)
+  const __m512i order = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+  store(destination,
+        _mm512_permutex2var_ps(_mm512_castps256_ps512(a), order, _mm512_castps256_ps512(b)));
+#elif defined(__AVX2__)
+  const __m256 low = _mm256_unpacklo_ps(a, b), high = _mm256_unpackhi_ps(a, b);
+  store(destination, _mm256_permute2f128_ps(low, high, 0x20));
+  store(destination + kWidth<float>, _mm256_permute2f128_ps(low, high, 0x31));
+#else
+  store_interleaved<sizeof(float), 2>(destination, [&](int part) { return Bytes(part ? b : a); });
+#endif
+}
+
+// kCount offsets that are not negative. Loads are scarcer than shifts, so each fetches two.
+template <int kCount>
+[[gnu::always_inline]] inline std::array<int64_t, kCount> load_offsets(const int32_t* source) {
+  std::array<int64_t, kCount> offsets;
+#pragma GCC unroll 8
+  for (int index = 0; index < kCount; index += 2) {
+    const auto both = in_register(load<uint64_t>(source + index));
+    offsets[index] = static_cast<uint32_t>(both), offsets[index + 1] = both >> 32;
+  }
+  return offsets;
+}
+
+// Lane i of vector k is `floats[offsets[i] + k]`.
+[[gnu::always_inline]] inline std::array<Wide<float>, 4> gather_fours(const float* floats,
+                                                                      const int32_t* offsets) {
+#if defined(__AVX512BW__)
+  Wide<float> rows[4];
+#pragma GCC unroll 2
+  for (int row = 0; row < 4; row += 2) {
+#pragma GCC unroll 4
+    for (int segment = 0; segment < 4; ++segment) {
+      const auto two = load_offsets<2>(offsets + 4 * segment + row);
+#pragma GCC unroll 2
+      for (int next = 0; next < 2; ++next) {
+        const __m128 four = _mm_loadu_ps(floats + two[next]);
+        rows[row + next] =
+            segment == 0 ? _mm512_maskz_broadcast_f32x4(-1, four)
+                         : _mm512_mask_broadcast_f32x4(rows[row + next], 0xf << 4 * segment, four);
+      }
+    }
+  }
+  const auto evens = [](__m512 a, __m512 b) {
+    return _mm512_maskz_shuffle_ps(-1, a, b, _MM_SHUFFLE(2, 0, 2, 0));
+  };
+  const auto odds = [](__m512 a, __m512 b) {
+    return _mm512_maskz_shuffle_ps(-1, a, b, _MM_SHUFFLE(3, 1, 3, 1));
+  };
+  const __m512 a = evens(rows[0], rows[1]), b = evens(rows[2], rows[3]);
+  const __m512 c = odds(rows[0], rows[1]), d = odds(rows[2], rows[3]);
+  return {evens(a, b), evens(c, d), odds(a, b), odds(c, d)};
+#else
+  const auto words = gather_words<4>(floats, load_offsets<kWidth<float> >(offsets).data());
+  return {Wide<float>(words[0]), Wide<float>(words[1]), Wide<float>(words[2]),
+          Wide<float>(words[3])};
+#endif
+}
+
+}  // namespace torch_ascend_ops::cpu
