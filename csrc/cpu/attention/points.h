@@ -139,7 +139,7 @@ class PointTile {
       for (int channel = 0; channel < count; channel += kCacheLineBytes / sizeof(*image)) {
 #pragma GCC unroll 4
         for (int corner = 0; corner < kTaps * kTaps; ++corner) {
-          prefetch<Cache::kSecondLevel>(pixel, corner % 2 * right + corner / 2 * down + channel);
+          prefetch<Cache::kFirstLevel>(pixel, corner % 2 * right + corner / 2 * down + channel);
         }
       }
     }
