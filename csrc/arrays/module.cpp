@@ -52,7 +52,9 @@ class Operand {
  public:
   bool open(PyObject* object, bool writable) {
     if (!given.open(object, writable)) return false;
-    if (given.reversed_dims() != 0) stand_in_.create_like(given);
+    if (given.reversed_dims() == 0) return true;
+    if (!flip_slot.find(problem_of(given.tensor()))) return false;
+    stand_in_.create_like(given);
     return true;
   }
 
@@ -105,7 +107,15 @@ PyObject* call(const BoundOp& op, PyObject* const* arguments, size_t count) {
     // An elementwise result keeps a dense layout, which the op's allocating form sees to.
     const at::Tensor& model = image->tensor();
     if (!model.is_contiguous() && model.is_non_overlapping_and_dense()) Py_RETURN_NOTIMPLEMENTED;
-    result->given.create_like(*image);
+    // It is computed over a stand-in where one fits, which saves a third array's memory traffic.
+    const Operand* spare = std::find_if(operands.data(), result, [&](const Operand& input) {
+      const at::Tensor& tensor = input.given.tensor();
+      return input.given.reversed_dims() != 0 && tensor.sizes() == model.sizes() &&
+             tensor.dtype() == model.dtype();
+    });
+    if (spare == result || !result->open(spare->array().object(), /*writable=*/true)) {
+      result->given.create_like(*image);
+    }
   } else if (PyTuple_Check(destination)) {
     result->given.create(destination, *image);
   } else if (!result->open(destination, /*writable=*/true)) {

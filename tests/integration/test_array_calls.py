@@ -54,6 +54,15 @@ def test_any_dims_of_source_and_destination_may_run_backwards(dtype, channels):
         assert_array_equal(changed, expected)
 
 
+@pytest.mark.parametrize("reversed_ones", list(itertools.product([1, -1], repeat=3)), ids=str)
+def test_any_operand_of_a_blend_may_run_backwards(reversed_ones):
+    wholes = [np.roll(noise(9, 70, 3), shift) for shift in range(3)]
+    views = [whole[..., ::step] for whole, step in zip(wholes, reversed_ones, strict=True)]
+    expected = ops.background_replace(*(torch.from_numpy(view.copy()) for view in views))
+    assert_array_equal(ops.background_replace(*views), expected)
+    assert all(np.array_equal(x, np.roll(noise(9, 70, 3), i)) for i, x in enumerate(wholes))
+
+
 def test_a_dense_layout_is_kept():
     image = np.asfortranarray(noise(6, 9))
     assert cv.threshold(image, 9, 1, 0)[1].strides == image.strides
@@ -112,6 +121,9 @@ def test_a_bad_number_is_named(wrong):
         "cv.threshold: maxval": lambda: cv.threshold(image, 1, wrong, 0),
         "cv.threshold: type": lambda: cv.threshold(image, 1, 1, wrong),
         "cv.rotate: rotateCode": lambda: cv.rotate(image, wrong),
+        "cv.thresholdWithMask: thresh": lambda: cv.thresholdWithMask(
+            image, image, image > 0, wrong, 1, 0
+        ),
         "rot90: k": lambda: ops.rot90(image, wrong),
     }.items():
         with pytest.raises(TypeError, match=f"^{message} must be (a|one) number, but got"):

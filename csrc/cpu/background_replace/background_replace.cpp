@@ -25,6 +25,8 @@ constexpr int64_t kMaxChannels = 128;
 constexpr int64_t kMaxPlanes = 4;
 // Long enough for the hardware prefetcher, while the mask still stays in the L2 cache.
 constexpr int64_t kUnbufferedChunkElements = 16 << 10;
+// The buffer for a result that goes over an input, which stays in the L1 cache.
+constexpr int64_t kInPlaceBytes = 12 << 10;
 
 enum Operand { kBackground, kSource, kMask, kOutput, kOperands };
 using Dim = StridedDim<kOperands>;
@@ -81,14 +83,18 @@ void blend_all(const at::Tensor& background, const at::Tensor& source, const at:
   // The blend reads some pixels after it has written them, so in place it writes to a buffer.
   const bool in_place = results == background.const_data_ptr() ||
                         results == source.const_data_ptr() || results == mask.const_data_ptr();
-  const int64_t chunk_pixels =
-      (needs_buffer || in_place ? kChunkElements : kUnbufferedChunkElements) / channels;
+  constexpr int64_t kInPlaceElements = kInPlaceBytes / sizeof(Pixel);
+  static_assert(kInPlaceElements >= kChunkElements);
+  const int64_t chunk_elements = needs_buffer ? kChunkElements
+                                 : in_place   ? kInPlaceElements
+                                              : kUnbufferedChunkElements;
+  const int64_t chunk_pixels = chunk_elements / channels;
 
   const auto blend_range = [&](int64_t begin, int64_t end) {
     ChunkReader<Pixel> backgrounds(background.const_data_ptr(), layout.steps(kBackground));
     ChunkReader<Pixel> sources(source.const_data_ptr(), layout.steps(kSource));
     MaskReader masks(mask.const_data_ptr(), mask_steps);
-    Pixel blended[kChunkElements];
+    Pixel blended[kInPlaceElements];
     Odometer<kOperands> row(layout.rows, begin / row_pixels);
     for (int64_t pixel = begin % row_pixels; begin < end;) {
       const int64_t pixels = std::min({chunk_pixels, row_pixels - pixel, end - begin});

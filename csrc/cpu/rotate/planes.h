@@ -9,6 +9,7 @@
 #include <bit>
 #include <cstdlib>
 
+#include "csrc/cpu/core/copy_ahead.h"
 #include "csrc/cpu/simd/look_up.h"
 #include "csrc/cpu/simd/shuffle.h"
 
@@ -88,6 +89,8 @@ void copy_pixels(const Plane plane) {
 template <int kPixelBytes>
 inline constexpr int kSegmentReach = (kSegmentBytes + kPixelBytes - 1) / kPixelBytes;
 
+inline constexpr int kSegmentsPerLine = kCacheLineBytes / kSegmentBytes;
+
 // For input_column_stride == -pixel_bytes: each row is read backwards.
 template <int kPixelBytes>
 void mirror_pixels(const Plane plane) {
@@ -98,11 +101,18 @@ void mirror_pixels(const Plane plane) {
   for (int64_t row = 0; row < plane.rows; ++row) {
     const uint8_t* input_end = plane.input_at(row, 0) + kPixelBytes;
     uint8_t* output = plane.output_at(row, 0);
-#pragma GCC unroll 4
-    for (int64_t byte = 0; byte < done * kPixelBytes; byte += kStep * kPixelBytes) {
+    int64_t byte = 0;
+    const auto move_segment = [&] {
       const auto segment = load<Segment>(input_end - byte - kSegmentBytes);
       store(output + byte, shuffle<Reverse<kPixelBytes>>(segment));
+      byte += kStep * kPixelBytes;
+    };
+    for (int64_t line = 0; line < steps / kSegmentsPerLine; ++line) {
+      prefetch<Cache::kFirstLevel>(input_end, -byte - kCopyAheadBytes);
+      prefetch<Cache::kFirstLevel>(output, byte + kCopyAheadBytes);
+      for (int i = 0; i < kSegmentsPerLine; ++i) move_segment();
     }
+    while (byte < done * kPixelBytes) move_segment();
     for (int64_t column = done; column < plane.columns; ++column) {
       std::memcpy(output + column * kPixelBytes, plane.input_at(row, column), kPixelBytes);
     }
@@ -129,11 +139,17 @@ inline void shuffle_short_rows(const Plane plane) {
   const int reach = (kSegmentBytes + output_row - 1) / output_row;
   const uint8_t* const input = plane.input_at(0, plane.columns - 1);
   int64_t row = 0;
-#pragma GCC unroll 4
-  for (; row <= plane.rows - reach; row += step) {
+  const auto move_segment = [&] {
     store(plane.output + row * output_row,
           look_up_bytes(load<Segment>(input + row * input_row), sources));
+    row += step;
+  };
+  while (row + (kSegmentsPerLine - 1) * step <= plane.rows - reach) {
+    prefetch<Cache::kFirstLevel>(input, row * input_row + kCopyAheadBytes);
+    prefetch<Cache::kFirstLevel>(plane.output, row * output_row + kCopyAheadBytes);
+    for (int i = 0; i < kSegmentsPerLine; ++i) move_segment();
   }
+  while (row <= plane.rows - reach) move_segment();
   copy_pixels<kAnyPixelBytes>(plane.part(row, 0, plane.rows - row, plane.columns));
 }
 
@@ -168,7 +184,6 @@ struct Patch {
 };
 
 inline void prefetch(const uint8_t* start, int64_t bytes) {
-  constexpr int64_t kCacheLineBytes = 64;
   for (int64_t byte = 0; byte < bytes; byte += kCacheLineBytes) __builtin_prefetch(start + byte);
   __builtin_prefetch(start + bytes - 1);
 }
