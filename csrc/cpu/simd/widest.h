@@ -39,11 +39,6 @@ inline Ints round_to_ints(Floats values) {
 #endif
 }
 
-using cpu::multiply_add;
-#if defined(__AVX512BW__)
-inline Floats multiply_add(Floats a, Floats b, Floats c) { return _mm512_fmadd_ps(a, b, c); }
-#endif
-
 inline constexpr unsigned kAllLanes = (1u << kLanes) - 1;
 
 // Bit i says whether lane i is negative, as it is where a comparison holds.
