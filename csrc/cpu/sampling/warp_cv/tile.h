@@ -13,7 +13,7 @@ namespace torch_ascend_ops::cpu::warp_cv {
 using tao::sampling::Padding;
 using namespace widest;
 // These would be ambiguous with their narrower namesakes.
-using widest::Ints, widest::multiply_add, widest::to_floats, widest::Words;
+using widest::Ints, widest::to_floats, widest::Words;
 
 inline constexpr int kTilePoints = 1024;
 inline constexpr int kTileVectors = kTilePoints / kLanes;
