@@ -1,6 +1,11 @@
 """OpenCV's functions, with its signatures and constants, for tensors and NumPy arrays."""
 
 from .ops import warp_cv_declaration  # noqa: F401
+from .ops.adaptive_threshold import (
+    ADAPTIVE_THRESH_GAUSSIAN_C,
+    ADAPTIVE_THRESH_MEAN_C,
+    adaptiveThreshold,
+)
 from .ops.rotate import ROTATE_90_CLOCKWISE, ROTATE_90_COUNTERCLOCKWISE, ROTATE_180, rotate
 from .ops.threshold_cv import (
     THRESH_BINARY,
@@ -39,6 +44,8 @@ from .ops.warp_cv import (
 )
 
 __all__ = [
+    "ADAPTIVE_THRESH_GAUSSIAN_C",
+    "ADAPTIVE_THRESH_MEAN_C",
     "BORDER_CONSTANT",
     "BORDER_DEFAULT",
     "BORDER_ISOLATED",
@@ -68,6 +75,7 @@ __all__ = [
     "WARP_FILL_OUTLIERS",
     "WARP_INVERSE_MAP",
     "WARP_RELATIVE_MAP",
+    "adaptiveThreshold",
     "remap",
     "rotate",
     "threshold",
