@@ -31,14 +31,20 @@ def torch_can_view(array: NDArray[Any]) -> bool:
     )
 
 
+def as_viewable(array: NDArray[Any]) -> NDArray[Any]:
+    """The array itself if a tensor can have its layout, or else a contiguous copy."""
+    if torch_can_view(array):
+        return array
+    copy: Any = NotImplemented if is_dynamo_compiling() else array_calls.unreversed(array)
+    if copy is NotImplemented or copy is array:
+        return array.astype(array.dtype.newbyteorder("="), order="C")
+    return copy  # type: ignore[no-any-return]
+
+
 def as_input_tensor(array: NDArray[Any]) -> Tensor:
     """A tensor that will only be read. It shares the array's memory wherever it can."""
-    if not torch_can_view(array):
-        copy = NotImplemented if is_dynamo_compiling() else array_calls.unreversed(array)
-        if copy is NotImplemented or copy is array:
-            copy = array.astype(array.dtype.newbyteorder("="), order="C")
-        array = copy
-    elif not array.flags.writeable:
+    array = as_viewable(array)
+    if not array.flags.writeable:
         # torch warns about read-only arrays, so show it the same memory without the flag.
         interface = array.__array_interface__
         interface["data"] = (interface["data"][0], False)

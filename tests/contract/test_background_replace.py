@@ -134,6 +134,15 @@ def test_bad_colours():
     for colour, mask in [((1, 2), (3, 4)), ((1, 2, 3), (4, 1)), ((1, 2, 3), (3, 4, 3))]:
         with pytest.raises(ValueError, match="numbers must fit either the last or the third"):
             background_replace(colour, photo, torch.rand(mask))
+    with pytest.raises(TypeError, match="each channel of background must be a number, but got 'r'"):
+        background_replace(("r", 0, 0), photo, torch.rand(3, 4))
+
+
+@pytest.mark.parametrize("kind", [torch.Tensor.numpy, torch.Tensor.clone])
+@pytest.mark.parametrize("mask", [(5, 7), (4, 7), (5, 7, 1), (6, 4)])
+def test_bad_masks_beside_a_colour_are_blamed(kind, mask):
+    with pytest.raises(RuntimeError, match=r"mask must broadcast to source \[4, 6, 3\]"):
+        background_replace((0, 1, 0), kind(torch.rand(4, 6, 3)), kind(torch.rand(mask)))
 
 
 def test_matches_opencv(device):

@@ -291,3 +291,12 @@ def test_bad_arguments_change_nothing(device):
     with pytest.raises(RuntimeError, match="dst must have the dtype"):
         cv.threshold(torch.zeros(8).to(device), 0, 0, cv.THRESH_BINARY, input)
     assert_same_bits(input.cpu(), before)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.float32, torch.float64], ids=name)
+def test_numbers_beyond_int64_are_torchs(device, dtype):
+    input = torch.tensor([-1, 3e4, 1e19, INF]).to(dtype)
+    for numbers in [(2**63 + 5, 1), *[(0, 2**64 - 1)] * (dtype != torch.float16)]:
+        assert_same_bits(run(device, threshold, input, *numbers), F.threshold(input, *numbers))
+    assert_same_bits(run(device, threshold, input, -(2**70), 1), input)
+    assert run(device, cv.threshold, input, 2**70, 9, 0)[1].equal(input.isinf().to(dtype) * 9)

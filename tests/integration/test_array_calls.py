@@ -55,11 +55,15 @@ def test_any_dims_of_source_and_destination_may_run_backwards(dtype, channels):
 
 
 @pytest.mark.parametrize("reversed_ones", list(itertools.product([1, -1], repeat=3)), ids=str)
-def test_any_operand_of_a_blend_may_run_backwards(reversed_ones):
+@pytest.mark.parametrize("mask_part", [np.s_[:], np.s_[:1], 0], ids=["full", "H,W,1", "H,W"])
+def test_any_operand_of_a_blend_may_run_backwards(reversed_ones, mask_part):
     wholes = [np.roll(noise(9, 70, 3), shift) for shift in range(3)]
     views = [whole[..., ::step] for whole, step in zip(wholes, reversed_ones, strict=True)]
+    views[2] = views[2][..., mask_part]
     expected = ops.background_replace(*(torch.from_numpy(view.copy()) for view in views))
-    assert_array_equal(ops.background_replace(*views), expected)
+    result = ops.background_replace(*views)
+    assert result.flags.c_contiguous
+    assert_array_equal(result, expected)
     assert all(np.array_equal(x, np.roll(noise(9, 70, 3), i)) for i, x in enumerate(wholes))
 
 
@@ -95,7 +99,9 @@ def test_threads_may_call_at_once():
 
 def test_a_compiled_function_may_pass_arrays():
     def function(image):
-        return cv.rotate(cv.threshold(image + 1, 99, 0, cv.THRESH_TRUNC)[1], cv.ROTATE_180) + 1
+        turned = cv.rotate(cv.threshold(image + 1, 99, 0, cv.THRESH_TRUNC)[1], cv.ROTATE_180)
+        blend = ops.background_replace((7,), turned, image)
+        return cv.adaptiveThreshold(blend, 9, cv.ADAPTIVE_THRESH_MEAN_C, 0, 3, 0) + blend // 2
 
     image = noise(6, 9)
     assert_array_equal(torch.compile(function, backend="eager")(image), function(image))

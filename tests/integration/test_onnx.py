@@ -80,6 +80,15 @@ def test_torchs_own_functions_under_the_drop_in(dynamo, tmp_path):
 
 
 @either_exporter
+def test_rot90_by_whole_turns(dynamo, tmp_path):
+    model = Calls(
+        [(lambda x: ops.rot90(x, 0) + ops.rot90(x, -4, (-1, 0)), lambda n: (torch.rand(n, 3),))]
+    )
+    export(model, tmp_path / "model.onnx", dynamo)
+    check(model, tmp_path / "model.onnx")
+
+
+@either_exporter
 def test_pooling_says_that_it_has_no_onnx_form(dynamo, tmp_path):
     with pytest.raises(Exception, match="roiaware_pool3d cannot be exported to ONNX"):
         export(Calls([CALLS["roiaware_pool3d max"]]), tmp_path / "model.onnx", dynamo)

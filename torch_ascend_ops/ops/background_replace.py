@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from .. import reference
-from .._arrays import Image, as_input_tensor, check_destination, run, run_into_new_array
+from .._arrays import Image, ImageOp, as_viewable, check_destination, check_image
 from .._declaration import (
     FLOATS,
     MappedDims,
@@ -23,44 +23,25 @@ from .._declaration import (
 )
 from .._native import ops
 from .._registration import declare
-from ..reference.background_replace import broadcastable_mask, missing_channel_dim
+from ..reference.background_replace import missing_channel_dim
 from .background_replace_backward import BACKGROUND_REPLACE_GRADIENT
+from .colour import colour_beside
 
-_BLEND = ops.background_replace.default, ops.background_replace_into.default
-
-
-def _colour(colour: Sequence[float], source: Tensor, mask: Tensor) -> Tensor:
-    """A tensor of the colour that lies along the source's channels."""
-    if source.dtype == torch.uint8 and not all(0 <= value <= 255 for value in colour):
-        raise ValueError(
-            f"background_replace: a colour for uint8 must lie from 0 to 255, but got {colour}"
-        )
-    mask_shape = (1, 1, 1, *broadcastable_mask(mask, source.shape).shape)
-    dims = [
-        dim
-        for dim in (-1, -3)
-        if source.dim() >= -dim and source.shape[dim] == len(colour) and mask_shape[dim] == 1
-    ]
-    if len(colour) != 1 and len(dims) != 1:
-        raise ValueError(
-            f"background_replace: a colour of {len(colour)} numbers must fit either the last or "
-            "the third from last dim of source, with the mask constant along it, but source has "
-            f"shape {list(source.shape)} and mask {list(mask.shape)}. Pass a tensor that "
-            "broadcasts to source instead"
-        )
-    values = [float(value) if source.is_floating_point() else round(value) for value in colour]
-    shape = () if len(colour) == 1 else (-1,) if dims == [-1] else (-1, 1, 1)
-    return torch.tensor(values, dtype=source.dtype, device=source.device).view(shape)
+_NAME = "background_replace"
+_BLEND = ImageOp(_NAME, image=1)
+_blend = ops.background_replace.default
 
 
-def _operand(name: str, value: Any) -> Any:
-    if isinstance(value, np.ndarray):
-        return as_input_tensor(value)
-    if not isinstance(value, (Tensor, torch.fx.Proxy)):
-        raise TypeError(
-            f"background_replace: {name} must be a tensor or a NumPy array, but got {type(value)}"
-        )
-    return value
+def _share_reversed_channels(background: Any, source: Any, mask: Any) -> bool:
+    """Whether both images are as `frame[..., ::-1]` makes them, beside a value for each pixel."""
+    return (
+        isinstance(background, np.ndarray)
+        and isinstance(source, np.ndarray)
+        and background.ndim > 1
+        and source.ndim > 1
+        and max(background.strides[-1], source.strides[-1]) < 0
+        and mask.shape in (source.shape[:-1], (*source.shape[:-1], 1))
+    )
 
 
 def _scripted(
@@ -92,24 +73,32 @@ def background_replace(
             (N, H, W) beside (N, 3, H, W).
         out: where to write, with the shape and dtype of `source`; it may be one of the inputs.
 
+    Returns:
+        `out`, or an image like `source`, with its layout if that is dense.
+
+    Raises:
+        TypeError: if an image or a number of the colour is something else.
+        ValueError: for a colour that does not fit `source`, or a read-only `out`.
+        RuntimeError: for a dtype, shape or device that does not fit `source`.
+
     Example:
         >>> photo = torch.full((1, 2, 3), 100, dtype=torch.uint8)
         >>> background_replace((0, 255, 0), photo, torch.tensor([[1.0, 0.2]])).tolist()
         [[[100, 100, 100], [20, 224, 20]]]
     """
     if out is None and type(background) is type(source) is type(mask) is Tensor:
-        return _BLEND[0](background, source, mask)  # type: ignore[no-any-return]
-    image, weights = _operand("source", source), _operand("mask", mask)
+        return _blend(background, source, mask)  # type: ignore[no-any-return]
+    check_image(_NAME, "source", source)
+    check_image(_NAME, "mask", mask)
     if isinstance(background, (tuple, list)):
-        behind = _colour(background, image, weights)
-    else:
-        behind = _operand("background", background)
-    check_destination("background_replace", "source", source, "out", out)
-    if out is None and isinstance(source, np.ndarray) and source.flags.c_contiguous:
-        result = run_into_new_array(_BLEND[1], source, source.shape, behind, image, weights)
-    else:
-        result = run(_BLEND, source, out, behind, image, weights)
-    return cast("Image", result)
+        background = colour_beside(source, mask, background)
+    check_image(_NAME, "background", background)
+    check_destination(_NAME, "source", source, "out", out)
+    if out is None and _share_reversed_channels(background, source, mask):
+        # Turning the result round takes one pass, where turning each image would take two.
+        blend = _BLEND.run(None, None, background[..., ::-1], source[..., ::-1], mask)
+        return as_viewable(blend[..., ::-1])  # type: ignore[return-value]
+    return _BLEND.run(out, None, background, source, mask)  # type: ignore[no-any-return]
 
 
 def _vmap(count: int, dims: MappedDims, *tensors: Tensor) -> Any:
@@ -144,7 +133,7 @@ def _still_behind_frames(size: int, dtype: torch.dtype) -> Sequence[Tensor]:
 
 def _over_the_source(background: Tensor, source: Tensor, mask: Tensor) -> Tensor:
     # Under vmap, `out` must be mapped whenever an input is.
-    frames = source + torch.zeros_like(background_replace(background, source, mask))
+    frames = background_replace(background, source, mask)
     return background_replace(background, frames, mask, out=frames)
 
 
@@ -161,6 +150,11 @@ declare(
         writing_form="background_replace_into",
         samples=[
             _sample("background_replace HWC", inputs=_colour_behind_a_photo, timed=1080),
+            _sample(
+                "background_replace on a tuple",
+                function=partial(background_replace, (1, 0.25)),
+                inputs=lambda size, dtype: _colour_behind_a_photo(size, dtype)[1:],
+            ),
             _sample(
                 "background_replace NCHW, out",
                 function=_over_the_source,

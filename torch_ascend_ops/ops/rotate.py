@@ -160,7 +160,7 @@ def _sample(label: str, function: Callable[..., Tensor], *channels: int, large: 
 
 
 def _to_dst(src: Tensor) -> Tensor:
-    return rotate(src, ROTATE_180, torch.zeros_like(src))
+    return rotate(src, ROTATE_180, torch.empty_like(src))
 
 
 declare(

@@ -63,7 +63,7 @@ def square_image(size: int, dtype: torch.dtype) -> tuple[Tensor]:
 
 
 def _in_place_on_a_view(input: Tensor) -> Tensor:
-    copy = input.clone()
+    copy = threshold(input, -1, 0)  # nothing is that low
     threshold(copy[1:], middle_level(input), 3, inplace=True)
     return copy
 

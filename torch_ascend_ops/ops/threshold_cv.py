@@ -17,6 +17,7 @@ from .._declaration import (
 from .._native import ops
 from .._numbers import as_cv_integer, as_cv_number
 from .._registration import declare
+from .._registration.calls import check_arguments
 from .threshold import DTYPES, middle_level, square_image
 from .threshold_backward import CV_THRESHOLD_GRADIENT
 
@@ -37,12 +38,12 @@ _THRESHOLD = ImageOp("threshold_cv")
 def _automatic_level(image: Tensor, method: str, mask: Tensor | None) -> float:
     if mask is None:
         return float(ops.threshold_level.default(image, method).item())
-    ops.threshold_level.default(image.to("meta"), method)  # OpenCV's limits on the image
+    check_arguments(ops.threshold_level.default, (image, method))  # OpenCV's limits on the image
     return float(ops.threshold_levels.default(image, method, list(range(image.dim())), mask).item())
 
 
 def level_and_rule(
-    name: str, src: Any, thresh: float | None, type: int, mask: Any = None
+    name: str, src: Any, thresh: float | None, type: int, mask: Tensor | None = None
 ) -> tuple[float, int | None]:
     """The level that `type` asks for, as cv2 returns it, and the rule; None for a dry run."""
     flags = as_cv_integer(name, "type", type)
@@ -53,7 +54,7 @@ def level_and_rule(
             f"THRESH_OTSU and THRESH_TRIANGLE, but got {type}"
         )
     if automatic:
-        level = _automatic_level(as_tensor(src), _AUTOMATIC_METHODS[automatic], as_tensor(mask))
+        level = _automatic_level(as_tensor(src), _AUTOMATIC_METHODS[automatic], mask)
     else:
         level = as_cv_number(name, "thresh", thresh)
     # A float beyond 2^53 is whole already, and as an int might not fit the dispatcher's 64 bits.
@@ -122,7 +123,7 @@ def threshold(
 
 def _sample(name: str, type: int, with_dst: bool = False) -> Sample:
     def call(src: Tensor) -> Tensor:
-        dst = torch.zeros_like(src) if with_dst else None
+        dst = torch.empty_like(src) if with_dst else None
         return threshold(src, middle_level(src), 100, type, dst)[1]
 
     return Sample(f"cv.threshold {name}", call, square_image, DTYPES, large=349, exact=True)

@@ -61,6 +61,17 @@ def cv_threshold(src: Tensor, thresh: float, maxval: float, type: int) -> Tensor
     return chosen.where(compare(src, thresh), 0).to(src.dtype)
 
 
+def threshold_with_mask(
+    src: Tensor, kept: Tensor, mask: Tensor, thresh: float, maxval: float, type: int
+) -> Tensor:
+    """`cv_threshold` where the mask is not 0, and `kept` elsewhere."""
+    inside = (mask if mask.dim() == src.dim() else mask.unsqueeze(-1)).bool()
+    result = cv_threshold(src, thresh, maxval, type)
+    if not src.is_floating_point():  # few devices can select every integer dtype
+        result, kept = result.long(), kept.long()
+    return result.where(inside, kept).to(src.dtype).contiguous()
+
+
 def threshold_backward(
     grad: Tensor, input: Tensor, threshold: float, greater: bool, passes: bool
 ) -> Tensor:

@@ -6,17 +6,21 @@
 #include <algorithm>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
+#include "csrc/cpu/core/copy_ahead.h"
 #include "csrc/cpu/core/memory.h"
 #include "csrc/cpu/core/odometer.h"
+#include "csrc/cpu/threshold/masked_select.h"
 #include "csrc/cpu/threshold/order.h"
-#include "csrc/ops/threshold/threshold.h"
+#include "csrc/ops/threshold/threshold_with_mask.h"
 
 namespace torch_ascend_ops::cpu {
 namespace {
 
 // An input with shorter contiguous runs is first copied to the output.
 constexpr int64_t kMinRunBytes = 256;
+constexpr int64_t kBufferBytes = 4096;
 
 // Contiguous elements. The two ranges may be the same.
 struct ByteRun {
@@ -58,7 +62,13 @@ void map_bytes(const ByteRun run, Select select) {
     }
     finish_streaming();
   }
-#pragma GCC unroll 4
+  while (done + kCacheLineBytes <= run.bytes) {
+    prefetch<Cache::kFirstLevel>(run.input, done + kCopyAheadBytes);
+    prefetch<Cache::kFirstLevel>(run.output, done + kCopyAheadBytes);
+    for (int i = 0; i < kCacheLineBytes / kVectorBytes; ++i, done += kVectorBytes) {
+      store(run.output + done, selected());
+    }
+  }
   for (; done + kVectorBytes <= run.bytes; done += kVectorBytes) {
     store(run.output + done, selected());
   }
@@ -145,7 +155,6 @@ void copy_runs(const uint8_t* from, int64_t from_step, uint8_t* to, int64_t to_s
 void short_runs_in_place(uint8_t* data, StridedDims<1> dims, int64_t run_bytes,
                          void (*kernel)(const ByteRun&, const ThresholdRule&),
                          const ThresholdRule& rule) {
-  constexpr int64_t kBufferBytes = 4096;
   const int64_t runs = position_count(dims);
   const StridedDim<1> row = dims.pop_back_val();
   at::parallel_for(
@@ -201,6 +210,30 @@ void threshold(const at::Tensor& input, const ThresholdRule& rule, const at::Ten
       });
 }
 
+// A chunk of pixels is thresholded into a buffer that stays in the cache, and chosen from there.
+void threshold_with_mask(const at::Tensor& input, const at::Tensor& kept, const at::Tensor& mask,
+                         const ThresholdRule& rule, const at::Tensor& output) {
+  const auto kernel = threshold_bytes_for(input.scalar_type());
+  auto* const destination = static_cast<uint8_t*>(output.mutable_data_ptr());
+  const auto bytes_of = [](const at::Tensor& tensor) {
+    return static_cast<const uint8_t*>(tensor.const_data_ptr());
+  };
+  const int64_t pixel_bytes = input.nbytes() / mask.numel();
+  const int64_t chunk = at::divup(kBufferBytes, pixel_bytes * kVectorBytes) * kVectorBytes;
+  const MaskedSelect select(pixel_bytes);
+  const int64_t min_pixels = at::divup(kMinThresholdBytesPerThread, pixel_bytes);
+  at::parallel_for(0, mask.numel(), min_pixels, [&](int64_t begin, int64_t end) {
+    std::vector<uint8_t> buffer(std::min(chunk, end - begin) * pixel_bytes);
+    for (; begin < end; begin += chunk) {
+      const int64_t pixels = std::min(chunk, end - begin), at = begin * pixel_bytes;
+      kernel({bytes_of(input) + at, buffer.data(), pixels * pixel_bytes, /*bypass_cache=*/false},
+             rule);
+      select(bytes_of(mask) + begin, buffer.data(), bytes_of(kept) + at, destination + at, pixels);
+    }
+  });
+}
+
+const SlotFiller masked_filler(threshold_with_mask_slot, at::kCPU, threshold_with_mask);
 const SlotFiller dense_filler(threshold_slot, at::kCPU, threshold);
 const SlotFiller strided_filler(strided_threshold_slot, at::kCPU, threshold);
 

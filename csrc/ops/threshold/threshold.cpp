@@ -11,13 +11,6 @@ Slot<ThresholdKernel> strided_threshold_slot;
 
 namespace {
 
-void check_dtype(const char* op, const char* name, const at::Tensor& tensor) {
-  const at::ScalarType dtype = tensor.scalar_type();
-  TORCH_CHECK(is_threshold_dtype(dtype), op, ": ", name,
-              " must be uint8, int8, uint16, int16, int32, int64, float32, half, ",
-              "bfloat16 or float64, but got ", dtype_name(dtype));
-}
-
 at::Tensor in_memory_order(const at::Tensor& dense) {
   return dense.as_strided({dense.numel()}, {1});
 }
@@ -52,7 +45,7 @@ void run_kernel(ThresholdKernel* kernel, const at::Tensor& input, const Threshol
 
 void write_torch_threshold(const at::Tensor& input, const at::Scalar& threshold,
                            const at::Scalar& value, const at::Tensor& output) {
-  check_dtype("threshold", "input", input);
+  check_threshold_dtype("threshold", "input", input);
   if (output.is_meta()) return;
   const ThresholdRule rule = torch_threshold_rule(input.scalar_type(), threshold, value);
   if (output.numel() == 0) return;
@@ -65,13 +58,12 @@ void write_torch_threshold(const at::Tensor& input, const at::Scalar& threshold,
 
 void write_cv_threshold(const at::Tensor& src, const at::Scalar& thresh, const at::Scalar& maxval,
                         int64_t type, const at::Tensor& dst) {
-  check_dtype("cv.threshold", "src", src);
-  TORCH_CHECK_VALUE(type >= 0 && type <= static_cast<int64_t>(CvThresholdType::kToZeroInv),
-                    "cv.threshold: type must be one of THRESH_BINARY, THRESH_BINARY_INV, ",
-                    "THRESH_TRUNC, THRESH_TOZERO and THRESH_TOZERO_INV (0 to 4), but got ", type);
+  constexpr const char* kOp = "cv.threshold";
+  check_threshold_dtype(kOp, "src", src);
+  const CvThresholdType checked_type = check_cv_threshold_type(kOp, type);
   if (dst.is_meta()) return;
   const ThresholdRule rule =
-      cv_threshold_rule(src.scalar_type(), thresh, maxval, static_cast<CvThresholdType>(type));
+      cv_threshold_rule(kOp, src.scalar_type(), thresh, maxval, checked_type);
   if (dst.numel() == 0) return;
   if (const auto kernel = threshold_slot.find(problem_of(src))) {
     run_kernel(kernel, src, rule, dst);

@@ -100,6 +100,20 @@ void check_not_nan(const char* op, const char* name, Number number) {
 
 }  // namespace
 
+void check_threshold_dtype(const char* op, const char* name, const at::Tensor& tensor) {
+  const at::ScalarType dtype = tensor.scalar_type();
+  TORCH_CHECK(is_threshold_dtype(dtype), op, ": ", name,
+              " must be uint8, int8, uint16, int16, int32, int64, float32, half, ",
+              "bfloat16 or float64, but got ", dtype_name(dtype));
+}
+
+CvThresholdType check_cv_threshold_type(const char* op, int64_t type) {
+  TORCH_CHECK_VALUE(type >= 0 && type <= static_cast<int64_t>(CvThresholdType::kToZeroInv), op,
+                    ": type must be one of THRESH_BINARY, THRESH_BINARY_INV, ",
+                    "THRESH_TRUNC, THRESH_TOZERO and THRESH_TOZERO_INV (0 to 4), but got ", type);
+  return static_cast<CvThresholdType>(type);
+}
+
 ThresholdRule torch_threshold_rule(at::ScalarType dtype, const at::Scalar& threshold,
                                    const at::Scalar& value) {
   constexpr const char* kOp = "threshold";
@@ -125,14 +139,13 @@ ThresholdRule torch_threshold_rule(at::ScalarType dtype, const at::Scalar& thres
   });
 }
 
-ThresholdRule cv_threshold_rule(at::ScalarType dtype, const at::Scalar& thresh,
+ThresholdRule cv_threshold_rule(const char* op, at::ScalarType dtype, const at::Scalar& thresh,
                                 const at::Scalar& maxval, CvThresholdType type) {
-  constexpr const char* kOp = "cv.threshold";
-  Number bound = to_number(kOp, "thresh", thresh);
-  Number value = to_number(kOp, "maxval", maxval);
+  Number bound = to_number(op, "thresh", thresh);
+  Number value = to_number(op, "maxval", maxval);
   if (at::isIntegralType(dtype, /*includeBool=*/false)) {
-    check_not_nan(kOp, "thresh", bound);
-    check_not_nan(kOp, "maxval", value);
+    check_not_nan(op, "thresh", bound);
+    check_not_nan(op, "maxval", value);
     bound = std::floor(bound);
     value = std::nearbyint(value);
   }
