@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any, TypeVar
 
@@ -139,40 +138,3 @@ class ImageOp:
         result = np.empty(shape, like.dtype.newbyteorder("="))
         self._write(tensors, torch.from_numpy(result))
         return result
-
-
-def input_tensor(name: str, src: Any, dst: Any) -> Tensor:
-    """Checks the `src` and `dst` of a `cv` function, and returns the former as a tensor."""
-    if not isinstance(src, (Tensor, np.ndarray)):
-        raise TypeError(f"{name}: src must be a tensor or a NumPy array, but got {type(src)}")
-    check_destination(name, "src", src, "dst", dst)
-    return src if isinstance(src, Tensor) else as_input_tensor(src)
-
-
-def run_into_new_array(
-    into: Callable[..., Any], like: NDArray[Any], shape: tuple[int, ...], *arguments: Any
-) -> Any:
-    """A result from NumPy's allocator, which gives a loop over frames the same block each time.
-
-    With torch's aligned blocks, glibc often maps fresh pages, at several times the op's cost.
-    """
-    result = np.empty(shape, like.dtype.newbyteorder("="))
-    into(*arguments, torch.from_numpy(result))
-    return result
-
-
-def run(
-    op: tuple[Callable[..., Any], Callable[..., Any]], src: Any, dst: Any, *arguments: Any
-) -> Any:
-    """Calls the form of `op` that `dst` asks for, and returns an image of the kind of `src`."""
-    allocating, into = op
-    if dst is None:
-        result = allocating(*arguments)
-        return result.numpy() if isinstance(src, np.ndarray) else result
-    if isinstance(dst, Tensor):
-        into(*arguments, dst)
-    elif torch_can_view(dst):
-        into(*arguments, torch.from_numpy(dst))
-    else:
-        dst[...] = run_into_new_array(into, dst, dst.shape, *arguments)
-    return dst
