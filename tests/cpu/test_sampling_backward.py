@@ -160,6 +160,26 @@ def test_many_points_on_a_small_image_are_summed_in_layers(shape, dtype, thread_
     assert_same_bits(shared, gradients(remap, *tensors)[0])
 
 
+@pytest.mark.parametrize("padding_mode", ["zeros", "border"])
+@pytest.mark.parametrize(
+    ("shape", "size"),
+    [((9, 1, 17, 19), (23, 24)), ((67, 1, 1, 22), (1, 9)), ((130, 1, 2, 1), (2, 2))],
+    ids=name,
+)
+def test_small_images_in_frames(shape, size, padding_mode, fenced):
+    """float64 takes the general way. Some points are wild, and some upstream values infinite."""
+    upstream, input, positions = problem(shape, size)
+    grid = coarse(torch.rand_like(positions) * 3 - 1.5)
+    grid[0, 0, 0], grid[1, 0, 0, 0], grid[2, 0, 1, 1] = INF, NAN, -INF
+    if padding_mode == "zeros":
+        upstream[:2, 0, 0, 0] = INF
+    sample = partial(grid_sample, padding_mode=padding_mode)
+    actual = gradients(sample, *map(fenced, (upstream, input, grid)))
+    expected = gradients(sample, upstream.double(), input.double(), grid.double())
+    for ours, exact in zip(actual, expected, strict=True):
+        assert_rounded_once(ours, exact, torch.float32, 4e-6 * exact.abs().max().item())
+
+
 @pytest.mark.parametrize("zoom", [8, 50, 10_000])
 def test_points_that_crowd_together(zoom):
     upstream, input, _ = problem((1, 2, 7, 90), (3, 700))

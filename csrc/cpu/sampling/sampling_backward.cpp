@@ -8,6 +8,7 @@
 #include "csrc/cpu/core/memory.h"
 #include "csrc/cpu/sampling/backward/input_gradient.h"
 #include "csrc/cpu/sampling/backward/points_gradient.h"
+#include "csrc/cpu/sampling/backward/small_images.h"
 #include "csrc/cpu/sampling/tensors.h"
 #include "csrc/ops/sampling/grid_sample_double_backward.h"
 
@@ -36,38 +37,42 @@ Pass pass_of(const at::Tensor& upstream, const at::Tensor& input, const Sampling
 }
 
 bool needs_double(const Pass& pass) {
-  return pass.input.dtype == at::kDouble || pass.input.layout.has_long_axis();
+  return pass.input.dtype == at::kDouble || needs_double_positions(pass.input.layout, pass.rule);
 }
 
 template <typename Real>
-void run_halves(const Pass& pass, const SamplingGradients& gradients) {
+void run_halves(const Pass& pass, const Result& input, const PointsResults& points) {
   std::optional<InputGradient<Real>> of_input;
-  if (gradients.input.defined()) of_input.emplace(pass, result_of(gradients.input));
-  const at::Tensor &points = gradients.points, &matrix = gradients.matrix;
-  if (pass.rule.filter == Filter::kNearest) {  // a step has no slope
-    if (points.defined()) points.zero_();
-    if (matrix.defined()) matrix.zero_();
-  } else if (points.defined() || matrix.defined()) {
-    const auto is_shared = [&](const at::Tensor& gradient) {
-      return gradient.defined() && gradient.size(0) != pass.batch;
-    };
-    const PointsResults results{.points = result_of(points),
-                                .is_planar = points.defined() && !points.is_contiguous(),
-                                .shares_points = is_shared(points),
-                                .matrix = result_of(matrix),
-                                .shares_matrix = is_shared(matrix)};
-    write_points_gradient<Real>(pass, results, of_input ? &of_input->bands() : nullptr);
+  if (input.data) of_input.emplace(pass, input);
+  if (points.points.data || points.matrix.data) {
+    write_points_gradient<Real>(pass, points, of_input ? &of_input->bands() : nullptr);
   }
   if (of_input) of_input->run();
 }
 
-void run_halves(const Pass& pass, const SamplingGradients& gradients) {
-  needs_double(pass) ? run_halves<double>(pass, gradients) : run_halves<float>(pass, gradients);
+void write_gradients(const Pass& pass, const SamplingGradients& gradients) {
+  const at::Tensor &points = gradients.points, &matrix = gradients.matrix;
+  const auto is_shared = [&](const at::Tensor& gradient) {
+    return gradient.defined() && gradient.size(0) != pass.batch;
+  };
+  PointsResults results{.points = result_of(points),
+                        .is_planar = points.defined() && !points.is_contiguous(),
+                        .shares_points = is_shared(points),
+                        .matrix = result_of(matrix),
+                        .shares_matrix = is_shared(matrix)};
+  if (pass.rule.filter == Filter::kNearest) {  // a step has no slope
+    if (points.defined()) points.zero_();
+    if (matrix.defined()) matrix.zero_();
+    results = {};
+  }
+  const Result input = result_of(gradients.input);
+  if (try_small_images(pass, input, results)) return;
+  (needs_double(pass) ? run_halves<double> : run_halves<float>)(pass, input, results);
 }
 
 void sampling_backward(const at::Tensor& upstream, const at::Tensor& input, const Sampling& how,
                        const SamplingGradients& gradients) {
-  run_halves(pass_of(upstream, input, how), gradients);
+  write_gradients(pass_of(upstream, input, how), gradients);
 }
 
 void double_backward(const at::Tensor& upstream, const at::Tensor& input, const Sampling& how,
@@ -76,7 +81,7 @@ void double_backward(const at::Tensor& upstream, const at::Tensor& input, const 
   const PlainLocations steps = locations_of({.source = Source::kPositions, .points = direction},
                                             pass.input.layout, upstream);
   pass.direction = &steps;
-  run_halves(pass, {gradients.input, gradients.grid});
+  write_gradients(pass, {gradients.input, gradients.grid});
   if (!gradients.upstream.defined()) return;
   const auto write =
       needs_double(pass) ? write_rates_of_samples<double> : write_rates_of_samples<float>;

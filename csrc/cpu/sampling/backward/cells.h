@@ -31,7 +31,7 @@ class CellFinder {
         image_stride_(image_stride),
         with_slopes_(with_slopes),
         reader_(pass.locations),
-        locator_(layout, pass.rule, kUnusedWeight<Real>) {}
+        locator_(layout, pass.rule, kUnusedWeight<Real>, /*has_fill=*/false) {}
 
   void read(const Tile& tile) {
     reader_.read(tile.image, tile.first, tile.count, positions_);

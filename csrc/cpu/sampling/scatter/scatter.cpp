@@ -1,75 +1,9 @@
 #include "csrc/cpu/sampling/scatter/scatter.h"
 
+#include "csrc/cpu/sampling/scatter/runs.h"
+
 namespace torch_ascend_ops::cpu::sampling {
 namespace {
-
-template <typename Real>
-constexpr int kPerSegment = kSegmentBytes / sizeof(Real);
-
-// From a vector for each of kRun neighbouring corners to runs: a lane's terms side by side.
-template <int kRun, typename Real>
-[[gnu::always_inline]] inline void store_runs(Real* runs, auto term_of) {
-  Bytes terms[kRun];
-#pragma GCC unroll 4
-  for (int tap = 0; tap < kRun; ++tap) terms[tap] = Bytes(term_of(tap));
-  if constexpr (kRun == 2) {
-    const Bytes first = terms[0];
-    terms[0] = shuffle<Interleave<sizeof(Real), 0>>(first, terms[1]);
-    terms[1] = shuffle<Interleave<sizeof(Real), 1>>(first, terms[1]);
-  } else if constexpr (kRun == 4) {
-    transpose_segments(terms);
-  }
-#pragma GCC unroll 4
-  for (int tap = 0; tap < kRun; ++tap) store(runs + tap * kWidth<Real>, terms[tap]);
-}
-
-// Where `store_runs` puts a lane's. Its shuffles stay within segments.
-template <int kRun, typename Real>
-constexpr int place_of_run(int lane) {
-  constexpr int kSide = kPerSegment<Real>;
-  const int place = lane % kSide * kRun;
-  return place / kSide * kWidth<Real> + lane / kSide * kSide + place % kSide;
-}
-
-// With kApart, one pixel at a time. A whole segment of `run` may be read.
-template <int kRun, bool kApart, typename Real>
-[[gnu::always_inline]] inline void add_run(Real* sum, const Real* run) {
-  using Reals = Vector<Real, kSegmentBytes>;
-  if constexpr (kApart || kRun == 1) {
-#pragma GCC unroll 4
-    for (int tap = 0; tap < kRun; ++tap) {
-      sum[tap] += run[tap];
-      asm("" : "+m"(sum[tap]));
-    }
-  } else if constexpr (kRun == kPerSegment<Real>) {
-    store(sum, load<Reals>(sum) + load<Reals>(run));
-  } else {
-    using Pairs = Vector<double, kSegmentBytes>;
-    store(sum, Pairs(Reals(Pairs{load<double>(sum)}) + load<Reals>(run))[0]);
-  }
-}
-
-// A load that partly overlaps a recent store waits until that has reached the cache, and the runs
-// of neighbouring points overlap. So all cells add their first lane before any adds its second.
-template <int kRun, int kRows, bool kApart, typename Real>
-[[gnu::noinline]] void add_by_lanes(Real* plane, const int64_t* steps, const int64_t* offsets,
-                                    const Real* runs, int cells) {
-  constexpr int kLanes = kWidth<Real>;
-  Real* rows[kRows];
-  for (int row = 0; row < kRows; ++row) rows[row] = in_register(plane + steps[row * kRun]);
-#pragma GCC unroll 1
-  for (int lane = 0; lane < kLanes; ++lane) {
-    const Real* run = runs + place_of_run<kRun, Real>(lane);
-#pragma GCC unroll 2
-    for (int64_t point = lane; point < cells * kLanes; point += kLanes) {
-      const int64_t offset = offsets[point];
-#pragma GCC unroll 2
-      for (int row = 0; row < kRows; ++row, run += kRun * kLanes) {
-        add_run<kRun, kApart>(rows[row] + offset, run);
-      }
-    }
-  }
-}
 
 // The runs that lie in a band, in the order of `add_by_lanes`.
 template <int kRun, int kRows, typename Real>
@@ -151,27 +85,12 @@ template <typename Real>
   }
 }
 
-// Whether the runs of many cells in a row partly overlap, as under a strong zoom. Single pixels are
-// then faster to add, and give the same bits.
-template <typename Real>
-template <int kRun>
-bool Scatter<Real>::is_crowded() const {
-  constexpr int kOneIn = 6;
-  int overlaps = 0;
-  for (int cell = 1; kRun > 1 && cell < count_; ++cell) {
-    const uint64_t distance = std::abs(offsets_[cell][0] - offsets_[cell - 1][0]);
-    overlaps += in_register(distance - 1 < kRun - 1);
-  }
-  return overlaps * kOneIn > count_;
-}
-
 template <typename Real>
 template <int kRun, int kRows>
 [[gnu::noinline]] void Scatter<Real>::add_runs(Weigher weigh, Rows<const Real> values,
                                                Rows<Real> sums, int channels) {
   const int cells = count_;
-  const auto add = is_crowded<kRun>() ? add_by_lanes<kRun, kRows, (kRun > 1), Real>
-                                      : add_by_lanes<kRun, kRows, false, Real>;
+  const auto add = run_adder<kRun, kRows, Real>(offsets_[0], cells);
   alignas(kCacheLineBytes) Real runs[kRows * kRun * kTilePoints + kPerSegment<Real>];
   store(runs + cells * kRows * kRun * kLanes, Segment{});  // the last run's load takes some of this
   RunList<kRun, kRows, Real> listed;

@@ -106,8 +106,6 @@ class Scatter {
 
   void weigh_corners(Weigher weigh, int first, int count);
   void add_totals(Weigher weigh, Rows<const Real> values, Rows<Real> sums, int channels);
-  template <int kRun>
-  bool is_crowded() const;
   template <int kRun, int kRows>
   void add_runs(Weigher weigh, Rows<const Real> values, Rows<Real> sums, int channels);
   template <int kCorners>
