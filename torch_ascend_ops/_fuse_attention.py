@@ -59,7 +59,7 @@ class _FusedLayer:
         return _new_fused_layer, (type(self).__bases__[1],), *state
 
 
-def _new_fused_layer(plain: type[nn.Module]) -> nn.Module:
+def _new_fused_layer(plain: Any) -> nn.Module:
     return object.__new__(_fused_class(plain) or plain)
 
 
@@ -87,7 +87,7 @@ def _fuse_attribute(layer: nn.Module) -> bool:
 
 def _fuse_forward(layer: nn.Module) -> bool:
     """Moves a layer to a subclass of its own class, so that it keeps its state and its hooks."""
-    plain = type(layer)
+    plain: Any = type(layer)
     forward = getattr_static(plain, "forward")  # a scripted class would raise on `plain.forward`
     if not _is_in_transformers(forward) or (fused := _fused_class(plain)) is None:
         return False

@@ -14,10 +14,11 @@ SpatialShapes = Tensor | Sequence[Sequence[int]]
 
 def flat_shapes(spatial_shapes: SpatialShapes) -> list[int]:
     """As the schemas take them: each level's height and width in turn."""
+    # A trace follows the elements of a tensor, but would keep numbers as constants.
+    is_tracing = torch.jit.is_tracing()  # type: ignore[attr-defined, no-untyped-call]
 
     def read(sizes: Any) -> Any:
-        # A trace follows the elements of a tensor, but would keep numbers as constants.
-        return sizes.tolist() if isinstance(sizes, Tensor) and not torch.jit.is_tracing() else sizes
+        return sizes.tolist() if isinstance(sizes, Tensor) and not is_tracing else sizes
 
     pairs = [read(pair) for pair in read(spatial_shapes)]
     if not all(hasattr(pair, "__len__") and len(pair) == 2 for pair in pairs):
@@ -138,7 +139,7 @@ def deformable_attention_backward(
     def joined(parts: list[Tensor], dim: int, like: Tensor) -> Tensor | None:
         if not parts:
             return None
-        gradient = torch.cat(parts, dim).unflatten(0, (batch, heads)).transpose(1, 2)
+        gradient: Tensor = torch.cat(parts, dim).unflatten(0, (batch, heads)).transpose(1, 2)
         return gradient.reshape(like.shape).to(like.dtype).contiguous()
 
     return (

@@ -57,7 +57,7 @@ std::vector<Level<Real, kTaps>> levels_of(std::span<const AttentionLevel> given,
                         first_pixel,
                         first_point + done,
                         static_cast<int>(std::min<int64_t>(points - done, kTilePoints)),
-                        {layout, kRule, sampling::kUnusedWeight<Real>}});
+                        {layout, kRule, sampling::kUnusedWeight<Real>, /*has_fill=*/false}});
     }
   }
   return levels;
