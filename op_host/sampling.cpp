@@ -1,11 +1,11 @@
 // TaoSampling: the forward pass of grid_sample, remap and warp. `problem` is a sampling::Problem,
 // which gives the shapes and dtypes of these:
 //
-//   x        the bytes of (N, C, *input size), or with `channels_last` of (N, *input size, C)
-//   points   the bytes of a grid, positions or a flow
-//   matrix   (N or 1, rows, d + 1)
-//   fills    (C), each pixel as the float32 that it converts to
-//   y        the bytes of (N, C, *output size)
+//   x        the bytes of (N, C, *input size), or unless its layout is planar of (N, *input size,
+//   C) points   the bytes of a grid, positions or a flow matrix   (N or 1, rows, d + 1), unless the
+//   problem holds its numbers fills    (C), each pixel as the float32 that it converts to, unless
+//   the problem holds these y        the bytes of (N, C, *output size), or with
+//   `interleaves_output` of (N, *output size, C)
 #include "op_host/common/inference.h"
 #include "op_host/common/op_def.h"
 #include "op_host/sampling/sampling_inputs.h"

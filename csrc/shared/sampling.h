@@ -15,6 +15,8 @@ enum class Source : int32_t { kGrid, kPositions, kTransform };
 // Numbered by their taps along each axis.
 enum class Filter : int32_t { kNearest = 1, kLinear = 2, kCubic = 4 };
 
+constexpr float kCubicSharpness = -0.75f;  // Keys' a, as in torch and OpenCV.
+
 enum class Padding : int32_t { kConstant, kBorder, kReflection, kSymmetric, kWrap };
 
 // How a position becomes a sample.

@@ -22,19 +22,18 @@ struct BackwardPlan {
 inline Range TapsAlong(const Geometry& geometry, const Axis& axis) {
   const int32_t span = geometry.taps - 1;
   if (axis.padding == Padding::kConstant) return {-span, axis.size + span};
-  const bool clamps_cells = axis.padding != Padding::kBorder && !geometry.pads_positions;
-  const auto cell = [&](float bound) {
-    return static_cast<int64_t>(std::floor(bound)) - (clamps_cells ? 0 : span / 2);
+  const bool clamps_corners = axis.padding != Padding::kBorder && !geometry.pads_positions;
+  const auto corner = [&](float bound) {
+    return static_cast<int64_t>(std::floor(bound)) - (clamps_corners ? 0 : span / 2);
   };
-  return {Smaller(cell(axis.lowest), 0), Larger(cell(axis.highest) + geometry.taps, axis.size)};
+  return {Smaller(corner(axis.lowest), 0), Larger(corner(axis.highest) + geometry.taps, axis.size)};
 }
 
 // The longest runs that fit UB, unless shorter ones give more cores a share.
 inline void PlanRuns(const Geometry& geometry, const Platform& platform, Sums& sums) {
   constexpr int32_t kMostFloats = 8192;
   constexpr int32_t kLeastFloats = 2048;
-  const int64_t per_core =
-      geometry.batch * sums.group_count * sums.plane_floats / platform.core_count;
+  const int64_t per_core = sums.copy_floats / platform.core_count;
   const int32_t floats = Larger(Smaller(per_core, kMostFloats), kLeastFloats);
   const auto evened = [](int64_t size, int64_t most) { return CeilDiv(size, CeilDiv(size, most)); };
   const int64_t width = geometry.axes[0].size;
@@ -45,8 +44,22 @@ inline void PlanRuns(const Geometry& geometry, const Platform& platform, Sums& s
   }
 }
 
-inline Sums PlanSums(const Geometry& geometry, const Platform& platform) {
+// As many as the cores that share a plane, while clearing and adding them is a small part of all.
+inline int32_t CopiesOfSums(const Call& call, const Sums& sums, const Platform& platform) {
+  constexpr int64_t kLeastPointsPerPixel = 2;
+  constexpr int64_t kMostFloats = 4 << 20;
+  constexpr int64_t kFloatsPerCell = 8;
+  if (call.points / kLeastPointsPerPixel < call.geometry.pixels) return 1;
+  const int64_t affordable =
+      Smaller(kMostFloats / sums.copy_floats, call.points * kFloatsPerCell / sums.plane_floats);
+  return Larger(Smaller(affordable, CeilDiv(int64_t{platform.core_count}, call.batch)), 1);
+}
+
+inline Sums PlanSums(const Call& call, bool deterministic, const Platform& platform) {
+  const Geometry& geometry = call.geometry;
   Sums sums{};
+  sums.batch = call.batch;
+  sums.channels = call.channels;
   Extents size{1, 1, 1};
   for (int32_t axis = 0; axis < geometry.rank; ++axis) {
     const Range taps = TapsAlong(geometry, geometry.axes[axis]);
@@ -54,52 +67,57 @@ inline Sums PlanSums(const Geometry& geometry, const Platform& platform) {
     size[axis] = taps.end - taps.begin;
   }
   std::copy(size.begin(), size.end(), sums.size);
-  // A row of a patch takes one repeat.
-  sums.group_count = CeilDiv(geometry.channels, kPerRepeat<float> / geometry.taps);
-  sums.group_channels = CeilDiv(geometry.channels, sums.group_count);
+  // A row of a cell takes one repeat.
+  sums.group_count = CeilDiv(call.channels, kPerRepeat<float> / geometry.taps);
+  sums.group_channels = CeilDiv(call.channels, sums.group_count);
   sums.plane_floats = Product(size) * sums.group_channels;
   sums.has_32_bit_offsets =
       Has32BitAddresses(size) && sums.plane_floats <= std::numeric_limits<int32_t>::max();
+  sums.copy_floats =
+      RoundUp(call.batch * sums.group_count * sums.plane_floats, kGmLineBytes / kFloatBytes);
+  sums.copy_count = deterministic ? 1 : CopiesOfSums(call, sums, platform);
   PlanRuns(geometry, platform, sums);
   return sums;
 }
 
-inline int64_t ScatteringBytes(const Geometry& geometry, const Sums& sums,
-                               const Scattering& scattering) {
-  return PointBuffers(geometry, scattering.tiles).bytes() +
+inline int64_t ScatteringBytes(const Call& call, const Sums& sums, const Scattering& scattering) {
+  const Geometry& geometry = call.geometry;
+  return LocatingBytes(call, scattering.tiles) +
          ScatteringBuffers(geometry, sums, scattering.tiles).bytes() +
-         PatchBuffers(geometry, sums, scattering).bytes();
+         AdderBuffers(geometry, sums, scattering).bytes();
 }
 
-inline Scattering PlanScattering(const Geometry& geometry, const Extents& output_size,
-                                 const Sums& sums, bool deterministic, const Platform& platform) {
+inline Scattering PlanScattering(const Call& call, const Extents& output_size, const Sums& sums,
+                                 bool deterministic, const Platform& platform) {
   constexpr int32_t kOverheadLanes = 64;
-  constexpr int32_t kPatchUnit = kPerBlock<float>;
-  constexpr int32_t kRoomForPatches = 80 * 1024;  // Fewer at a time would not keep DMA busy.
-  constexpr int32_t kMostPatchLanes = 128;
-  const int32_t rows_per_lane = kDoubleBuffered * PatchRows(geometry) + 2;
-  const int32_t lane_bytes = rows_per_lane * PatchRowFloats(geometry, sums) * kFloatBytes;
-  const int32_t least_patch_lanes =
-      std::clamp(RoundDown(kRoomForPatches / lane_bytes, kPatchUnit), kPatchUnit, kMostPatchLanes);
-  const auto fits = [&](const Tiles& tiles, int32_t patch_lanes) {
-    const Scattering trial{tiles, /*band_count=*/deterministic ? 1 : 0, patch_lanes};
-    return ScatteringBytes(geometry, sums, trial) <= platform.ub_bytes;
+  constexpr int32_t kCellUnit = kPerBlock<float>;
+  constexpr int32_t kRoomForCells = 80 * 1024;  // Fewer at a time would not keep DMA busy.
+  constexpr int32_t kMostCellLanes = 128;
+  const Geometry& geometry = call.geometry;
+  const int32_t rows_per_lane = kDoubleBuffered * CellRows(geometry) + 2;
+  const int32_t lane_bytes = rows_per_lane * CellRowFloats(geometry, sums) * kFloatBytes;
+  const int32_t least_cell_lanes =
+      std::clamp(RoundDown(kRoomForCells / lane_bytes, kCellUnit), kCellUnit, kMostCellLanes);
+  const auto fits = [&](const Tiles& tiles, int32_t cell_lanes) {
+    const Scattering trial{tiles, /*band_count=*/deterministic ? 1 : 0, cell_lanes};
+    return ScatteringBytes(call, sums, trial) <= platform.ub_bytes;
   };
-  const TileRules rules{kMostLanes, kOverheadLanes, sums.group_channels,
-                        [&](const Tiles& tiles) { return fits(tiles, least_patch_lanes); }};
-  const Extents size =
-      geometry.source == Source::kTransform ? output_size : Extents{geometry.points, 1, 1};
+  TileRules rules{kMostLanes, kOverheadLanes, sums.group_channels,
+                  [&](const Tiles& tiles) { return fits(tiles, least_cell_lanes); }};
+  rules.stacks_images = !deterministic && CanStack(call, platform) && sums.has_32_bit_offsets &&
+                        sums.group_count * sums.plane_floats <= INT32_MAX / kMostStacked &&
+                        fits(CutStack(call, 0), least_cell_lanes);
+  const Extents size = AsList(call, output_size);
 
   // The tiles decide the order of the points, so for the same bits they must ignore the cores.
-  Scattering scattering{PlanTiles(geometry, size, rules, deterministic ? 1 : platform.core_count),
-                        0, least_patch_lanes};
+  Scattering scattering{PlanTiles(call, size, rules, deterministic ? 1 : platform.core_count), 0,
+                        least_cell_lanes};
   Tiles& tiles = scattering.tiles;
-  while (scattering.patch_lanes < kMostPatchLanes &&
-         fits(tiles, scattering.patch_lanes + kPatchUnit)) {
-    scattering.patch_lanes += kPatchUnit;
+  while (scattering.cell_lanes < kMostCellLanes && fits(tiles, scattering.cell_lanes + kCellUnit)) {
+    scattering.cell_lanes += kCellUnit;
   }
   if (deterministic) {
-    const int64_t planes = geometry.batch * sums.group_count;
+    const int64_t planes = call.batch * sums.group_count;
     tiles.channels_per_task = sums.group_channels;
     tiles.tasks_per_tile = sums.group_count;
     tiles.task_count = planes * tiles.count[0] * tiles.count[1] * tiles.count[2];
@@ -111,12 +129,12 @@ inline Scattering PlanScattering(const Geometry& geometry, const Extents& output
 
 inline void PlanInputGradient(BackwardPlan& plan, const Extents& output_size, bool deterministic,
                               const Platform& platform) {
-  const Geometry& geometry = plan.tiling.geometry;
-  const Sums& sums = plan.tiling.sums = PlanSums(geometry, platform);
+  const Call& call = plan.tiling.call;
+  const Sums& sums = plan.tiling.sums = PlanSums(call, deterministic, platform);
   const Scattering& scattering = plan.tiling.scattering =
-      PlanScattering(geometry, output_size, sums, deterministic, platform);
-  const int64_t planes = geometry.batch * sums.group_count;
-  const int64_t bytes = planes * sums.plane_floats * kFloatBytes;
+      PlanScattering(call, output_size, sums, deterministic, platform);
+  const int64_t planes = call.batch * sums.group_count;
+  const int64_t bytes = sums.copy_count * sums.copy_floats * kFloatBytes;
   const int64_t units =
       deterministic ? planes * scattering.band_count : scattering.tiles.task_count;
   plan.used_cores = Larger(plan.used_cores, Larger(units, CoresToStream(bytes, platform)));
@@ -126,25 +144,26 @@ inline void PlanInputGradient(BackwardPlan& plan, const Extents& output_size, bo
 inline void PlanLocationGradients(BackwardPlan& plan, const Extents& output_size,
                                   const Platform& platform) {
   SamplingBackwardTiling& tiling = plan.tiling;
-  const Geometry& geometry = tiling.geometry;
+  const Call& call = tiling.call;
+  const Geometry& geometry = call.geometry;
   if (geometry.taps == 1) {
-    const int64_t floats = tiling.wanted.points ? geometry.points * geometry.rank : kMatrixFloats;
-    plan.used_cores = CoresToStream(geometry.batch * floats * kFloatBytes, platform);
+    const int64_t floats = tiling.wanted.points ? call.points * geometry.rank : kMatrixFloats;
+    plan.used_cores = CoresToStream(call.batch * floats * kFloatBytes, platform);
     return;
   }
-  const PassNeeds needs{[&](const Tiles& tiles) {
-                          return PointsGradientBuffers(tiling, tiles).bytes() +
-                                 PlanarDotsBuffers(geometry, tiles).bytes();
-                        },
-                        [&](const Packed& packed) {
-                          return PointsGradientBuffers(tiling, packed.tiles).bytes() +
-                                 PackedDotsBuffers(geometry, packed).bytes();
-                        },
-                        /*takes_all_channels=*/true};
+  const ReaderNeeds needs{[&](const Tiles& tiles) {
+                            return PointsGradientBuffers(tiling, tiles).bytes() +
+                                   PlanarDotsBuffers(call, tiles).bytes();
+                          },
+                          [&](const Packed& packed) {
+                            return PointsGradientBuffers(tiling, packed.tiles).bytes() +
+                                   PackedDotsBuffers(geometry, packed).bytes();
+                          },
+                          /*takes_all_channels=*/true};
   // The matrix's gradient is summed tile by tile, so neither the cores nor their vote may choose
   // the tiles.
   const FetchingPlan fetching = PlanFetching(
-      geometry, output_size, needs, tiling.wanted.matrix ? PlatformOf(platform.chip) : platform);
+      call, output_size, needs, tiling.wanted.matrix ? PlatformOf(platform.chip) : platform);
   tiling.fetching = fetching.fetching;
   plan.used_cores = fetching.used_cores;
   plan.workspace_bytes = fetching.workspace_bytes;
@@ -162,8 +181,7 @@ inline void PlanLocationGradients(BackwardPlan& plan, const Extents& output_size
 inline BackwardPlan MakeBackwardPlan(const Problem& problem, const Wanted& wanted,
                                      bool deterministic, const Platform& platform) {
   BackwardPlan plan{};
-  plan.tiling.geometry = GeometryOf(problem);
-  plan.tiling.fill = FillOf(problem);
+  plan.tiling.call = CallOf(problem);
   plan.tiling.wanted = wanted;
   if (wanted.points || wanted.matrix) PlanLocationGradients(plan, problem.output_size, platform);
   if (wanted.input) PlanInputGradient(plan, problem.output_size, deterministic, platform);

@@ -13,8 +13,8 @@ namespace tao::sampling {
 
 inline int32_t TapsOf(const Problem& problem) { return static_cast<int32_t>(problem.filter); }
 
-inline bool PadsPositions(const Problem& problem) {
-  return problem.source == Source::kGrid && problem.filter != Filter::kCubic;
+inline Rule RuleOf(const Problem& problem) {
+  return resolve_rule(problem.source, problem.filter, problem.padding, problem.align_corners);
 }
 
 // Above 2^24, not every integer is a float.
@@ -28,9 +28,7 @@ inline Padding PaddingAlong(const Problem& problem, int64_t size) {
   if (problem.padding == Padding::kConstant) return Padding::kConstant;
   if (size == 1) return Padding::kBorder;
   if (problem.padding == Padding::kWrap && size == 2) return Padding::kReflection;
-  const bool about_the_edge = problem.source == Source::kGrid && !problem.align_corners;
-  return problem.padding == Padding::kReflection && about_the_edge ? Padding::kSymmetric
-                                                                   : problem.padding;
+  return RuleOf(problem).padding;
 }
 
 inline Axis PlanAxis(const Problem& problem, int32_t index) {
@@ -44,8 +42,8 @@ inline Axis PlanAxis(const Problem& problem, int32_t index) {
   axis.scale = 1;
   if (problem.source == Source::kGrid) {
     axis.scale = static_cast<float>(problem.align_corners ? size - 1 : size) / 2;
-    axis.shift = problem.align_corners ? 0.0f : -0.5f;
   }
+  axis.shift = RuleOf(problem).origin;
 
   const double mirror = axis.padding == Padding::kSymmetric ? -0.5 : 0.0;
   double period = 2 * (last - 2 * mirror);
@@ -58,7 +56,7 @@ inline Axis PlanAxis(const Problem& problem, int32_t index) {
     lowest = taps == 4 ? -3 : -2;
     highest = -FloatAtMost(-(taps == 4 ? last + 2 : last + 1));
     axis.home = lowest;
-  } else if (PadsPositions(problem)) {
+  } else if (RuleOf(problem).pads_positions) {
     axis.home = 0;
   } else if (axis.padding == Padding::kBorder) {
     // Positions whose taps all stand for the edge. The linear ones have no weight of 0, which would
@@ -82,7 +80,7 @@ inline Axis PlanAxis(const Problem& problem, int32_t index) {
   return axis;
 }
 
-// Floats hold every cell, an int32 every pixel's number, and DMA's gap field any packed row.
+// Floats hold every corner, an int32 every pixel's number, and DMA's gap field any packed row.
 inline bool Has32BitAddresses(const Extents& size) {
   constexpr int64_t kExactFloats = int64_t{1} << std::numeric_limits<float>::digits;
   return Larger(size[0], Larger(size[1], size[2])) < kExactFloats &&
@@ -91,23 +89,12 @@ inline bool Has32BitAddresses(const Extents& size) {
 
 inline Geometry GeometryOf(const Problem& problem) {
   Geometry geometry{};
-  geometry.batch = problem.batch;
-  geometry.channels = problem.channels;
   geometry.pixels = Product(problem.input_size);
-  geometry.points = Product(problem.output_size);
-  for (int32_t axis = 0; axis < kMaxRank; ++axis) geometry.axes[axis] = PlanAxis(problem, axis);
+  for (int32_t axis = 0; axis < kMaxAxes; ++axis) geometry.axes[axis] = PlanAxis(problem, axis);
   geometry.rank = problem.rank;
   geometry.taps = TapsOf(problem);
-  geometry.source = problem.source;
   geometry.pixel = problem.pixel;
-  geometry.coordinate = problem.coordinate;
-  geometry.matrix_rows = problem.matrix_rows;
-  geometry.has_points = problem.has_points;
-  geometry.planar_points = problem.planar_points;
-  geometry.shares_points = problem.shares_points;
-  geometry.shares_matrix = problem.shares_matrix;
-  geometry.channels_last = problem.channels_last;
-  geometry.pads_positions = PadsPositions(problem);
+  geometry.pads_positions = RuleOf(problem).pads_positions;
   geometry.zero_outside = geometry.pads_positions || problem.padding == Padding::kConstant;
   geometry.maps_columns =
       !geometry.zero_outside && geometry.taps > 1 && geometry.axes[0].padding != Padding::kWrap;
@@ -115,10 +102,28 @@ inline Geometry GeometryOf(const Problem& problem) {
   return geometry;
 }
 
-inline Fill FillOf(const Problem& problem) {
-  Fill fill{0, problem.fill_count > 0, problem.fill_count > 1};
-  std::memcpy(&fill.value, &problem.fill_bits, sizeof(fill.value));
-  return fill;
+inline Call CallOf(const Problem& problem) {
+  Call call{};
+  call.geometry = GeometryOf(problem);
+  Locations& locations = call.locations;
+  locations.source = problem.source;
+  locations.coordinate = problem.coordinate;
+  locations.matrix_rows = problem.matrix_rows;
+  std::memcpy(locations.matrix, problem.matrix_bits.data(), sizeof(locations.matrix));
+  locations.matrix_is_in_tensor = problem.matrix_is_in_tensor;
+  locations.shares_matrix = problem.shares_matrix || !problem.matrix_is_in_tensor;
+  locations.has_points = problem.has_points;
+  locations.planar_points = problem.planar_points;
+  locations.shares_points = problem.shares_points;
+  std::memcpy(call.fill.values, problem.fill_bits.data(), sizeof(call.fill.values));
+  call.fill.period = problem.fill_period;
+  call.fill.is_used = problem.has_fill;
+  call.batch = problem.batch;
+  call.channels = problem.channels;
+  call.points = Product(problem.output_size);
+  call.layout = problem.layout;
+  call.interleaves_output = problem.interleaves_output;
+  return call;
 }
 
 }  // namespace tao::sampling

@@ -25,13 +25,15 @@ inline bool InputsFit(const gert::TilingContext& context, const Problem& problem
     return shape == nullptr ? 0 : shape->GetStorageShape().GetShapeSize();
   };
   const int64_t point_sets = !problem.has_points ? 0 : problem.shares_points ? 1 : problem.batch;
-  const int64_t matrices = problem.shares_matrix ? 1 : problem.batch;
+  const int64_t matrices = !problem.matrix_is_in_tensor ? 0
+                           : problem.shares_matrix      ? 1
+                                                        : problem.batch;
   return context.GetInputShape(kX)->GetStorageShape().GetShapeSize() ==
              BytesOfImages(problem, problem.input_size) &&
          size_of(kPoints) == point_sets * Product(problem.output_size) * problem.rank *
                                  BytesOf(problem.coordinate) &&
          size_of(kMatrix) == matrices * problem.matrix_rows * (problem.rank + 1) &&
-         size_of(kFills) == (problem.fill_count > 1 ? problem.channels : 0);
+         size_of(kFills) == (problem.has_fill && problem.fill_period == 0 ? problem.channels : 0);
 }
 
 inline void DeclareSamplingInputs(ops::OpDef& op) {

@@ -13,11 +13,11 @@
 
 namespace tao::sampling {
 
-using Extents = std::array<int64_t, kMaxRank>;  // x, y, z; z is 1 in 2-D
+using Extents = std::array<int64_t, kMaxAxes>;  // x, y, z; z is 1 in 2-D
 
 inline int64_t Product(const Extents& extents) { return extents[0] * extents[1] * extents[2]; }
 
-// Every size is 1 or more. Geometry explains the fields that it shares with this.
+// Every size is 1 or more. Call explains the fields that it shares with this.
 struct Problem {
   int32_t rank = 2;
   int64_t batch = 1;
@@ -30,24 +30,32 @@ struct Problem {
   Element pixel = Element::kFloat;
   Element coordinate = Element::kFloat;
   int32_t matrix_rows = 0;
+  bool matrix_is_in_tensor = false;
   bool has_points = true;
   bool planar_points = false;
   bool shares_points = false;
   bool shares_matrix = false;
-  bool channels_last = false;
+  Layout layout = Layout::kPlanar;
+  bool interleaves_output = false;
   bool align_corners = false;
   bool first_dim_first = false;
-  int64_t fill_count = 0;  // 0 for a fill of 0, 1 for `fill_bits`, or else one for each channel.
-  uint32_t fill_bits = 0;  // Of a float32.
+  bool has_fill = false;
+  int32_t fill_period = 0;
+  // Of float32 numbers.
+  std::array<uint32_t, kMostFills> fill_bits{};
+  std::array<uint32_t, kMatrixFloats> matrix_bits{};
 };
 
 template <typename Visit>
 void ForEachField(Problem& p, Visit visit) {
   const auto each = [&](auto&... fields) { (visit(fields), ...); };
   each(p.rank, p.batch, p.channels, p.source, p.filter, p.padding, p.pixel, p.coordinate,
-       p.matrix_rows, p.has_points, p.planar_points, p.shares_points, p.shares_matrix,
-       p.channels_last, p.align_corners, p.first_dim_first, p.fill_count, p.fill_bits);
-  for (int32_t axis = 0; axis < kMaxRank; ++axis) each(p.input_size[axis], p.output_size[axis]);
+       p.matrix_rows, p.matrix_is_in_tensor, p.has_points, p.planar_points, p.shares_points,
+       p.shares_matrix, p.layout, p.interleaves_output, p.align_corners, p.first_dim_first,
+       p.has_fill, p.fill_period);
+  for (uint32_t& bits : p.fill_bits) each(bits);
+  for (uint32_t& bits : p.matrix_bits) each(bits);
+  for (int32_t axis = 0; axis < kMaxAxes; ++axis) each(p.input_size[axis], p.output_size[axis]);
 }
 
 inline std::vector<int64_t> ToList(Problem problem) {
@@ -64,6 +72,7 @@ inline std::optional<Problem> FromList(const int64_t* list, size_t size) {
   const bool has_work = problem.batch > 0 && problem.channels > 0 &&
                         Product(problem.input_size) > 0 && Product(problem.output_size) > 0;
   if (!has_work || (problem.rank != 2 && problem.rank != 3)) return std::nullopt;
+  if (problem.fill_period < 0 || problem.fill_period > kMostFills) return std::nullopt;
   return problem;
 }
 

@@ -21,7 +21,7 @@ struct AffineGridTiling {
   int64_t tiles_per_image;
   int64_t tiles_per_sum;  // The gradient adds up so many tiles on one core.
   int64_t sums_per_image;
-  Axis axes[tao::sampling::kMaxRank];
+  Axis axes[tao::sampling::kMaxAxes];
   int32_t rank;
   int32_t lanes;  // Of a tile, with one for each component of each point; whole patterns.
   tao::Element element;
@@ -34,7 +34,7 @@ constexpr Needs kBackwardNeeds = kPaddedCopy | kCoreBarrier;
 
 // So many lanes hold whole blocks, and whole points of 2 or 3 components.
 constexpr int32_t kPatternLanes = 48;
-constexpr int32_t kMostTerms = sampling::kMaxRank + 1;  // In a row of theta.
+constexpr int32_t kMostTerms = sampling::kMaxAxes + 1;  // In a row of theta.
 constexpr int32_t kThetaLanes = 16;                     // Room for all of theta.
 constexpr int32_t kMostSums = 960;  // For one image. 40, 48 and 64 cores share them evenly.
 

@@ -10,28 +10,31 @@ namespace tao::sampling {
 
 constexpr Needs kSamplingNeeds = kPaddedCopy | kCoreBarrier;
 
-constexpr int32_t kMaxRank = 3;
-
-// Rows of a tile are padded to this many lanes, so that each starts on a block; bytes take twice as
-// many. It is also the number of rows that one transposing instruction takes.
+// So many rows, or lanes, make one transposing instruction.
 constexpr int32_t kRowLanes = 16;
 // A tile, and each part of it, has whole repeats of this many lanes.
 constexpr int32_t kRepeatLanes = 64;
 // Arrays hold a multiple of this, which keeps them all in step across the banks of UB.
 constexpr int32_t kArrayLaneUnit = 128;
 constexpr int32_t kMostLanes = 2048;
-// The packing pass moves at most this many elements at a time, in runs of this many pixels.
-constexpr int32_t kPackElements = 8192;
-constexpr int32_t kPackPixelUnit = 128;
+// The images in one tile.
+constexpr int32_t kMostStacked = 64;
+// The channels that can be interleaved, and the lanes that are at a time.
+constexpr int32_t kMostInterleaved = 4;
+constexpr int32_t kInterleavingUnit = kRowLanes * kRowLanes;
+// The packing step moves at most this many bytes at a time, in runs of this many pixels.
+constexpr int32_t kPackBytes = 32 * 1024;
+constexpr int32_t kPackPixelUnit = 64;
+
+constexpr int32_t kMatrixFloats = (kMaxAxes + 1) * (kMaxAxes + 1);  // Of the largest matrix.
+constexpr int32_t kMostFills = 64;                                  // That travel with the launch.
 
 // Speeds on one of 48 busy cores. These only choose between ways that give the same result.
-constexpr int32_t kPatchCopyCycles = 40;  // The scalar work of issuing one copy of a patch.
+constexpr int32_t kCellCopyCycles = 40;  // The scalar work of issuing one copy of a cell.
 constexpr int32_t kBurstCycles = 8;
 constexpr int32_t kLatencyCycles = 180;
 constexpr int32_t kL2BytesPerCycle = 58;
 constexpr int32_t kBlendedPerCycle = 4;  // Taps that are gathered, weighed and added.
-
-enum Packing : int32_t { kNever, kAlways, kIfPointsAreScattered };
 
 // One axis of the input.
 struct Axis {
@@ -49,78 +52,106 @@ struct Axis {
   float highest;
 };
 
-// The problem, as every pass of the sampler sees it.
+// An image, and how positions become taps in it. The parts that locate and gather need no more, so
+// an op over images of several sizes has one of these for each.
 struct Geometry {
-  int64_t batch;
-  int64_t channels;
-  int64_t pixels;  // Per channel of the input.
-  int64_t points;  // Per channel of the output.
-  Axis axes[kMaxRank];
+  int64_t pixels;
+  Axis axes[kMaxAxes];
   int32_t rank;
   int32_t taps;  // Pixels read along each axis.
-  Source source;
-  Element pixel;        // Of the input and the output.
-  Element coordinate;   // Of the points: a grid, positions or a flow.
-  int32_t matrix_rows;  // 0 without a matrix.
-  bool has_points;
-  bool planar_points;  // They are (N, d, *size), and not (N, *size, d).
-  bool shares_points;  // One set serves the whole batch.
-  bool shares_matrix;
-  bool channels_last;
-  // As torch pads a grid under the nearest and linear filters. Otherwise each tap is padded.
-  bool pads_positions;
+  Element pixel;
+  bool pads_positions;        // As in Rule.
   bool zero_outside;          // A tap outside the image reads 0, and not some pixel.
   bool maps_columns;          // Near an edge, the taps along x need not be neighbours in UB.
   bool has_32_bit_addresses;  // Vector instructions can number the pixels exactly.
 };
 
-// How the output is cut into tasks: one tile of one image's points, for some of its channels.
+// Where each output pixel reads.
+struct Locations {
+  Source source;
+  Element coordinate;           // Of the points: a grid, positions or a flow.
+  int32_t matrix_rows;          // 0 without a matrix.
+  float matrix[kMatrixFloats];  // Unless it is in a tensor.
+  bool matrix_is_in_tensor;
+  bool shares_matrix;  // One serves the whole batch.
+  bool has_points;
+  bool planar_points;  // They are (N, d, *size), and not (N, *size, d).
+  bool shares_points;
+};
+
+// What constant padding reads, if that is not 0.
+struct Fill {
+  float values[kMostFills];
+  int32_t period;  // Channel c has values[c % period]. With 0, the values are in a tensor.
+  bool is_used;
+};
+
+// How the channels of the input lie.
+enum class Layout : int32_t {
+  kPlanar,
+  kChannelsLast,  // Enough of them for a vector across the channels.
+  kInterleaved,   // Last too, but only a few uint8.
+};
+
+// A call of grid_sample, remap or warp, forward or backward.
+struct Call {
+  Geometry geometry;
+  Locations locations;
+  Fill fill;
+  int64_t batch;
+  int64_t channels;
+  int64_t points;  // Per channel of the output.
+  Layout layout;
+  bool interleaves_output;  // Otherwise it is planar. Only beside an interleaved input.
+};
+
+// How the output is cut into tasks: a tile of points, for some of the channels.
 struct Tiles {
-  int64_t
-      grid_size[kMaxRank];  // The output's dims. Except for a transform, narrow ones are merged.
-  int64_t count[kMaxRank];
+  int64_t grid_size[kMaxAxes];  // The output's dims, with narrow ones merged.
+  int64_t count[kMaxAxes];
+  int64_t row_pitch;  // The output's points from one row of a tile to the next.
+  int64_t channels;
   int64_t channels_per_task;
   int64_t tasks_per_tile;
   int64_t task_count;
-  int32_t size[kMaxRank];
-  int32_t row_lanes;    // size[0], padded
+  int32_t size[kMaxAxes];
+  int32_t row_lanes;    // size[0], padded so that each row starts on a block in every dtype in use.
   int32_t lanes;        // All rows, padded to whole repeats.
   int32_t array_lanes;  // The room in each array that has an entry for every lane.
+  // If not 0, a row of the tile is several rows of a transform's output, each of this width.
+  int32_t merged_width;
+  bool stacks_images;  // Each row holds all the points of an image, and y counts the images.
 };
 
 struct Planar {
   Tiles tiles;
   int32_t arena_bytes;        // UB for pixels.
-  int32_t patch_lanes;        // Points whose patches are fetched at a time.
+  int32_t cell_lanes;         // Points whose cells are fetched at a time.
   int32_t most_fetch_cycles;  // For one channel of a tile. Above this, packing is faster.
 };
 
 struct Packed {
   Tiles tiles;
-  int64_t offset;          // Of the packed copy in the workspace, after an int32 for each core.
-  int64_t group_count;     // Per image. A channel group has `group_channels` floats for each pixel.
+  int64_t offset;       // Of the packed copy in the workspace, after an int32 for each core.
+  int64_t group_count;  // Per image. A channel group has `group_channels` elements for each pixel.
   int32_t group_channels;  // Whole blocks.
-  int32_t patch_lanes;     // Points whose patches are fetched at a time; whole rows of lanes.
+  int32_t cell_lanes;      // Points whose cells are fetched at a time; a multiple of kRowLanes.
+  Element element;         // The input's, or a wider one.
+  bool is_input;           // The input already lies so, and no copy is made.
 };
 
-// How a pass gets its taps.
+enum Packing : int32_t { kNever, kAlways, kIfPointsAreScattered };
+
+// How an op gets its taps.
 struct Fetching {
   Planar planar;
   Packed packed;
   Packing packing;
 };
 
-// What constant padding reads, if that is not 0.
-struct Fill {
-  float value;  // Unless it is per channel, and so in a tensor.
-  bool is_used;
-  bool is_per_channel;
-};
-
 }  // namespace tao::sampling
 
 struct SamplingTiling {
-  tao::sampling::Geometry geometry;
+  tao::sampling::Call call;
   tao::sampling::Fetching fetching;
-  tao::sampling::Fill fill;
 };

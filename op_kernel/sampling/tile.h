@@ -3,80 +3,21 @@
 
 #include "kernel_operator.h"
 
-#include "../common/buffers.h"
-#include "../common/convert.h"
 #include "../common/copy.h"
-#include "../common/cores.h"
-#include "../common/element_casts.h"
-#include "buffers.h"
+#include "arrays.h"
 
 namespace tao::sampling {
-
-constexpr float kInfinity = __builtin_huge_valf();
-
-// The scalar unit is only known to convert between float and int32.
-__aicore__ inline float FloatOf(int64_t value) {
-  constexpr int32_t kLowBits = 16;
-  return static_cast<float>(static_cast<int32_t>(value >> kLowBits)) * (1 << kLowBits) +
-         static_cast<float>(static_cast<int32_t>(value & ((1 << kLowBits) - 1)));
-}
-
-// For a whole number from -2^30 to 2^38.
-__aicore__ inline int64_t IntegerOf(float value) {
-  constexpr int32_t kUnit = 128;  // Floats from 2^30 are multiples of it.
-  if (value < 0x1p30f) return static_cast<int32_t>(value);
-  return int64_t{static_cast<int32_t>(value / kUnit)} * kUnit;
-}
-
-// Arrays with a float for each lane of a tile, one after another.
-struct Arrays {
-  Floats first;
-  int32_t pitch;
-
-  __aicore__ inline Floats operator[](int32_t index) const { return first[index * pitch]; }
-  __aicore__ inline Arrays From(int32_t index) const { return {first[index * pitch], pitch}; }
-};
-
-__aicore__ inline Arrays ReserveArrays(AscendC::TPipe& pipe, const UbBuffer& buffer,
-                                       const Tiles& tiles) {
-  return {Reserve<float>(pipe, buffer), tiles.array_lanes};
-}
-
-// Lanes whose bit is clear get `otherwise`.
-__aicore__ inline void KeepOr(const Floats& result, const Bits& keep, const Floats& values,
-                              float otherwise, int32_t count) {
-  AscendC::Select(result, keep, values, otherwise, AscendC::SELMODE::VSEL_TENSOR_SCALAR_MODE,
-                  count);
-}
-
-__aicore__ inline void KeepOr(const Floats& result, const Bits& keep, const Floats& values,
-                              const Floats& otherwise, int32_t count) {
-  AscendC::Select(result, keep, values, otherwise, AscendC::SELMODE::VSEL_TENSOR_TENSOR_MODE,
-                  count);
-}
-
-// result = minuend - values
-__aicore__ inline void SubtractFrom(const Floats& result, float minuend, const Floats& values,
-                                    int32_t count) {
-  AscendC::Muls(result, values, -1.0f, count);
-  AscendC::Adds(result, result, minuend, count);
-}
 
 // All tiles have one shape: the last along an axis is moved back to end with the output, and the
 // one before it owns only the points that are not shared.
 struct Task {
   int64_t index;
-  int64_t image;
+  int64_t image;  // The first, of a stack.
   int64_t first_channel;
+  int64_t channels;
   int64_t first_point;
-  int64_t start[kMaxRank];
-  int32_t owned[kMaxRank];
-};
-
-// A run of a tile's lanes.
-struct Lanes {
-  int32_t first;
-  int32_t count;
+  int64_t start[kMaxAxes];
+  int32_t owned[kMaxAxes];
 };
 
 __aicore__ inline Task TaskAt(const Tiles& tiles, int64_t index) {
@@ -84,7 +25,7 @@ __aicore__ inline Task TaskAt(const Tiles& tiles, int64_t index) {
   task.index = index;
   task.first_point = 0;
   int64_t stride = 1;
-  for (int32_t axis = 0; axis < kMaxRank; ++axis) {
+  for (int32_t axis = 0; axis < kMaxAxes; ++axis) {
     const int64_t size = tiles.size[axis];
     const int64_t last_start = tiles.grid_size[axis] - size;
     const int64_t start = Smaller(TakeDigit(index, tiles.count[axis]) * size, last_start);
@@ -94,7 +35,12 @@ __aicore__ inline Task TaskAt(const Tiles& tiles, int64_t index) {
     stride *= tiles.grid_size[axis];
   }
   task.first_channel = TakeDigit(index, tiles.tasks_per_tile) * tiles.channels_per_task;
+  task.channels = Smaller(tiles.channels_per_task, tiles.channels - task.first_channel);
   task.image = index;
+  if (tiles.stacks_images) {
+    task.image = task.start[1];
+    task.first_point = 0;
+  }
   return task;
 }
 
@@ -105,7 +51,7 @@ __aicore__ inline int32_t OwnedSpan(const Tiles& tiles, const Task& task) {
 }
 
 // Walks the points that a task owns among some lanes, in rectangles: `rows` of `length` points,
-// which are `row_lanes` apart in UB and `grid_size[0]` in memory.
+// which are `row_lanes` apart in UB and `row_pitch` in memory.
 class Runs {
  public:
   int32_t lane;   // Counted from the first of the lanes.
@@ -127,7 +73,7 @@ class Runs {
       const int32_t width = Smaller(tiles_.row_lanes - x_, left);
       const int32_t height = x_ == 0 ? Smaller(left / width, tiles_.size[1] - y_) : 1;
       lane = done_;
-      point = task_.first_point + (z_ * tiles_.grid_size[1] + y_) * tiles_.grid_size[0] + x_;
+      point = task_.first_point + (z_ * tiles_.grid_size[1] + y_) * tiles_.row_pitch + x_;
       length = Smaller(width, task_.owned[0] - x_);
       rows = Smaller(height, task_.owned[1] - y_);
       done_ += height * width;
@@ -172,7 +118,7 @@ __aicore__ inline void CopySlices(Bytes ub, Gm gm, const Rows& rows, int32_t sli
 __aicore__ inline void StoreLanes(const AscendC::GlobalTensor<uint8_t>& channel,
                                   const Bytes& values, int32_t element_bytes, const Tiles& tiles,
                                   const Task& task, Lanes lanes) {
-  const int64_t gm_pitch = tiles.grid_size[0] * element_bytes;
+  const int64_t gm_pitch = tiles.row_pitch * element_bytes;
   const int32_t ub_pitch = tiles.row_lanes * element_bytes;
   if (lanes.count == tiles.lanes) {
     const Rows rows{task.owned[1], task.owned[0] * element_bytes, gm_pitch, ub_pitch};
@@ -185,25 +131,34 @@ __aicore__ inline void StoreLanes(const AscendC::GlobalTensor<uint8_t>& channel,
   }
 }
 
+// 0, 1, 2, ...
+__aicore__ inline void FillLaneNumbers(const Floats& numbers, int32_t count) {
+  AscendC::CreateVecIndex(numbers, 0.0f, Smaller(count, kRepeatLanes));
+  for (int32_t done = kRepeatLanes; done < count; done *= 2) {
+    AscendC::Adds(numbers[done], numbers, static_cast<float>(done), Smaller(done, count - done));
+  }
+}
+
+// (values, quotients) = (values % radix, values / radix), for small whole numbers.
+__aicore__ inline void SplitDigit(const Floats& values, const Floats& quotients, int32_t radix,
+                                  int32_t count) {
+  AscendC::Adds(quotients, values, 0.5f, count);  // Keeps the inexact quotient off whole numbers.
+  AscendC::Muls(quotients, quotients, 1.0f / static_cast<float>(radix), count);
+  Floor(quotients, quotients, count);
+  AscendC::Axpy(values, quotients, static_cast<float>(-radix), count);
+}
+
 // Gives each lane its x, y and z within the tile; in 2-D there is no z. Lanes that pad a row or the
 // tile repeat a real point, so that they do not widen its box.
 template <int32_t kRank>
-__aicore__ inline void FillLaneCoordinates(const Arrays& coordinates, const Floats& spare,
-                                           const Tiles& tiles) {
+__aicore__ inline void FillLaneCoordinates(const Arrays& coordinates, const Tiles& tiles) {
   const int32_t count = tiles.lanes;
-  AscendC::CreateVecIndex(coordinates[0], 0.0f, kRepeatLanes);
-  for (int32_t done = kRepeatLanes; done < count; done *= 2) {
-    AscendC::Adds(coordinates[0][done], coordinates[0], static_cast<float>(done),
-                  Smaller(done, count - done));
-  }
+  FillLaneNumbers(coordinates[0], count);
   for (int32_t axis = 0; axis < kRank; ++axis) {
     const Floats index = coordinates[axis];
     if (axis + 1 < kRank) {
-      const float radix = static_cast<float>(axis == 0 ? tiles.row_lanes : tiles.size[axis]);
-      AscendC::Adds(spare, index, 0.5f, count);  // Keeps the inexact quotient off whole numbers.
-      AscendC::Muls(spare, spare, 1.0f / radix, count);
-      Floor(coordinates[axis + 1], spare, count);
-      AscendC::Axpy(index, coordinates[axis + 1], -radix, count);
+      SplitDigit(index, coordinates[axis + 1], axis == 0 ? tiles.row_lanes : tiles.size[axis],
+                 count);
     }
     AscendC::Mins(index, index, static_cast<float>(tiles.size[axis] - 1), count);
   }

@@ -14,7 +14,7 @@ from tests.contract.test_grid_sample import (
 )
 from torch_ascend_ops import grid_sample, reference, remap, warp
 
-# No channel of these fits UB, so a grid that covers one at random is sampled by patches.
+# No channel of these fits UB, so a grid that covers one at random is sampled by cells.
 LARGE = {2: (301, 323), 3: (43, 45, 51)}
 CHANNEL_GROUPS = [
     (4, torch.float32),
@@ -56,7 +56,7 @@ def with_non_finite_pixels(input):
     [("zeros", torch.float32), ("border", torch.float32), ("reflection", torch.bfloat16)],
     ids=name,
 )
-def test_boxes_patches_and_packing_give_the_same_bits(rank, mode, padding, dtype):
+def test_boxes_cells_and_packing_give_the_same_bits(rank, mode, padding, dtype):
     size = {2: (60, 70), 3: (12, 14, 33)}[rank]
     input = with_non_finite_pixels(torch.randn(1, 1, *LARGE[rank])).to(dtype)
     corner = deformation(1, size, 0.05) * 0.3 + torch.tensor([0.8, -0.8, 0.8][:rank])
@@ -119,7 +119,7 @@ def test_every_point_of_a_ragged_or_narrow_grid_is_written(size, dtype):
 @both_ranks
 @pytest.mark.parametrize("zoom", [0.1, 1.5, 2, 4, 9])
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float16], ids=name)
-def test_a_box_that_grows_takes_one_slot_and_then_splits_its_tile(rank, zoom, dtype):
+def test_a_box_that_grows_takes_one_bay_and_then_splits_its_tile(rank, zoom, dtype):
     shape, size = {2: ((500, 600), (45, 80)), 3: ((50, 70, 200), (6, 7, 47))}[rank]
     scale = zoom * torch.tensor(size) / torch.tensor(shape)
     grid = deformation(1, size, 0.1) * scale.flip(0) + 0.4
@@ -149,7 +149,7 @@ def test_stray_points_in_a_smooth_grid(rank, mode, stray, count, dtype):
 @pytest.mark.parametrize(
     "shape", [(1, 60_000), (60_000, 1), (1, 230, 250), (230, 1, 250), (230, 250, 1)], ids=name
 )
-def test_patches_of_an_image_one_pixel_thick(shape, mode):
+def test_cells_of_an_image_one_pixel_thick(shape, mode):
     check("npu", torch.rand(1, 2, *shape), scattered(1, (1, 3, 200)[-len(shape) :]), mode)
 
 
@@ -213,8 +213,8 @@ def test_every_way_pads_each_tap_alike(rank, padding, mode, dtype):
     listed = positions.view(-1, rank)[order].view(1, *[1] * (rank - 1), -1, rank)
     elsewhere = sampling.scattered_positions(1, listed.shape[1:-1], input, reach=0)
     mixed = torch.stack([listed, elsewhere], -2).flatten(-3, -2)
-    by_patches = run("npu", remap, input, mixed, **options).flatten(2)
-    assert_same_bits(by_patches[..., ::2], by_boxes[..., order])
+    by_cells = run("npu", remap, input, mixed, **options).flatten(2)
+    assert_same_bits(by_cells[..., ::2], by_boxes[..., order])
 
 
 @both_ranks
@@ -256,7 +256,7 @@ def test_packed_bytes(rank, mode, dtype):
     ],
     ids=name,
 )
-def test_strays_anywhere_get_patches_beside_the_box(rank, count, mode, padding, dtype):
+def test_strays_anywhere_get_cells_beside_the_box(rank, count, mode, padding, dtype):
     size = {2: (16, 64), 3: (4, 6, 32)}[rank]
     input = sampling.random_image(dtype, 1, 2, *LARGE[rank])
     positions = near_corner(size, [20] * rank)
@@ -276,7 +276,7 @@ def test_strays_anywhere_get_patches_beside_the_box(rank, count, mode, padding, 
     ],
     ids=["holes", "outliers", "holes in one component", "seams"],
 )
-def test_far_points_do_not_send_their_tile_to_patches(padding, centre, stray, share, components):
+def test_far_points_do_not_send_their_tile_to_cells(padding, centre, stray, share, components):
     input, positions = torch.rand(1, 1, *LARGE[2]), near_corner((64, 64), centre)
     is_stray = torch.rand(1, 64, 64, components) < share
     is_stray[:, 16::32, 32] = False  # Each tile's middle point stands for its majority.

@@ -96,7 +96,7 @@ def test_rows_longer_and_shorter_than_a_run(shape):
 @pytest.mark.parametrize(
     ("mode", "dtype"), [("bilinear", torch.float32), ("bicubic", torch.float16)], ids=name
 )
-def test_boxes_patches_and_packing_give_the_points_the_same_bits(rank, mode, dtype):
+def test_boxes_cells_and_packing_give_the_points_the_same_bits(rank, mode, dtype):
     size = {2: (20, 40), 3: (3, 5, 32)}[rank]
     input = torch.randn(1, 9, *{2: (301, 323), 3: (43, 45, 51)}[rank]).to(dtype)
     smooth = own_positions(size).float() + 3 * torch.rand(1, *size, rank) - 3
@@ -139,8 +139,8 @@ def test_deterministic_algorithms_give_the_same_bits(use_cores, rank, mode, chan
             assert_same_bits(actual, expected)
 
 
-def test_only_deterministic_algorithms_order_the_points_on_one_pixel(use_cores):
-    tensors = torch.rand(1, 1, 4, 4), torch.full((1, 40, 100, 2), 0.1)
+def test_only_deterministic_algorithms_order_the_points_on_a_few_pixels(use_cores):
+    tensors = torch.rand(1, 1, 4, 4), torch.rand(1, 40, 100, 2) / 2
     run = partial(gradients, "npu", grid_sample, tensors, torch.randn(1, 1, 40, 100), OF_INPUT)
     assert not run()[0].equal(run()[0])
     with deterministic_algorithms():

@@ -11,20 +11,24 @@ Problem Bilinear(int64_t batch, int64_t channels, const Extents& input, const Ex
 }
 
 void CheckTiles(const Problem& problem, const Tiles& tiles) {
+  const int64_t images = tiles.stacks_images ? problem.batch : 1;
   int64_t points = 1;
-  int64_t tasks = problem.batch * tiles.tasks_per_tile;
-  for (int32_t axis = 0; axis < kMaxRank; ++axis) {
+  int64_t tasks = problem.batch / images * tiles.tasks_per_tile;
+  for (int32_t axis = 0; axis < kMaxAxes; ++axis) {
     EXPECT(tiles.size[axis] >= 1 && tiles.size[axis] <= tiles.grid_size[axis]);
     EXPECT(tiles.count[axis] == CeilDiv(tiles.grid_size[axis], tiles.size[axis]));
-    EXPECT(problem.source != Source::kTransform ||
+    EXPECT(problem.source != Source::kTransform || tiles.merged_width > 0 ||
            tiles.grid_size[axis] == problem.output_size[axis]);
     points *= tiles.grid_size[axis];
     tasks *= tiles.count[axis];
   }
-  EXPECT(points == Product(problem.output_size) && tasks == tiles.task_count);
+  EXPECT(points == images * Product(problem.output_size) && tasks == tiles.task_count);
   EXPECT(tiles.tasks_per_tile == CeilDiv(problem.channels, tiles.channels_per_task));
-  EXPECT(tiles.row_lanes % kRowLanes == 0 && tiles.row_lanes >= tiles.size[0]);
+  EXPECT(tiles.row_lanes % kPerBlock<float> == 0 && tiles.row_lanes >= tiles.size[0]);
   EXPECT(tiles.row_lanes * BytesOf(problem.pixel) % kBlockBytes == 0);
+  EXPECT(!problem.has_points || tiles.row_lanes * BytesOf(problem.coordinate) % kBlockBytes == 0);
+  EXPECT(tiles.merged_width == 0 || tiles.size[0] % problem.output_size[0] == 0);
+  EXPECT(!tiles.stacks_images || (tiles.count[0] == 1 && tiles.size[1] <= kMostStacked));
   EXPECT(tiles.lanes % kRepeatLanes == 0 && tiles.lanes <= tiles.array_lanes);
   EXPECT(tiles.array_lanes % kArrayLaneUnit == 0 && tiles.array_lanes <= kMostLanes);
   EXPECT(tiles.lanes >= tiles.row_lanes * tiles.size[1] * tiles.size[2]);
@@ -32,31 +36,33 @@ void CheckTiles(const Problem& problem, const Tiles& tiles) {
 
 void CheckPlan(const Problem& problem, const Platform& platform) {
   const auto [tiling, blocks, workspace_bytes] = MakePlan(problem, platform);
-  const Geometry& geometry = tiling.geometry;
+  const Geometry& geometry = tiling.call.geometry;
   EXPECT(blocks >= 1 && blocks <= platform.core_count);
-  EXPECT(geometry.points < 1 << 20 || blocks == platform.core_count);
+  EXPECT(tiling.call.points < 1 << 20 || blocks == platform.core_count);
 
   const Planar& planar = tiling.fetching.planar;
   CheckTiles(problem, planar.tiles);
-  const int32_t patches = planar.patch_lanes * PatchRows(geometry) * PlanarPatchRowBytes(geometry);
-  EXPECT(planar.patch_lanes >= kRowLanes);
+  const int32_t cells = planar.cell_lanes * CellRows(geometry) * PlanarCellRowBytes(geometry);
+  EXPECT(planar.cell_lanes >= kRowLanes);
   EXPECT(planar.arena_bytes >=
-         SlotsOfRoom(geometry.pixel, 2) * patches + planar.tiles.array_lanes * kFloatBytes);
+         BaysOfRoom(geometry.pixel, 2) * cells + 2 * planar.tiles.array_lanes * kFloatBytes);
 
   const Packed& packed = tiling.fetching.packed;
   CheckTiles(problem, packed.tiles);
-  EXPECT(packed.group_channels % kPerBlock<float> == 0);
-  EXPECT(packed.group_channels <= kPerRepeat<float>);
-  EXPECT(CornersOf(geometry) * packed.group_channels / kPerBlock<float> <= UINT8_MAX);
+  EXPECT(packed.group_channels * BytesOf(packed.element) % kBlockBytes == 0);
+  EXPECT(geometry.taps == 1 || packed.group_channels <= kPerRepeat<float>);
+  EXPECT(PackedCellPitch(geometry, packed) / kPerBlock<float> <= UINT8_MAX);
   EXPECT(packed.group_count == CeilDiv(problem.channels, packed.group_channels));
   EXPECT(packed.tiles.channels_per_task % packed.group_channels == 0);
-  EXPECT(packed.patch_lanes >= kRowLanes && packed.patch_lanes % RowLaneUnit(geometry) == 0);
+  EXPECT(packed.cell_lanes > 0 &&
+         packed.cell_lanes % Larger(kRowLanes, RowLaneUnit(tiling.call)) == 0);
   EXPECT(packed.offset >= 4 * blocks);
   EXPECT(PackerBuffers(problem.pixel, packed).bytes() <= platform.ub_bytes);
 
-  const int64_t elements = problem.batch * problem.channels * geometry.pixels;
-  EXPECT(tiling.fetching.packing == kNever ? workspace_bytes == 0
-                                           : workspace_bytes >= packed.offset + 4 * elements);
+  const int64_t elements = packed.is_input ? 0 : problem.batch * problem.channels * geometry.pixels;
+  EXPECT(tiling.fetching.packing == kNever
+             ? workspace_bytes == 0
+             : workspace_bytes >= packed.offset + BytesOf(packed.element) * elements);
   EXPECT(workspace_bytes <= packed.offset + 2 * 4 * elements);
 }
 
@@ -70,6 +76,9 @@ void CheckSizes(const Platform& platform) {
         Problem problem = Bilinear(3, channels, input, output);
         if (input == output) problem.filter = Filter::kNearest;
         if (channels == 4) problem.source = Source::kTransform;
+        CheckPlan(problem, platform);
+        if (Product(input) > 1000 || Product(output) > 1000) continue;
+        problem.batch = 1001;
         CheckPlan(problem, platform);
       }
     }
@@ -88,8 +97,13 @@ void CheckVariants(const Platform& platform) {
           problem.filter = filter;
           problem.padding = padding;
           problem.pixel = pixel;
-          problem.channels_last = pixel == Element::kHalf;
-          problem.fill_count = padding == Padding::kConstant ? 1 : 0;
+          if (pixel == Element::kHalf) problem.layout = Layout::kChannelsLast;
+          problem.has_fill = padding == Padding::kConstant;
+          CheckPlan(problem, platform);
+          if (pixel != Element::kUint8) continue;
+          problem.channels = kMostInterleaved;
+          problem.layout = Layout::kInterleaved;
+          problem.interleaves_output = true;
           CheckPlan(problem, platform);
         }
       }
@@ -118,7 +132,9 @@ void CheckChoices() {
   EXPECT(plan(Bilinear(1, 3, {1920, 1080, 1}, {1920, 1080, 1})).packing == kNever);
   EXPECT(plan(Bilinear(1, 256, {1000, 1000, 1}, {10, 10, 1})).packing == kNever);
   EXPECT(plan(Bilinear(2, 16, {256, 256, 1}, {256, 256, 1})).packing == kIfPointsAreScattered);
-  EXPECT(plan(Bilinear(64, 256, {14, 14, 1}, {14, 14, 1})).packing == kAlways);
+  EXPECT(plan(Bilinear(4, 64, {16, 16, 16}, {16, 16, 16})).packing == kAlways);
+  const Fetching small = plan(Bilinear(64, 256, {14, 14, 1}, {14, 14, 1}));
+  EXPECT(small.packing == kNever && small.planar.tiles.stacks_images);
 
   // A list of points fills its lanes, whichever dim it runs along.
   for (const Extents& grid : {Extents{1, 1000000, 1}, Extents{1, 1, 1000000}, {4, 250000, 1}}) {
@@ -127,9 +143,21 @@ void CheckChoices() {
   }
 }
 
+// A matrix's tiles fill their lanes at any width.
+void CheckWidths() {
+  for (int64_t width = 1; width < 200; width += 4) {
+    const Extents size{width, 130, 20000 / width};
+    Problem problem = Bilinear(1, 1, size, size);
+    problem.source = Source::kTransform;
+    problem.has_points = false;
+    const Tiles tiles = MakePlan(problem, PlatformOf(kAtlasA2)).tiling.fetching.planar.tiles;
+    EXPECT(tiles.task_count * tiles.lanes < 1.3 * Product(size));
+  }
+}
+
 void CheckLists() {
   Problem problem = Bilinear(2, 3, {4, 5, 6}, {7, 8, 9});
-  problem.fill_bits = 0xffc00001;
+  problem.fill_bits[3] = 0xffc00001;
   const std::vector<int64_t> list = ToList(problem);
   const Problem same = FromList(list.data(), list.size()).value();
   EXPECT(same.output_size == problem.output_size && same.fill_bits == problem.fill_bits);
@@ -145,5 +173,6 @@ int main() {
   }
   CheckLongAxes();
   CheckChoices();
+  CheckWidths();
   CheckLists();
 }

@@ -15,15 +15,15 @@ Problem Bilinear(int64_t batch, int64_t channels, const Extents& input, const Ex
 int64_t TileCount(const Tiles& tiles) { return tiles.count[0] * tiles.count[1] * tiles.count[2]; }
 
 void CheckSums(const SamplingBackwardTiling& tiling, const Platform& platform) {
-  const Geometry& geometry = tiling.geometry;
+  const Geometry& geometry = tiling.call.geometry;
   const Sums& sums = tiling.sums;
   for (int32_t axis = 0; axis < geometry.rank; ++axis) {
     const int64_t after = sums.size[axis] - geometry.axes[axis].size - sums.margin[axis];
     EXPECT(sums.margin[axis] >= 0 && sums.margin[axis] < geometry.taps);
     EXPECT(after >= 0 && after < geometry.taps && sums.size[axis] >= geometry.taps);
   }
-  EXPECT(sums.group_count == CeilDiv(geometry.channels, sums.group_channels));
-  EXPECT(PatchRowFloats(geometry, sums) <= kPerRepeat<float>);
+  EXPECT(sums.group_count == CeilDiv(tiling.call.channels, sums.group_channels));
+  EXPECT(CellRowFloats(geometry, sums) <= kPerRepeat<float>);
   EXPECT(sums.run_rows == 1 || sums.run_length == geometry.axes[0].size);
   EXPECT(UnpackerBuffers(geometry.pixel, sums).bytes() <= platform.ub_bytes);
   EXPECT(!sums.has_32_bit_offsets || sums.plane_floats < int64_t{1} << 31);
@@ -31,17 +31,17 @@ void CheckSums(const SamplingBackwardTiling& tiling, const Platform& platform) {
   const Scattering& scattering = tiling.scattering;
   EXPECT(scattering.tiles.task_count > 0);
   EXPECT(scattering.tiles.channels_per_task % sums.group_channels == 0);
-  EXPECT(scattering.patch_lanes % kPerBlock<float> == 0 && scattering.patch_lanes <= kMaxRepeats);
+  EXPECT(scattering.cell_lanes % kPerBlock<float> == 0 && scattering.cell_lanes <= kMaxRepeats);
   EXPECT(scattering.band_count <= sums.size[geometry.rank - 1]);
-  EXPECT(ScatteringBytes(geometry, sums, scattering) <= platform.ub_bytes);
+  EXPECT(ScatteringBytes(tiling.call, sums, scattering) <= platform.ub_bytes);
 }
 
 void CheckFetching(const SamplingBackwardTiling& tiling, int64_t workspace_bytes) {
   const auto& [planar, packed, packing] = tiling.fetching;
   EXPECT(planar.tiles.task_count > 0 && planar.tiles.tasks_per_tile == 1);
-  EXPECT(planar.patch_lanes > 0);
-  EXPECT(packed.patch_lanes <= kPerRepeat<float>);  // Their dots take one repeat.
-  EXPECT(packing == kNever || (packed.patch_lanes > 0 && packed.tiles.tasks_per_tile == 1));
+  EXPECT(planar.cell_lanes > 0);
+  EXPECT(packed.cell_lanes <= kPerRepeat<float>);  // Their dots take one repeat.
+  EXPECT(packing == kNever || (packed.cell_lanes > 0 && packed.tiles.tasks_per_tile == 1));
   if (!tiling.wanted.matrix) return;
   EXPECT(packing != kIfPointsAreScattered);
   EXPECT(workspace_bytes >= tiling.matrix_shares_offset + MatrixTiles(tiling.fetching).task_count *
@@ -54,8 +54,9 @@ void CheckPlan(const Problem& problem, bool deterministic, const Platform& platf
       MakeBackwardPlan(problem, wanted, deterministic, platform);
   EXPECT(blocks >= 1 && blocks <= platform.core_count);
   EXPECT((tiling.scattering.band_count > 0) == deterministic);
-  EXPECT(workspace_bytes >=
-         problem.batch * tiling.sums.group_count * tiling.sums.plane_floats * kFloatBytes);
+  EXPECT(workspace_bytes >= tiling.sums.copy_count * problem.batch * tiling.sums.group_count *
+                                tiling.sums.plane_floats * kFloatBytes);
+  EXPECT(!deterministic || (tiling.sums.copy_count == 1 && !tiling.scattering.tiles.stacks_images));
   CheckSums(tiling, platform);
   if (problem.filter != Filter::kNearest) CheckFetching(tiling, workspace_bytes);
 }
@@ -86,8 +87,8 @@ void CheckVariants(const Platform& platform) {
           problem.padding = padding;
           problem.pixel = pixel;
           const bool is_tricubic = problem.rank == 3 && filter == Filter::kCubic;
-          problem.channels_last = pixel == Element::kHalf && !is_tricubic;
-          problem.fill_count = padding == Padding::kConstant ? 1 : 0;
+          if (pixel == Element::kHalf && !is_tricubic) problem.layout = Layout::kChannelsLast;
+          problem.has_fill = padding == Padding::kConstant;
           CheckPlan(problem, pixel == Element::kHalf, platform);
         }
       }
@@ -108,7 +109,7 @@ void CheckOrderIgnoresCores() {
   const SamplingBackwardTiling one = tiling_on(1);
   const SamplingBackwardTiling many = tiling_on(40);
   EXPECT(one.scattering.band_count == 1 && many.scattering.band_count == 40);
-  for (int32_t axis = 0; axis < kMaxRank; ++axis) {
+  for (int32_t axis = 0; axis < kMaxAxes; ++axis) {
     EXPECT(one.scattering.tiles.size[axis] == many.scattering.tiles.size[axis]);
     EXPECT(MatrixTiles(one.fetching).size[axis] == MatrixTiles(many.fetching).size[axis]);
   }
@@ -119,7 +120,7 @@ void CheckWorkspace() {
   const Platform platform = PlatformOf(kAtlasA2);
   EXPECT(MakeBackwardPlan(problem, {false, true, false}, false, platform).workspace_bytes == 0);
   const BackwardPlan plan = MakeBackwardPlan(problem, kBoth, false, platform);
-  EXPECT(plan.workspace_bytes == 226 * 194 * 162 * kFloatBytes);
+  EXPECT(plan.workspace_bytes == RoundUp(226 * 194 * 162 * kFloatBytes, kGmLineBytes));
   EXPECT(TileCount(plan.tiling.scattering.tiles) == plan.tiling.scattering.tiles.task_count);
 }
 

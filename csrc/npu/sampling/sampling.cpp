@@ -6,12 +6,16 @@
 #include "csrc/core/rearrange.h"
 #include "csrc/npu/core/bytes.h"
 #include "csrc/npu/core/launch.h"
+#include "csrc/npu/core/rearrange.h"
 #include "csrc/npu/core/supports.h"
 
 namespace torch_ascend_ops::npu {
 namespace {
 
 using tao::Element;
+using tao::sampling::Layout;
+
+uint32_t bits_of(float number) { return c10::bit_cast<uint32_t>(number); }
 
 bool supports(const SamplingProblem& problem) {
   return computes<tao::sampling::kSamplingNeeds>(problem);
@@ -19,7 +23,6 @@ bool supports(const SamplingProblem& problem) {
 
 // The float32 that stands for a pixel of this value inside the kernel.
 uint32_t fill_bits(double value, at::ScalarType dtype, Filter filter) {
-  const auto bits_of = [](float number) { return c10::bit_cast<uint32_t>(number); };
   if (filter != Filter::kNearest || dtype == at::kFloat) return bits_of(value);
   if (dtype == at::kHalf) return bits_of(static_cast<int16_t>(at::Half(value).x));
   if (dtype == at::kBFloat16) return bits_of(static_cast<int16_t>(at::BFloat16(value).x));
@@ -36,15 +39,44 @@ at::Tensor without_repeats(const at::Tensor& tensor) {
   return is_shared(tensor) ? tensor.narrow(0, 0, 1) : tensor;
 }
 
-void set_input(SamplingArguments& arguments, const at::Tensor& input) {
-  // The kernel pads the channels of such an input to 16, so a few are better made planar. So are
-  // bytes, of which 16 do not fill a block.
+Layout layout_of(const at::Tensor& input, const tao::sampling::Problem& problem) {
+  // The kernel pads the channels of such an input to 16, so fewer are better made planar.
   constexpr int64_t kLeastChannelsLast = 8;
-  const at::Tensor interleaved = input.movedim(1, -1);
-  const bool channels_last = input.size(1) >= kLeastChannelsLast && input.element_size() > 1 &&
-                             !input.is_contiguous() && interleaved.is_contiguous();
-  arguments.problem.channels_last = channels_last;
-  arguments.input = flat_bytes(channels_last ? interleaved : input);
+  if (input.is_contiguous() || !input.movedim(1, -1).is_contiguous()) return Layout::kPlanar;
+  if (input.element_size() > 1) {
+    return problem.channels >= kLeastChannelsLast ? Layout::kChannelsLast : Layout::kPlanar;
+  }
+  // A box that wraps around needs its seam on a block.
+  const bool interleaves = problem.pixel == Element::kUint8 && problem.padding != Padding::kWrap &&
+                           problem.channels <= tao::sampling::kMostInterleaved;
+  return interleaves ? Layout::kInterleaved : Layout::kPlanar;
+}
+
+void set_input(SamplingArguments& arguments, const at::Tensor& input) {
+  tao::sampling::Problem& problem = arguments.problem;
+  problem.layout = layout_of(input, problem);
+  arguments.input = flat_bytes(problem.layout == Layout::kPlanar ? input : input.movedim(1, -1));
+  // A column lies in memory as a row does, and DMA moves a row much faster.
+  auto& size = problem.input_size;
+  if (problem.source != Source::kTransform &&
+      size[problem.rank - 1] == tao::sampling::Product(size)) {
+    std::swap(size[0], size[problem.rank - 1]);
+    problem.first_dim_first = !problem.first_dim_first;
+  }
+}
+
+void set_matrix(SamplingArguments& arguments, const Locations& locations) {
+  tao::sampling::Problem& problem = arguments.problem;
+  problem.matrix_is_in_tensor = locations.matrix.defined();
+  if (problem.matrix_is_in_tensor) {
+    problem.matrix_rows = locations.matrix.size(1);
+    problem.shares_matrix = is_shared(locations.matrix);
+    arguments.matrix = as_contiguous(without_repeats(locations.matrix));
+  } else {
+    const auto& numbers = locations.matrix_numbers;
+    problem.matrix_rows = numbers.size() / (problem.rank + 1);
+    std::transform(numbers.begin(), numbers.end(), problem.matrix_bits.begin(), bits_of);
+  }
 }
 
 void set_points(SamplingArguments& arguments, const Locations& locations) {
@@ -57,8 +89,8 @@ void set_points(SamplingArguments& arguments, const Locations& locations) {
   if (locations.y_points.defined()) {
     const at::Tensor& y = locations.y_points;
     planes = y.new_empty({y.size(0), 2, y.size(1), y.size(2)});
-    planes.select(1, 0).copy_(points.squeeze(-1));
-    planes.select(1, 1).copy_(y.squeeze(-1));
+    rearrange(points, {}, planes.select(1, 0));
+    rearrange(y, {}, planes.select(1, 1));
   }
   problem.shares_points = planes.size(0) == 1;
   problem.planar_points = planes.is_contiguous();
@@ -71,19 +103,30 @@ void set_fill(SamplingArguments& arguments, const at::Tensor& input, const Sampl
     bits.push_back(fill_bits(value, input.scalar_type(), sampling.filter));
   }
   if (bits.empty()) return;
-  const bool is_uniform = std::equal(bits.begin() + 1, bits.end(), bits.begin());
-  arguments.problem.fill_count = is_uniform ? 1 : bits.size();
-  arguments.problem.fill_bits = bits[0];
-  if (is_uniform) return;
+  tao::sampling::Problem& problem = arguments.problem;
+  problem.has_fill = true;
+  for (int32_t period = 1; period <= tao::sampling::kMostFills; ++period) {
+    if (!std::equal(bits.begin() + period, bits.end(), bits.begin())) continue;
+    problem.fill_period = period;
+    std::copy_n(bits.begin(), period, problem.fill_bits.begin());
+    return;
+  }
   arguments.fills = at::from_blob(bits.data(), {input.size(1)}, at::kFloat).to(input.device());
 }
 
 void sample(const at::Tensor& input, const Sampling& sampling, const at::Tensor& output) {
-  const SamplingArguments arguments = sampling_arguments(input, sampling, output.sizes().slice(2));
-  const at::Tensor planar = output.is_contiguous() ? output : output.new_empty(output.sizes());
-  launch("aclnnTaoSampling", arguments.input, arguments.points, arguments.matrix, arguments.fills,
-         ToList(arguments.problem), flat_bytes(planar));
-  if (!planar.is_same(output)) output.copy_(planar);
+  SamplingArguments arguments = sampling_arguments(input, sampling, output.sizes().slice(2));
+  tao::sampling::Problem& problem = arguments.problem;
+  const auto write = [&](const at::Tensor& result) {
+    launch("aclnnTaoSampling", arguments.input, arguments.points, arguments.matrix, arguments.fills,
+           ToList(problem), flat_bytes(result));
+  };
+  if (output.is_contiguous()) return write(output);
+  problem.interleaves_output = problem.layout == Layout::kInterleaved;
+  if (problem.interleaves_output) return write(output.movedim(1, -1));
+  const at::Tensor planar = output.new_empty(output.sizes());
+  write(planar);
+  rearrange(planar.movedim(1, -1), {}, output.movedim(1, -1));
 }
 
 const SlotFiller filler(sampling_slot, at::kPrivateUse1, sample, supports);
@@ -118,11 +161,7 @@ SamplingArguments sampling_arguments(const at::Tensor& input, const Sampling& sa
   problem.pixel = element_of(input.scalar_type(), sampling.filter);
   problem.align_corners = locations.align_corners;
   problem.first_dim_first = locations.first_dim_first;
-  if (locations.matrix.defined()) {
-    problem.matrix_rows = locations.matrix.size(1);
-    problem.shares_matrix = is_shared(locations.matrix);
-    arguments.matrix = as_contiguous(without_repeats(locations.matrix));
-  }
+  set_matrix(arguments, locations);
   set_input(arguments, input);
   set_points(arguments, locations);
   set_fill(arguments, input, sampling);

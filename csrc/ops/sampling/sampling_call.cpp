@@ -1,7 +1,5 @@
 #include "csrc/ops/sampling/sampling_call.h"
 
-#include <ATen/ops/from_blob.h>
-
 #include <algorithm>
 #include <cmath>
 
@@ -70,13 +68,6 @@ void prepare_for_kernel(Locations& locations, const at::Tensor& input) {
     *points = with_batch(*points, input.size(0));
   }
   at::Tensor& matrix = locations.matrix;
-  if (auto& numbers = locations.matrix_numbers; !numbers.empty() && !input.is_cpu()) {
-    const int64_t width = input.dim() - 1, rows = numbers.size() / width;
-    matrix = at::from_blob(numbers.data(), {1, rows, width}, at::kDouble)
-                 .to(at::kFloat)
-                 .to(input.device());
-    numbers.clear();
-  }
   if (!matrix.defined()) return;
   if (matrix.scalar_type() != at::kDouble || !matrix.is_cpu()) matrix = as_float32(matrix);
   matrix = with_batch(matrix, input.size(0));

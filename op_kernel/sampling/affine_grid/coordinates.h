@@ -6,20 +6,21 @@
 
 #include "kernel_operator.h"
 
+#include "../../common/copy.h"
 #include "../../common/offsets.h"
 #include "../affine_grid_tiling.h"
-#include "../tile.h"
+#include "../arrays.h"
 
 namespace tao::affine_grid {
 
 using sampling::Arrays;
-using sampling::kMaxRank;
+using sampling::kMaxAxes;
 
 constexpr uint8_t kPatternBlocks = kPatternLanes / kPerBlock<float>;
 
 struct Tile {
   int64_t image;
-  int64_t start[kMaxRank];
+  int64_t start[kMaxAxes];
   int64_t first;  // Element of the grid.
   int32_t count;
 };
@@ -84,7 +85,7 @@ class Coordinates {
   const Arrays steps_;  // Twice each lane's place in the tile.
   const Arrays coordinates_;
   const Arrays scratch_;
-  int64_t start_[kMaxRank] = {-1, -1, -1};
+  int64_t start_[kMaxAxes] = {-1, -1, -1};
 };
 
 }  // namespace tao::affine_grid

@@ -4,7 +4,7 @@
 
 #include "kernel_operator.h"
 
-#include "../filter.h"
+#include "../locate/filter.h"
 #include "buffers.h"
 
 namespace tao::sampling {

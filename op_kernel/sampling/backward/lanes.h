@@ -3,7 +3,7 @@
 
 #include "kernel_operator.h"
 
-#include "../points.h"
+#include "../locate/positions.h"
 #include "buffers.h"
 
 namespace tao::sampling {
@@ -12,7 +12,7 @@ struct BackwardArguments {
   const SamplingBackwardTiling& tiling;
   GM_ADDR upstream;
   GM_ADDR input;
-  Locations locations;
+  LocationTensors locations;
   GM_ADDR fills;
   GM_ADDR of_input;
   GM_ADDR of_points;
@@ -22,18 +22,19 @@ struct BackwardArguments {
 
 // As FillLaneCoordinates, but a lane that pads a row or the tile is placed beyond the tile.
 template <int32_t kRank>
-__aicore__ inline void FillPlaces(const Arrays& places, const Floats& spare, Tiles tiles) {
+__aicore__ inline void FillPlaces(const Arrays& places, Tiles tiles) {
   tiles.size[0] = tiles.row_lanes;
   tiles.size[kRank - 1] = tiles.lanes;
-  FillLaneCoordinates<kRank>(places, spare, tiles);
+  FillLaneCoordinates<kRank>(places, tiles);
 }
 
-// Some of a tile's lanes, as a bit for each. It overwrites the points' own bits.
+// Some of a tile's lanes, as a bit for each. It overwrites the scratch bits.
 template <int32_t kRank>
 class LaneSet {
  public:
-  __aicore__ inline LaneSet(const Bits& bits, const Points<kRank>& points, const Tiles& tiles)
-      : bits_(bits), points_(points), tiles_(tiles) {}
+  __aicore__ inline LaneSet(const Bits& bits, const Corners<kRank>& corners, const Scratch& scratch,
+                            const Tiles& tiles)
+      : bits_(bits), corners_(corners), scratch_(scratch), tiles_(tiles) {}
 
   __aicore__ inline const Bits& bits() const { return bits_; }
 
@@ -43,8 +44,8 @@ class LaneSet {
 
   // Keeps the lanes whose value compares so with the bound.
   __aicore__ inline void Require(const Floats& values, AscendC::CMPMODE mode, float bound) const {
-    AscendC::CompareScalar(points_.bits(), values, bound, mode, tiles_.lanes);
-    AscendC::And(As<uint16_t>(bits_), As<uint16_t>(bits_), As<uint16_t>(points_.bits()),
+    AscendC::CompareScalar(scratch_.bits, values, bound, mode, tiles_.lanes);
+    AscendC::And(As<uint16_t>(bits_), As<uint16_t>(bits_), As<uint16_t>(scratch_.bits),
                  tiles_.lanes / kWordBits);
   }
 
@@ -52,8 +53,8 @@ class LaneSet {
   // Beyond 2^24, rounding may keep a few more.
   __aicore__ inline void RequireTapIn(int32_t axis, const Range& pixels, int32_t first,
                                       int32_t last) const {
-    Require(points_.cells(axis), AscendC::CMPMODE::GE, FloatOf(pixels.begin - last));
-    Require(points_.cells(axis), AscendC::CMPMODE::LE, FloatOf(pixels.end - 1 - first));
+    Require(corners_[axis], AscendC::CMPMODE::GE, FloatOf(pixels.begin - last));
+    Require(corners_[axis], AscendC::CMPMODE::LE, FloatOf(pixels.end - 1 - first));
   }
 
   // Tiles overlap and have padding, and a point must count only once.
@@ -65,13 +66,13 @@ class LaneSet {
   }
 
   // Those of the set whose number is `first` modulo `step`, a power of two up to 8. They last until
-  // the points' own bits are overwritten.
+  // the scratch bits are overwritten.
   __aicore__ inline Bits EveryNth(int32_t step, int32_t first) const {
-    const AscendC::LocalTensor<uint16_t> words = As<uint16_t>(points_.bits());
+    const AscendC::LocalTensor<uint16_t> words = As<uint16_t>(scratch_.bits);
     const uint16_t pattern = kEveryBit / ((1 << step) - 1) << first;
     AscendC::Duplicate(words, pattern, tiles_.lanes / kWordBits);
     AscendC::And(words, words, As<uint16_t>(bits_), tiles_.lanes / kWordBits);
-    return points_.bits();
+    return scratch_.bits;
   }
 
   // The other lanes of `values` get `otherwise`: a number or an array.
@@ -85,27 +86,28 @@ class LaneSet {
   static constexpr uint16_t kEveryBit = 0xffff;
 
   const Bits bits_;
-  const Points<kRank>& points_;
+  const Corners<kRank>& corners_;
+  const Scratch& scratch_;
   const Tiles& tiles_;
 };
 
 // The upstream gradient, which is contiguous.
 class Upstream {
  public:
-  __aicore__ inline Upstream(const Geometry& geometry, const Tiles& tiles, GM_ADDR upstream)
-      : geometry_(geometry),
+  __aicore__ inline Upstream(const Call& call, const Tiles& tiles, GM_ADDR upstream)
+      : call_(call),
         tiles_(tiles),
-        bytes_(BytesOf(geometry.pixel)),
-        channel_bytes_(geometry.points * bytes_),
+        bytes_(BytesOf(call.geometry.pixel)),
+        channel_bytes_(call.points * bytes_),
         upstream_(GlobalOf<uint8_t>(upstream)) {}
 
   // Copies the owned points among `lanes`, for `count` channels that get `pitch` lanes each.
   __aicore__ inline void Load(const Bytes& loaded, int32_t pitch, const Task& task, Lanes lanes,
                               int64_t channel, int32_t count) const {
     const AscendC::GlobalTensor<uint8_t> first =
-        upstream_[(task.image * geometry_.channels + channel) * channel_bytes_];
+        upstream_[(task.image * call_.channels + channel) * channel_bytes_];
     for (Runs run(tiles_, task, lanes); run.Next();) {
-      const Rows rows{run.rows, run.length * bytes_, tiles_.grid_size[0] * bytes_,
+      const Rows rows{run.rows, run.length * bytes_, tiles_.row_pitch * bytes_,
                       tiles_.row_lanes * bytes_};
       const Rows channels{count, rows.length, channel_bytes_, pitch * bytes_};
       // One copy takes all the rows or all the channels, whichever are more.
@@ -120,13 +122,13 @@ class Upstream {
 
   // Returns `room` with the floats in it, or else the floats where they lie.
   __aicore__ inline Floats Widen(const Floats& room, const Bytes& loaded, int32_t count) const {
-    if (geometry_.pixel == Element::kFloat) return As<float>(loaded);
-    PairsToFloats(room, loaded, geometry_.pixel, count);
+    if (call_.geometry.pixel == Element::kFloat) return As<float>(loaded);
+    PairsToFloats(room, loaded, call_.geometry.pixel, count);
     return room;
   }
 
  private:
-  const Geometry& geometry_;
+  const Call& call_;
   const Tiles& tiles_;
   const int32_t bytes_;
   const int64_t channel_bytes_;

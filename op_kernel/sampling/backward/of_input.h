@@ -4,8 +4,9 @@
 
 #include "kernel_operator.h"
 
-#include "patches.h"
-#include "sums.h"
+#include "../scatter/cells.h"
+#include "../scatter/sums.h"
+#include "lanes.h"
 
 namespace tao::sampling {
 
@@ -13,21 +14,24 @@ template <int32_t kRank>
 class Scatterer {
  public:
   __aicore__ inline Scatterer(AscendC::TPipe& pipe, const BackwardArguments& arguments)
-      : geometry_(arguments.tiling.geometry),
+      : geometry_(arguments.tiling.call.geometry),
         sums_(arguments.tiling.sums),
         tiles_(arguments.tiling.scattering.tiles),
         band_count_(arguments.tiling.scattering.band_count),
-        planes_(GlobalOf<float>(arguments.workspace)),
-        upstream_(geometry_, tiles_, arguments.upstream),
-        points_(pipe, geometry_, tiles_, arguments.locations),
+        planes_(GlobalOf<float>(
+            arguments.workspace)[AscendC::GetBlockIdx() % sums_.copy_count * sums_.copy_floats]),
+        upstream_(arguments.tiling.call, tiles_, arguments.upstream),
+        scratch_(pipe, tiles_),
+        positions_(pipe, arguments.tiling.call, tiles_, arguments.locations, scratch_),
         buffers_(geometry_, sums_, tiles_),
         widened_(Reserve<float>(pipe, buffers_.widened)),
         fractions_(ReserveArrays(pipe, buffers_.fractions, tiles_)),
         places_(ReserveArrays(pipe, buffers_.places, tiles_)),
-        lane_set_(Reserve<uint8_t>(pipe, buffers_.lane_set), points_, tiles_),
-        patches_(pipe, arguments.tiling, points_) {
+        lane_set_(Reserve<uint8_t>(pipe, buffers_.lane_set), positions_.corners(), scratch_,
+                  tiles_),
+        cells_(pipe, sums_, arguments.tiling.scattering, positions_.corners(), scratch_) {
     Reserve(pipe, loaded_, buffers_.upstream);
-    FillPlaces<kRank>(places_, points_.scratch(0), tiles_);
+    FillPlaces<kRank>(places_, tiles_);
   }
 
   // A core's unit of work is a task, or with bands all the tasks of one plane for one band.
@@ -49,7 +53,8 @@ class Scatterer {
 
  private:
   __aicore__ inline void Scatter(const Task& task, const Range& band) {
-    points_.Locate(task, fractions_);
+    positions_.Read(task, fractions_);
+    positions_.corners().Find(fractions_);
     lane_set_.ChooseAll();
     lane_set_.RequireOwned(places_, task);
     const int32_t last_tap = geometry_.taps - 1;
@@ -62,30 +67,30 @@ class Scatterer {
       const int32_t margin = sums_.margin[kRank - 1];
       lane_set_.RequireTapIn(kRank - 1, {band.begin - margin, band.end - margin}, 0, last_tap);
     }
-    if (!patches_.Choose(lane_set_.bits())) return;
+    if (!cells_.Choose(lane_set_.bits())) return;
     if (band_count_ == 0) return AddChosen(task, band);
 
     // In order, a copy must wait for those that it overlaps, as a point's neighbours do. So each
     // round takes points that are apart.
     const int32_t rounds = 2 * geometry_.taps;
     for (int32_t round = 0; round < rounds; ++round) {
-      if (patches_.Choose(lane_set_.EveryNth(rounds, round))) AddChosen(task, band);
+      if (cells_.Choose(lane_set_.EveryNth(rounds, round))) AddChosen(task, band);
     }
   }
 
   __aicore__ inline void AddChosen(const Task& task, const Range& band) {
     const int32_t width = sums_.group_channels;
-    const int64_t end = Smaller(task.first_channel + tiles_.channels_per_task, geometry_.channels);
+    const int64_t end = task.first_channel + task.channels;
     for (int64_t channel = task.first_channel; channel < end; channel += width) {
       Bytes loaded = loaded_.template AllocTensor<uint8_t>();
       upstream_.Load(loaded, tiles_.array_lanes, task, {0, tiles_.lanes}, channel,
                      Smaller(end - channel, width));
       loaded_.EnQue(loaded);
-      if (channel == task.first_channel) patches_.Weigh(fractions_);
+      if (channel == task.first_channel) cells_.Weigh(fractions_, places_[1]);
       loaded = loaded_.template DeQue<uint8_t>();
       const int64_t plane = task.image * sums_.group_count + channel / width;
-      patches_.Add(planes_[plane * sums_.plane_floats], band,
-                   upstream_.Widen(widened_, loaded, width * tiles_.array_lanes));
+      cells_.Add(planes_[plane * sums_.plane_floats], band,
+                 upstream_.Widen(widened_, loaded, width * tiles_.array_lanes));
       loaded_.FreeTensor(loaded);
     }
   }
@@ -96,37 +101,25 @@ class Scatterer {
   const int64_t band_count_;
   const AscendC::GlobalTensor<float> planes_;
   const Upstream upstream_;
-  Points<kRank> points_;
+  const Scratch scratch_;
+  Positions<kRank> positions_;
   const ScatteringBuffers buffers_;
   const Floats widened_;
   const Arrays fractions_;
   const Arrays places_;
   const LaneSet<kRank> lane_set_;
-  Patches<kRank> patches_;
+  CellAdder<kRank> cells_;
   AscendC::TQue<AscendC::TPosition::VECIN, 1> loaded_;
 };
-
-// Each step starts when all cores have finished the one before, and has all of UB.
-__aicore__ inline void NextStep(AscendC::TPipe& pipe) {
-  AwaitAllCores();
-  pipe.Reset();
-}
 
 template <int32_t kRank>
 __aicore__ inline void WriteInputGradient(AscendC::TPipe& pipe,
                                           const BackwardArguments& arguments) {
-  const Geometry& geometry = arguments.tiling.geometry;
-  const Sums& sums = arguments.tiling.sums;
-  Clear(pipe, arguments.workspace,
-        geometry.batch * sums.group_count * sums.plane_floats * kFloatBytes);
-  NextStep(pipe);
+  const SamplingBackwardTiling& tiling = arguments.tiling;
+  BeginSums(pipe, tiling.sums, arguments.workspace);
   Scatterer<kRank>(pipe, arguments).Run();
   NextStep(pipe);
-  if (!geometry.zero_outside) {
-    FoldMargins(pipe, geometry, sums, arguments.workspace);
-    pipe.Reset();
-  }
-  Unpacker(pipe, geometry, sums, arguments.workspace, arguments.of_input).Run();
+  EndSums(pipe, tiling.call.geometry, tiling.sums, arguments.workspace, arguments.of_input);
 }
 
 }  // namespace tao::sampling

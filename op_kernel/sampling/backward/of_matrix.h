@@ -13,20 +13,21 @@ class MatrixShares {
  public:
   __aicore__ inline MatrixShares(AscendC::TPipe& pipe, const PointsGradientBuffers& buffers,
                                  const BackwardArguments& arguments, const Tiles& tiles,
-                                 const Points<kRank>& points)
-      : geometry_(arguments.tiling.geometry),
+                                 const Scratch& scratch)
+      : call_(arguments.tiling.call),
+        geometry_(call_.geometry),
         lanes_(tiles.lanes),
-        points_(points),
+        scratch_(scratch),
         places_(ReserveArrays(pipe, buffers.places, tiles)),
         sums_(Reserve<float>(pipe, buffers.matrix_sums)) {
     if (!arguments.tiling.wanted.matrix) return;
     Reserve(pipe, results_, buffers.matrix_shares);
     matrices_ = GlobalOf<float>(arguments.locations.matrix);
     shares_ = GlobalOf<float>(arguments.workspace + arguments.tiling.matrix_shares_offset);
-    FillPlaces<kRank>(places_, points.scratch(0), tiles);
+    FillPlaces<kRank>(places_, tiles);
   }
 
-  // It uses up the positions' `gradients` and kRank + 1 arrays of `spare`.
+  // It uses up the positions' `gradients` and kRank + 2 arrays of `spare`.
   __aicore__ inline void Write(const Task& task, const Arrays& gradients, const Arrays& spare,
                                const LaneSet<kRank>& lane_set) {
     const Arrays& own_positions = spare;
@@ -34,18 +35,20 @@ class MatrixShares {
     for (int32_t axis = 0; axis < kRank; ++axis) {
       AscendC::Adds(own_positions[axis], places_[axis], FloatOf(task.start[axis]), lanes_);
     }
-    if (geometry_.matrix_rows > kRank) UndoDivision(task, own_positions, gradients, of_divisor);
+    if (call_.locations.matrix_rows > kRank) {
+      UndoDivision(task, own_positions, gradients, of_divisor, spare[kRank + 1]);
+    }
 
     lane_set.ChooseAll();
     lane_set.RequireOwned(places_, task);
     AscendC::Duplicate(sums_, 0.0f, kMatrixFloats * kRepeatLanes);
-    for (int32_t row = 0; row < geometry_.matrix_rows; ++row) {
+    for (int32_t row = 0; row < call_.locations.matrix_rows; ++row) {
       const Floats of_row = row < kRank ? gradients[row] : of_divisor;
       lane_set.Keep(of_row, 0.0f);
       AddUp(IndexOf(row, kRank), of_row);
       for (int32_t axis = 0; axis < kRank; ++axis) {
-        AscendC::Mul(points_.scratch(0), of_row, own_positions[axis], lanes_);
-        AddUp(IndexOf(row, axis), points_.scratch(0));
+        AscendC::Mul(scratch_.first, of_row, own_positions[axis], lanes_);
+        AddUp(IndexOf(row, axis), scratch_.first);
       }
     }
 
@@ -74,7 +77,7 @@ class MatrixShares {
   __aicore__ inline void EvaluateRow(const Floats& values, int32_t row, const Task& task,
                                      const Arrays& own_positions) const {
     const int64_t first =
-        geometry_.shares_matrix ? 0 : task.image * geometry_.matrix_rows * (kRank + 1);
+        call_.locations.shares_matrix ? 0 : task.image * call_.locations.matrix_rows * (kRank + 1);
     AscendC::Duplicate(values, matrices_.GetValue(first + IndexOf(row, kRank)), lanes_);
     for (int32_t axis = 0; axis < kRank; ++axis) {
       AscendC::Axpy(values, own_positions[axis], matrices_.GetValue(first + IndexOf(row, axis)),
@@ -85,11 +88,11 @@ class MatrixShares {
   // From the gradients of the quotients to those of their dividends and their divisor. A quotient
   // that is not finite adds nothing.
   __aicore__ inline void UndoDivision(const Task& task, const Arrays& own_positions,
-                                      const Arrays& gradients, const Floats& of_divisor) const {
-    const Floats quotient = points_.scratch(0);
-    const Floats divisor = points_.scratch(1);
-    const Floats magnitude = points_.cells(0);  // The cells have served their purpose.
-    const Bits is_finite = points_.bits();
+                                      const Arrays& gradients, const Floats& of_divisor,
+                                      const Floats& magnitude) const {
+    const Floats quotient = scratch_.first;
+    const Floats divisor = scratch_.second;
+    const Bits is_finite = scratch_.bits;
     EvaluateRow(divisor, kRank, task, own_positions);
     AscendC::Duplicate(of_divisor, 0.0f, lanes_);
     for (int32_t axis = 0; axis < kRank; ++axis) {
@@ -105,9 +108,10 @@ class MatrixShares {
     AscendC::Muls(of_divisor, of_divisor, -1.0f, lanes_);
   }
 
+  const Call& call_;
   const Geometry& geometry_;
   const int32_t lanes_;
-  const Points<kRank>& points_;
+  const Scratch& scratch_;
   const Arrays places_;
   const Floats sums_;  // A repeat for each entry of the matrix.
   AscendC::TQue<AscendC::TPosition::VECOUT, 1> results_;
@@ -119,16 +123,16 @@ class MatrixShares {
 __aicore__ inline void AddMatrixShares(AscendC::TPipe& pipe, const BackwardArguments& arguments) {
   constexpr int32_t kMostShares = Smaller(kPieceBytes / (kMatrixFloats * kFloatBytes), kMaxRepeats);
   const SamplingBackwardTiling& tiling = arguments.tiling;
-  const Geometry& geometry = tiling.geometry;
-  const int64_t share_count = MatrixTiles(tiling.fetching).task_count / geometry.batch;
-  const int32_t entries = geometry.matrix_rows * (geometry.rank + 1);
+  const Call& call = tiling.call;
+  const int64_t share_count = MatrixTiles(tiling.fetching).task_count / call.batch;
+  const int32_t entries = call.locations.matrix_rows * (call.geometry.rank + 1);
   const AscendC::GlobalTensor<float> shares =
       GlobalOf<float>(arguments.workspace + tiling.matrix_shares_offset);
   const Floats loaded = Reserve<float>(pipe, kPieceBytes / kFloatBytes);
   const Floats total = Reserve<float>(pipe, 2 * kMatrixFloats);
   const Floats subtotal = total[kMatrixFloats];  // Keeps the rounding errors of a long sum small.
 
-  const Range images = CoreShare(geometry.batch);
+  const Range images = CoreShare(call.batch);
   for (int64_t image = images.begin; image < images.end; ++image) {
     AscendC::Duplicate(total, 0.0f, kMatrixFloats);
     for (int64_t done = 0; done < share_count; done += kMostShares) {

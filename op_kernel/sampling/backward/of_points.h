@@ -1,4 +1,4 @@
-// The gradient of the points, as a pass over the taps that the forward pass fetches.
+// The gradient of the points, as a reader of the taps that the forward pass fetches.
 //
 // Each tap of a point has a dot: the sum over the channels of its pixel times the upstream
 // gradient. The filter is differentiated only once, on the dots. The planar and the packed form
@@ -8,7 +8,8 @@
 #include "kernel_operator.h"
 
 #include "../../common/offsets.h"
-#include "../planar.h"
+#include "../gather/fill.h"
+#include "../gather/table.h"
 #include "../transpose.h"
 #include "derivatives.h"
 #include "of_matrix.h"
@@ -19,20 +20,23 @@ namespace tao::sampling {
 template <int32_t kRank>
 class PointsGradient {
  public:
+  __aicore__ inline const Corners<kRank>& corners() const { return corners_; }
+
   __aicore__ inline void Locate(const Task& task) {
     task_ = task;
     sticks_out_ = false;
+    positions_.Read(task, derivatives_.fractions());
     if (HasConstantPadding(geometry_)) {
-      points_.Locate(task, derivatives_.fractions());
+      corners_.Find(derivatives_.fractions());
     } else {
-      points_.template Locate<true>(task, derivatives_.fractions(), slopes_);
+      corners_.FindWithSlopes(derivatives_.fractions(), slopes_);
     }
-    if (tiling_.fill.is_used) AscendC::Duplicate(fill_dots_, 0.0f, tiles_.lanes);
+    if (call_.fill.is_used) AscendC::Duplicate(fill_dots_, 0.0f, tiles_.lanes);
   }
 
   __aicore__ inline void End() {
     const bool meets_fill = sticks_out_ && HasConstantPadding(geometry_);
-    if (meets_fill && tiling_.fill.is_used) FillOutside();
+    if (meets_fill && call_.fill.is_used) FillOutside();
     derivatives_.Find();
     const Arrays gradients = derivatives_.fractions();
     for (int32_t axis = 0; axis < kRank; ++axis) {
@@ -51,25 +55,28 @@ class PointsGradient {
   }
 
  protected:
-  __aicore__ inline PointsGradient(AscendC::TPipe& pipe, Points<kRank>& points,
+  __aicore__ inline PointsGradient(AscendC::TPipe& pipe, const Scratch& scratch,
                                    const BackwardArguments& arguments, const Tiles& tiles)
       : tiling_(arguments.tiling),
-        geometry_(tiling_.geometry),
+        call_(tiling_.call),
+        geometry_(call_.geometry),
         tiles_(tiles),
-        points_(points),
+        scratch_(scratch),
+        positions_(pipe, call_, tiles, arguments.locations, scratch),
+        corners_(positions_.corners()),
         buffers_(tiling_, tiles),
-        upstream_(geometry_, tiles, arguments.upstream),
+        upstream_(call_, tiles, arguments.upstream),
         dots_(ReserveArrays(pipe, buffers_.dots, tiles)),
         fill_dots_(Reserve<float>(pipe, buffers_.fill_dots)),
         slopes_(ReserveArrays(pipe, buffers_.slopes, tiles)),
         interleaving_(Reserve<uint32_t>(pipe, buffers_.interleaving)),
-        lane_set_(Reserve<uint8_t>(pipe, buffers_.lane_set), points, tiles),
+        lane_set_(Reserve<uint8_t>(pipe, buffers_.lane_set), corners_, scratch, tiles),
         derivatives_(pipe, buffers_, tiles, geometry_.taps, dots_),
-        matrix_shares_(pipe, buffers_, arguments, tiles, points) {
-    if (tiling_.fill.is_per_channel) fills_ = GlobalOf<float>(arguments.fills);
+        matrix_shares_(pipe, buffers_, arguments, tiles, scratch),
+        fills_(call_.fill, arguments.fills) {
     if (!tiling_.wanted.points) return;
     gradient_ = GlobalOf<uint8_t>(arguments.of_points);
-    if (!HasPlanarGradient(geometry_)) FillInterleaving();
+    if (!HasPlanarGradient(call_.locations)) FillInterleaving();
   }
 
   // The points' gradient leaves from the dots' arrays, which saves UB for longer tiles.
@@ -77,14 +84,16 @@ class PointsGradient {
 
   // The dot of a tap that reads the fill.
   __aicore__ inline void AddFill(int64_t channel, Lanes lanes, const Floats& upstream) const {
-    const float fill = tiling_.fill.is_per_channel ? fills_.GetValue(channel) : tiling_.fill.value;
-    AscendC::Axpy(fill_dots_[lanes.first], upstream, fill, lanes.count);
+    AscendC::Axpy(fill_dots_[lanes.first], upstream, fills_.Of(channel), lanes.count);
   }
 
   const SamplingBackwardTiling& tiling_;
+  const Call& call_;
   const Geometry& geometry_;
   const Tiles& tiles_;
-  Points<kRank>& points_;
+  const Scratch& scratch_;
+  Positions<kRank> positions_;
+  const Corners<kRank>& corners_;
   const PointsGradientBuffers buffers_;
   const Upstream upstream_;
   const Arrays dots_;  // For each tap, in the order ([z,] y, x).
@@ -105,7 +114,7 @@ class PointsGradient {
 
   __aicore__ inline void FillOutside() const {
     const int32_t taps = geometry_.taps;
-    const int32_t tap_count = CornersOf(geometry_);
+    const int32_t tap_count = TapsPerCell(geometry_);
     for (int32_t axis = 0, stride = 1; axis < kRank; ++axis, stride *= taps) {
       for (int32_t tap = 0; tap < taps; ++tap) {
         lane_set_.ChooseAll();
@@ -127,9 +136,9 @@ class PointsGradient {
   }
 
   __aicore__ inline void Store(const Arrays& gradients) const {
-    const Element element = geometry_.coordinate;
+    const Element element = call_.locations.coordinate;
     const int32_t bytes = BytesOf(element);
-    const bool is_planar = HasPlanarGradient(geometry_);
+    const bool is_planar = HasPlanarGradient(call_.locations);
     const Floats floats = dots_[0];
     if (is_planar) {
       AscendC::DataCopy(floats, gradients[0], kRank * gradients.pitch);
@@ -143,7 +152,7 @@ class PointsGradient {
     FromFloats(result, floats, element, kRank * gradients.pitch);
     Await<AscendC::HardEvent::V_MTE3>();
 
-    const int64_t component_bytes = geometry_.points * bytes;
+    const int64_t component_bytes = call_.points * bytes;
     const AscendC::GlobalTensor<uint8_t> image = gradient_[task_.image * kRank * component_bytes];
     for (int32_t axis = 0; axis < (is_planar ? kRank : 1); ++axis) {
       StoreLanes(image[is_planar ? geometry_.axes[axis].component * component_bytes : 0],
@@ -158,17 +167,17 @@ class PointsGradient {
   const LaneSet<kRank> lane_set_;
   const Derivatives<kRank> derivatives_;
   MatrixShares<kRank> matrix_shares_;
-  AscendC::GlobalTensor<float> fills_;
+  const FillValues fills_;
   AscendC::GlobalTensor<uint8_t> gradient_;
 };
 
 template <int32_t kRank>
 class PlanarPointsGradient : public PointsGradient<kRank> {
  public:
-  __aicore__ inline PlanarPointsGradient(AscendC::TPipe& pipe, Points<kRank>& points,
+  __aicore__ inline PlanarPointsGradient(AscendC::TPipe& pipe, const Scratch& scratch,
                                          const BackwardArguments& arguments)
-      : PointsGradient<kRank>(pipe, points, arguments, arguments.tiling.fetching.planar.tiles) {
-    const PlanarDotsBuffers buffers(this->geometry_, this->tiles_);
+      : PointsGradient<kRank>(pipe, scratch, arguments, arguments.tiling.fetching.planar.tiles) {
+    const PlanarDotsBuffers buffers(this->call_, this->tiles_);
     Reserve(pipe, loaded_, buffers.upstream);
     picked_ = Reserve<uint8_t>(pipe, buffers.picked);
   }
@@ -177,9 +186,9 @@ class PlanarPointsGradient : public PointsGradient<kRank> {
 
   __aicore__ inline void BeginPart(Lanes, bool sticks_out) { this->sticks_out_ |= sticks_out; }
 
-  __aicore__ inline void Consume(int64_t channel, Lanes lanes, const PlanarTaps<kRank>& taps) {
+  __aicore__ inline void Read(int64_t channel, Lanes lanes, const PlanarTaps<kRank>& taps) {
     if (channel == 0) Request(channel, lanes);
-    if (channel + 1 < this->geometry_.channels) Request(channel + 1, lanes);
+    if (channel + 1 < this->call_.channels) Request(channel + 1, lanes);
     if (this->geometry_.taps == 2) return AddChannel<2>(channel, lanes, taps);
     AddChannel<4>(channel, lanes, taps);
   }
@@ -209,8 +218,8 @@ class PlanarPointsGradient : public PointsGradient<kRank> {
       for (int32_t tap = 0; tap < kTapCount; ++tap) GatherTap<kTaps>(dots[tap], taps, tap);
     }
     Bytes loaded = loaded_.template DeQue<uint8_t>();
-    const Floats upstream = this->upstream_.Widen(this->points_.scratch(1), loaded, count);
-    const Floats term = this->points_.scratch(0);
+    const Floats upstream = this->upstream_.Widen(this->scratch_.second, loaded, count);
+    const Floats term = this->scratch_.first;
     for (int32_t tap = 0; tap < kTapCount; ++tap) {
       if (channel == 0) {
         AscendC::Mul(dots[tap], dots[tap], upstream, count);
@@ -220,7 +229,7 @@ class PlanarPointsGradient : public PointsGradient<kRank> {
         AscendC::Add(dots[tap], term, dots[tap], count);
       }
     }
-    if (this->tiling_.fill.is_used) this->AddFill(channel, lanes, upstream);
+    if (this->call_.fill.is_used) this->AddFill(channel, lanes, upstream);
     loaded_.FreeTensor(loaded);
   }
 
@@ -231,11 +240,12 @@ class PlanarPointsGradient : public PointsGradient<kRank> {
 template <int32_t kRank>
 class PackedPointsGradient : public PointsGradient<kRank> {
  public:
-  __aicore__ inline PackedPointsGradient(AscendC::TPipe& pipe, Points<kRank>& points,
+  __aicore__ inline PackedPointsGradient(AscendC::TPipe& pipe, const Scratch& scratch,
                                          const BackwardArguments& arguments)
-      : PointsGradient<kRank>(pipe, points, arguments, arguments.tiling.fetching.packed.tiles),
+      : PointsGradient<kRank>(pipe, scratch, arguments, arguments.tiling.fetching.packed.tiles),
         width_(arguments.tiling.fetching.packed.group_channels),
-        tap_count_(CornersOf(this->geometry_)) {
+        tap_count_(TapsPerCell(this->geometry_)),
+        cell_pitch_(PackedCellPitch(this->geometry_, arguments.tiling.fetching.packed)) {
     const PackedDotsBuffers buffers(this->geometry_, arguments.tiling.fetching.packed);
     Reserve(pipe, loaded_, buffers.upstream);
     widened_ = Reserve<float>(pipe, buffers.widened);
@@ -249,14 +259,14 @@ class PackedPointsGradient : public PointsGradient<kRank> {
     AscendC::Duplicate(this->dots_[0], -0.0f, tap_count_ * this->dots_.pitch);
   }
 
-  // Transposes the patches to (tap, channel, lane), so that the channels are added one by one.
-  __aicore__ inline void Consume(int64_t channel, Lanes lanes, const Floats& patches) {
-    const int32_t channels = Smaller(this->geometry_.channels - channel, width_);
+  // Transposes the cells to (tap, channel, lane), so that the channels are added one by one.
+  __aicore__ inline void Read(int64_t channel, Lanes lanes, const Floats& cells) {
+    const int32_t channels = Smaller(this->call_.channels - channel, width_);
     const int32_t pitch = RoundUp(lanes.count, kRowLanes);
     Bytes loaded = loaded_.template AllocTensor<uint8_t>();
     this->upstream_.Load(loaded, pitch, this->task_, lanes, channel, channels);
     loaded_.EnQue(loaded);
-    TransposeMatrix(taps_, pitch, patches, tap_count_ * width_, pitch, tap_count_ * width_);
+    TransposeMatrix(taps_, pitch, cells, cell_pitch_, pitch, tap_count_ * width_);
 
     loaded = loaded_.template DeQue<uint8_t>();
     const Floats upstream = this->upstream_.Widen(widened_, loaded, channels * pitch);
@@ -267,7 +277,7 @@ class PackedPointsGradient : public PointsGradient<kRank> {
       AscendC::Mul(terms, terms, upstream, channels * pitch);
       AscendC::Add(dots, terms, dots, static_cast<uint64_t>(pitch), channels, running);
     }
-    if (this->tiling_.fill.is_used) {
+    if (this->call_.fill.is_used) {
       for (int32_t i = 0; i < channels; ++i) this->AddFill(channel + i, lanes, upstream[i * pitch]);
     }
     loaded_.FreeTensor(loaded);
@@ -276,6 +286,7 @@ class PackedPointsGradient : public PointsGradient<kRank> {
  private:
   const int32_t width_;
   const int32_t tap_count_;
+  const int32_t cell_pitch_;
   AscendC::TQue<AscendC::TPosition::VECIN, 1> loaded_;
   Floats widened_;
   Floats taps_;

@@ -2,14 +2,14 @@
 //
 // Under wrap padding a box may cross the seam. Other points far from the rest would stretch it: NaN
 // and other markers, the far side of an edge in the motion, or plain outliers. So they are set
-// apart. They get a second box if they are close to each other, and otherwise a patch each. Either
+// apart. They get a second box if they are close to each other, and otherwise a cell each. Either
 // lies behind the first box and has its strides, so that one Gather serves all the lanes.
 #pragma once
 
 #include "kernel_operator.h"
 
 #include "bounds.h"
-#include "image.h"
+#include "table.h"
 
 namespace tao::sampling {
 
@@ -18,39 +18,46 @@ constexpr int32_t kMostStrays = 96;
 template <int32_t kRank>
 struct Part {
   Lanes lanes;
-  int32_t box_count;  // With 0, every lane needs a patch.
+  int32_t box_count;  // With 0, every lane needs a cell.
   Box<kRank> boxes[2];
   uint32_t seams;  // A bit for each axis along which a lone box goes on at the image's start.
   int32_t stray_count;
   Stray strays[kMostStrays + 1];
   Strides<kRank> strides;
-  int32_t bytes;   // Of a slot for all these.
+  int32_t bytes;   // Of a bay for all these.
   int32_t cycles;  // Roughly what fetching one channel takes.
 };
 
 template <int32_t kRank>
 class Parts {
  public:
-  __aicore__ inline Parts(AscendC::TPipe& pipe, const Geometry& geometry, const Planar& planar,
-                          const PlanarBuffers& buffers, const Image<kRank>& image,
-                          const Points<kRank>& points)
-      : geometry_(geometry),
+  __aicore__ inline Parts(const PlanarMemory& memory, const Image<kRank>& image,
+                          const Corners<kRank>& corners)
+      : geometry_(image.geometry()),
         image_(image),
-        points_(points),
-        tiles_(planar.tiles),
-        lanes_(planar.tiles.lanes),
-        most_bytes_(planar.arena_bytes / SlotsOfRoom(geometry.pixel, 1)),
-        patch_cycles_((kRank == 3 ? geometry.taps : 1) * kPatchCopyCycles),
-        bounds_(Reserve<float>(pipe, buffers.bounds)),
-        near_(Reserve<uint8_t>(pipe, buffers.near)),
-        far_(Reserve<uint8_t>(pipe, buffers.far)) {}
+        corners_(corners),
+        scratch_(memory.scratch),
+        tiles_(memory.plan.tiles),
+        lanes_(tiles_.lanes),
+        most_bytes_(memory.plan.arena_bytes / BaysOfRoom(geometry_.pixel, 1)),
+        cell_cycles_(CellCycles(geometry_)),
+        bounds_(memory.bounds),
+        near_(memory.near),
+        far_(memory.far) {}
+
+  // The whole tile as one part, if the box of these corners is worth loading.
+  __aicore__ inline const Part<kRank>* Whole(const Reach<kRank>& reach) {
+    part_.lanes = {0, lanes_};
+    part_.stray_count = 0;
+    return image_.Cover(part_.boxes[0], reach) && LayOutBoxes(1) ? &part_ : nullptr;
+  }
 
   // Starts on the tile whose points have just been located.
   __aicore__ inline void Begin() {
     part_.lanes = {0, 0};
     part_lanes_ = lanes_;
-    patched_lanes_ = 0;
-    Bound({0, lanes_});
+    lanes_since_box_ = 0;
+    bounds_.Find(corners_, {0, lanes_});
   }
 
   __aicore__ inline bool done() const { return part_.lanes.first + part_.lanes.count == lanes_; }
@@ -60,65 +67,48 @@ class Parts {
     lanes.first += lanes.count;
     while (true) {
       lanes.count = Smaller(part_lanes_, lanes_ - lanes.first);
-      if (lanes.count < lanes_) Bound(lanes);
+      if (lanes.count < lanes_) bounds_.Find(corners_, lanes);
       part_.stray_count = 0;
+      is_scattered_ = false;
       if (FitBoxes(1) || FitDespiteFarPoints()) {
-        // What made the parts small may lie behind.
+        // After a small box, the next part may be twice as long again.
         if (part_.bytes <= most_bytes_ / 4) part_lanes_ = 2 * lanes.count;
-        patched_lanes_ = 0;
+        lanes_since_box_ = 0;
         return part_;
       }
       if (lanes.count <= kSmallestPart) break;
-      // If most of the first points are strays, halving step by step would be wasted.
-      const bool is_scattered = part_.stray_count > kMostStrays &&
-                                part_.strays[kMostStrays].lane < lanes.first + kSmallestPart;
-      part_lanes_ = is_scattered ? kSmallestPart : RoundUp(lanes.count / 2, kRepeatLanes);
+      part_lanes_ = is_scattered_ ? kSmallestPart : RoundUp(lanes.count / 2, kRepeatLanes);
     }
     // The longer the points have been scattered, the less often it pays to try again.
-    lanes.count = Smaller(Larger(lanes.count, 4 * patched_lanes_), lanes_ - lanes.first);
-    patched_lanes_ += lanes.count;
+    lanes.count = Smaller(Larger(lanes.count, 4 * lanes_since_box_), lanes_ - lanes.first);
+    lanes_since_box_ += lanes.count;
     part_.box_count = 0;
-    part_.cycles = lanes.count * patch_cycles_;
+    part_.cycles = lanes.count * cell_cycles_;
     return part_;
   }
 
-  // With two boxes, the lanes of the part that read the first.
-  __aicore__ inline const Bits& near() const { return near_; }
-
  private:
-  // Below this, the fixed cost of a part's instructions is more than patches would take.
+  // Below this, the fixed cost of a part's instructions is more than cells would take.
   static constexpr int32_t kSmallestPart = 2 * kRepeatLanes;
-  // No wider box is worth loading, and the sizes of narrower ones cannot overflow.
-  static constexpr float kLongestSpan = 16384;
   // On a shorter axis, a box across the seam could reach the next one.
   static constexpr int32_t kShortestCrossed = 8;
-  // So few strays take less time as patches than a second box takes to find.
+  // So few strays take less time as cells than a second box takes to find.
   static constexpr int32_t kFewStrays = 4;
 
-  __aicore__ inline void Bound(Lanes lanes) {
-    bounds_.Begin(1);
-    for (int32_t axis = 0; axis < kRank; ++axis) {
-      bounds_.Add(0, axis, points_.cells(axis)[lanes.first], lanes.count);
+  // Makes boxes of the sets just bounded. Says whether they fit UB and are quicker than cells.
+  __aicore__ inline bool FitBoxes(int32_t count, uint32_t seams = 0) {
+    for (int32_t set = 0; set < count; ++set) {
+      if (!image_.Cover(part_.boxes[set], bounds_.Of(set))) return false;
     }
-    bounds_.End();
+    return LayOutBoxes(count, seams);
   }
 
-  // Makes boxes of the sets just bounded. Says whether they fit UB and are quicker than patches.
-  __aicore__ inline bool FitBoxes(int32_t count, uint32_t seams = 0) {
+  __aicore__ inline bool LayOutBoxes(int32_t count, uint32_t seams = 0) {
     int32_t widest[kRank] = {};
     int32_t layers = 0;  // Along the last axis, where the second box follows the first.
     int32_t rows = 0;
     for (int32_t set = 0; set < count; ++set) {
-      Box<kRank>& box = part_.boxes[set];
-      for (int32_t axis = 0; axis < kRank; ++axis) {
-        const float least = bounds_.Least(set, axis);
-        const float span = bounds_.Greatest(set, axis) - least;
-        if (span > kLongestSpan) return false;
-        box.least_cell[axis] = least;
-        box.low[axis] = IntegerOf(least);
-        box.extent[axis] = static_cast<int32_t>(span) + geometry_.taps;
-      }
-      image_.Finish(box);
+      const Box<kRank>& box = part_.boxes[set];
       for (int32_t axis = 0; axis < kRank - 1; ++axis) {
         widest[axis] = Larger(widest[axis], box.extent[axis]);
       }
@@ -126,23 +116,16 @@ class Parts {
       rows += kRank == 3 ? box.extent[1] * box.extent[kRank - 1] : box.extent[1];
     }
 
-    const int32_t row_bytes =
-        Larger(RoundUp(widest[0] * image_.pixel_bytes(), kBlockBytes), PatchRowBytes());
-    const int64_t layer_bytes = kRank == 3 ? int64_t{row_bytes} * widest[1] : row_bytes;
+    const int64_t layer_bytes = image_.LayOut(part_.strides, widest);
     if (layers * layer_bytes > most_bytes_ || rows > kMaxBursts) return false;
     part_.box_count = count;
     part_.seams = seams;
-    part_.strides.along[0] = image_.pixel_bytes();
-    part_.strides.along[1] = row_bytes;
-    part_.strides.along[kRank - 1] = layer_bytes;
     part_.boxes[0].at = 0;
     part_.boxes[1].at = part_.boxes[0].extent[kRank - 1] * layer_bytes;
     part_.bytes = layers * layer_bytes;
-    part_.cycles = kLatencyCycles + Larger(rows * kBurstCycles, part_.bytes / kL2BytesPerCycle);
-    return part_.cycles <= part_.lanes.count * patch_cycles_;
+    part_.cycles = kLatencyCycles + BoxCycles(rows, part_.bytes);
+    return part_.cycles <= part_.lanes.count * cell_cycles_;
   }
-
-  __aicore__ inline int32_t PatchRowBytes() const { return image_.patch_strides().along[1]; }
 
   // For a part whose plain box, which has just been bounded, is too large.
   __aicore__ inline bool FitDespiteFarPoints() {
@@ -174,20 +157,20 @@ class Parts {
     return start + tiles_.size[0] / 2;
   }
 
-  // The corners of the part show how it lies in the image, whatever its turn and zoom. One that is
-  // farther than a box of this tile could reach is a stray itself.
+  // The ends of the part's rows show how it lies in the image, whatever its turn and zoom. One that
+  // is farther than a box of this tile could reach is a stray itself.
   __aicore__ inline void EstimateReach(int32_t middle) {
     constexpr float kFarthest = kRank == 2 ? 128 : 40;
     constexpr float kSlack = 1.25f;
-    constexpr float kMargin = kRank == 2 ? 16 : 4;  // For the bends between the corners.
+    constexpr float kMargin = kRank == 2 ? 16 : 4;  // For the bends between them.
     const Lanes lanes = part_.lanes;
     const int32_t last_row = (tiles_.size[1] - 1) * tiles_.row_lanes;
-    const int32_t corners[] = {0, tiles_.size[0] - 1, last_row, last_row + tiles_.size[0] - 1};
+    const int32_t ends[] = {0, tiles_.size[0] - 1, last_row, last_row + tiles_.size[0] - 1};
     for (int32_t axis = 0; axis < kRank; ++axis) {
-      const float centre = CellAt(middle, axis);
+      const float centre = CornerAt(middle, axis);
       float reach = 0;
-      for (const int32_t corner : corners) {
-        const float step = CellAt(lanes.first + Smaller(corner, lanes.count - 1), axis) - centre;
+      for (const int32_t end : ends) {
+        const float step = CornerAt(lanes.first + Smaller(end, lanes.count - 1), axis) - centre;
         const float distance = Larger(step, -step);
         if (distance < kFarthest) reach = Larger(reach, distance);
       }
@@ -195,22 +178,23 @@ class Parts {
     }
   }
 
-  // Bounds the cells as if the image's first half followed its end, along the axes that have a bit.
+  // Bounds the corners as if the image's first half followed its end, along the axes that have a
+  // bit.
   __aicore__ inline bool FitAcrossSeams(uint32_t seams) {
     const Lanes lanes = part_.lanes;
     bounds_.Begin(1);
     for (int32_t axis = 0; axis < kRank; ++axis) {
-      Floats cells = points_.cells(axis)[lanes.first];
+      Floats corners = corners_[axis][lanes.first];
       if (seams >> axis & 1) {
         const Axis& along = geometry_.axes[axis];
-        const Floats lifted = points_.scratch(0);
+        const Floats lifted = scratch_.first;
         const float middle = static_cast<float>(static_cast<int32_t>(along.size / 2));
-        AscendC::Adds(lifted, cells, -middle, lanes.count);
-        LiftNegatives(lifted, points_.scratch(1), along.period, lanes.count);
+        AscendC::Adds(lifted, corners, -middle, lanes.count);
+        LiftNegatives(lifted, scratch_.second, along.period, lanes.count);
         AscendC::Adds(lifted, lifted, middle, lanes.count);
-        cells = lifted;
+        corners = lifted;
       }
-      bounds_.Add(0, axis, cells, lanes.count);
+      bounds_.Add(0, axis, corners, lanes.count);
     }
     bounds_.End();
     return FitBoxes(1, seams);
@@ -232,12 +216,18 @@ class Parts {
       part_.stray_count = 0;
       return true;
     }
+    if (many) {
+      is_scattered_ = CountStrays(Smaller(lanes.count, kSmallestPart)) > kMostStrays;
+      if (is_scattered_ || CountStrays(lanes.count) > Smaller(kMostStrays, lanes.count / 4)) {
+        return false;
+      }
+    }
     if (!FitBoxes(1)) return false;
     if (many) part_.stray_count = ListStrays(kMostStrays);
-    return part_.stray_count <= Smaller(kMostStrays, lanes.count / 4) && PlaceStrays();
+    return PlaceStrays();
   }
 
-  // Points with no tap in the image read only zeros, so the far ones may as well share a cell. If
+  // Points with no tap in the image read only zeros, so the far ones may as well share a corner. If
   // there are any, this moves them and bounds both sets again.
   __aicore__ inline bool JoinLostStrays(int32_t middle) {
     const Lanes lanes = part_.lanes;
@@ -249,13 +239,13 @@ class Parts {
     }
     if (!any || !geometry_.has_32_bit_addresses) return false;
 
-    const Bits stays = points_.bits();
-    points_.CountMisses(points_.scratch(0), lanes);
-    KeepOr(points_.scratch(0), far_, points_.scratch(0), 0.0f, lanes.count);
-    AscendC::CompareScalar(stays, points_.scratch(0), lost, AscendC::CMPMODE::GT, lanes.count);
+    const Bits stays = scratch_.bits;
+    corners_.CountMisses(scratch_.first, lanes);
+    KeepOr(scratch_.first, far_, scratch_.first, 0.0f, lanes.count);
+    AscendC::CompareScalar(stays, scratch_.first, lost, AscendC::CMPMODE::GT, lanes.count);
     for (int32_t axis = 0; axis < kRank; ++axis) {
-      const Floats cells = points_.cells(axis)[lanes.first];
-      KeepOr(cells, stays, cells, lost, lanes.count);
+      const Floats corners = corners_[axis][lanes.first];
+      KeepOr(corners, stays, corners, lost, lanes.count);
     }
     Await<AscendC::HardEvent::V_S>();
     bounds_.Begin(2);
@@ -265,16 +255,16 @@ class Parts {
     return true;
   }
 
-  __aicore__ inline float CellAt(int32_t lane, int32_t axis) const {
-    return points_.cells(axis).GetValue(lane);
+  __aicore__ inline float CornerAt(int32_t lane, int32_t axis) const {
+    return corners_[axis].GetValue(lane);
   }
 
   __aicore__ inline void MarkFarFrom(int32_t lane) {
     const Lanes lanes = part_.lanes;
-    const Floats distance = points_.scratch(0);
+    const Floats distance = scratch_.first;
     for (int32_t axis = 0; axis < kRank; ++axis) {
-      const Floats along = axis == 0 ? distance : points_.scratch(1);
-      AscendC::Adds(along, points_.cells(axis)[lanes.first], -CellAt(lane, axis), lanes.count);
+      const Floats along = axis == 0 ? distance : scratch_.second;
+      AscendC::Adds(along, corners_[axis][lanes.first], -CornerAt(lane, axis), lanes.count);
       AscendC::Abs(along, along, lanes.count);
       if (axis > 0) AscendC::Adds(along, along, reach_[0] - reach_[axis], lanes.count);
       if (axis > 0) AscendC::Max(distance, distance, along, lanes.count);
@@ -283,14 +273,24 @@ class Parts {
     AscendC::CompareScalar(near_, distance, reach_[0], AscendC::CMPMODE::LE, lanes.count);
   }
 
-  // The lanes that are not in the set take the cell of one that is.
+  // The lanes that are not in the set take the corner of one that is.
   __aicore__ inline void BoundSet(int32_t set, const Bits& members, int32_t member) {
     const Lanes lanes = part_.lanes;
-    const Floats cells = points_.scratch(0);
+    const Floats corners = scratch_.first;
     for (int32_t axis = 0; axis < kRank; ++axis) {
-      KeepOr(cells, members, points_.cells(axis)[lanes.first], CellAt(member, axis), lanes.count);
-      bounds_.Add(set, axis, cells, lanes.count);
+      KeepOr(corners, members, corners_[axis][lanes.first], CornerAt(member, axis), lanes.count);
+      bounds_.Add(set, axis, corners, lanes.count);
     }
+  }
+
+  // Among the part's first lanes.
+  __aicore__ inline int32_t CountStrays(int32_t lanes) const {
+    const AscendC::LocalTensor<uint64_t> words = As<uint64_t>(far_);
+    int32_t count = 0;
+    for (int32_t index = lanes / kRepeatLanes - 1; index >= 0; --index) {
+      count += AscendC::ScalarGetCountOfValue<1>(words.GetValue(index));
+    }
+    return count;
   }
 
   // Stops at one more than `most`.
@@ -313,7 +313,7 @@ class Parts {
   // Side by side in further layers of the box.
   __aicore__ inline bool PlaceStrays() {
     const Strides<kRank>& strides = part_.strides;
-    const int32_t width = PatchRowBytes();
+    const int32_t width = image_.cell_strides().along[1];
     const int32_t taps = geometry_.taps;
     const int32_t band = taps * strides.along[1];
     const int32_t per_row = strides.along[1] / width;
@@ -326,24 +326,26 @@ class Parts {
         for (int32_t at = part_.bytes + y; stray != row_end; at += width) stray++->at = at;
       }
     }
-    part_.cycles += part_.stray_count * patch_cycles_;
+    part_.cycles += part_.stray_count * cell_cycles_;
     return part_.bytes <= most_bytes_;
   }
 
   const Geometry& geometry_;
   const Image<kRank>& image_;
-  const Points<kRank>& points_;
+  const Corners<kRank>& corners_;
+  const Scratch& scratch_;
   const Tiles& tiles_;
   const int32_t lanes_;
   const int32_t most_bytes_;
-  const int32_t patch_cycles_;
+  const int32_t cell_cycles_;
   Bounds<kRank> bounds_;
   const Bits near_;
   const Bits far_;
   Part<kRank> part_;
   float reach_[kRank];  // How far from the part's middle point the majority may be.
   int32_t part_lanes_;
-  int32_t patched_lanes_;  // Since the last box.
+  int32_t lanes_since_box_;
+  bool is_scattered_;  // Most of the part's first points are strays, so halving would be wasted.
 };
 
 }  // namespace tao::sampling

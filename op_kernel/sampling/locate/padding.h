@@ -6,7 +6,7 @@
 
 #include "kernel_operator.h"
 
-#include "tile.h"
+#include "../arrays.h"
 
 namespace tao::sampling {
 
@@ -35,10 +35,9 @@ struct AxisPadder {
   const Geometry& geometry;
   const Axis& axis;
   const Floats x;  // Comes as the position, and leaves as the fraction beyond the tap before it.
-  const Floats cells;  // Gets the first tap.
+  const Floats corners;
   const Floats slopes;
-  const Arrays& scratch;
-  const Bits& bits;
+  const Scratch& scratch;
   const int32_t count;
 
   __aicore__ inline void Run() const {
@@ -46,37 +45,45 @@ struct AxisPadder {
     if constexpr (kSlopes) AscendC::Duplicate(slopes, axis.scale, count);
     if (folds && !geometry.pads_positions) {
       ReplaceNonFinite();
-      SplitOffCells();
-      FoldCells();
+      SplitOffCorners();
+      FoldCorners();
     } else {
       if (folds) MirrorPositions();
       Clamp();
-      SplitOffCells();
+      SplitOffCorners();
     }
   }
 
+  // All that there is to do for a position which needs no padding.
+  __aicore__ inline void SplitOffCorners() const {
+    if (geometry.taps == 1) return Round(corners, x, scratch.first, count);
+    Floor(corners, x, scratch.first, count);
+    AscendC::Sub(x, x, corners, count);
+    if (geometry.taps == 4) AscendC::Adds(corners, corners, -1.0f, count);
+  }
+
  private:
-  // Where `bits` is clear.
+  // Where the scratch bit is clear.
   __aicore__ inline void Replace(float position) const {
-    KeepOr(x, bits, x, position, count);
-    if constexpr (kSlopes) KeepOr(slopes, bits, slopes, 0.0f, count);
+    KeepOr(x, scratch.bits, x, position, count);
+    if constexpr (kSlopes) KeepOr(slopes, scratch.bits, slopes, 0.0f, count);
   }
 
   // NaN fails every comparison. Under a mirror, infinity has become NaN by now.
   __aicore__ inline void Clamp() const {
     const bool home_is_lowest = axis.home == axis.lowest;
     if (home_is_lowest) {
-      AscendC::CompareScalar(bits, x, axis.lowest, AscendC::CMPMODE::GT, count);
+      AscendC::CompareScalar(scratch.bits, x, axis.lowest, AscendC::CMPMODE::GT, count);
     } else {
-      AscendC::CompareScalar(bits, x, -kInfinity, AscendC::CMPMODE::GE, count);
+      AscendC::CompareScalar(scratch.bits, x, -kInfinity, AscendC::CMPMODE::GE, count);
     }
     Replace(axis.home);
     if constexpr (kSlopes) {
       if (!home_is_lowest) {
-        AscendC::CompareScalar(bits, x, axis.lowest, AscendC::CMPMODE::GT, count);
+        AscendC::CompareScalar(scratch.bits, x, axis.lowest, AscendC::CMPMODE::GT, count);
         Replace(axis.lowest);
       }
-      AscendC::CompareScalar(bits, x, axis.highest, AscendC::CMPMODE::LT, count);
+      AscendC::CompareScalar(scratch.bits, x, axis.highest, AscendC::CMPMODE::LT, count);
       Replace(axis.highest);
     } else {
       if (!home_is_lowest) AscendC::Maxs(x, x, axis.lowest, count);
@@ -86,34 +93,28 @@ struct AxisPadder {
 
   __aicore__ inline void ReplaceNonFinite() const {
     constexpr float kFar = 1e15f;  // Beyond any image, and folding it cannot overflow.
-    AscendC::Abs(scratch[0], x, count);
-    AscendC::CompareScalar(bits, scratch[0], kFar, AscendC::CMPMODE::LT, count);
+    AscendC::Abs(scratch.first, x, count);
+    AscendC::CompareScalar(scratch.bits, scratch.first, kFar, AscendC::CMPMODE::LT, count);
     Replace(axis.home);
-  }
-
-  __aicore__ inline void SplitOffCells() const {
-    if (geometry.taps == 1) return Round(cells, x, scratch[0], count);
-    Floor(cells, x, scratch[0], count);
-    AscendC::Sub(x, x, cells, count);
-    if (geometry.taps == 4) AscendC::Adds(cells, cells, -1.0f, count);
   }
 
   // Takes whole periods off the values, which leaves them within half a period of the centre.
   __aicore__ inline void DropPeriods(const Floats& values) const {
-    AscendC::Adds(scratch[0], values, -axis.centre, count);
-    AscendC::Muls(scratch[0], scratch[0], axis.inverse_period, count);
-    Round(scratch[0], scratch[0], scratch[1], count);
-    AscendC::Axpy(values, scratch[0], -axis.period, count);
+    AscendC::Adds(scratch.first, values, -axis.centre, count);
+    AscendC::Muls(scratch.first, scratch.first, axis.inverse_period, count);
+    Round(scratch.first, scratch.first, scratch.second, count);
+    AscendC::Axpy(values, scratch.first, -axis.period, count);
   }
 
   // Turns the values that are below the centre about it. If `marks`, the rest get their bit set.
   __aicore__ inline void Mirror(const Floats& values, bool marks) const {
-    if (marks) AscendC::CompareScalar(bits, values, axis.centre, AscendC::CMPMODE::GE, count);
-    SubtractFrom(scratch[0], 2 * axis.centre, values, count);
-    AscendC::Max(values, values, scratch[0], count);
+    if (marks)
+      AscendC::CompareScalar(scratch.bits, values, axis.centre, AscendC::CMPMODE::GE, count);
+    SubtractFrom(scratch.first, 2 * axis.centre, values, count);
+    AscendC::Max(values, values, scratch.first, count);
     if constexpr (kSlopes) {
-      AscendC::Muls(scratch[0], slopes, -1.0f, count);
-      KeepOr(slopes, bits, slopes, scratch[0], count);
+      AscendC::Muls(scratch.first, slopes, -1.0f, count);
+      KeepOr(slopes, scratch.bits, slopes, scratch.first, count);
     }
   }
 
@@ -122,19 +123,19 @@ struct AxisPadder {
     Mirror(x, kSlopes);
   }
 
-  // Folding the cell, and not the position, keeps the fraction exact and a tie on its side.
-  __aicore__ inline void FoldCells() const {
-    DropPeriods(cells);
+  // Folding the corner, and not the position, keeps the fraction exact and a tie on its side.
+  __aicore__ inline void FoldCorners() const {
+    DropPeriods(corners);
     if (axis.padding != Padding::kWrap) {
-      Mirror(cells, kSlopes || geometry.taps > 1);
+      Mirror(corners, kSlopes || geometry.taps > 1);
       if (geometry.taps > 1) {
-        SubtractFrom(scratch[0], 1.0f, x, count);
-        KeepOr(x, bits, x, scratch[0], count);
+        SubtractFrom(scratch.first, 1.0f, x, count);
+        KeepOr(x, scratch.bits, x, scratch.first, count);
       }
     }
     // Only for positions of many millions, which floats fold inexactly.
-    AscendC::Maxs(cells, cells, axis.lowest, count);
-    AscendC::Mins(cells, cells, axis.highest, count);
+    AscendC::Maxs(corners, corners, axis.lowest, count);
+    AscendC::Mins(corners, corners, axis.highest, count);
   }
 };
 

@@ -3,11 +3,9 @@
 
 #include "kernel_operator.h"
 
-#include "tile.h"
+#include "../arrays.h"
 
 namespace tao::sampling {
-
-constexpr float kCubicSharpness = -0.75f;  // Keys' a, as in torch and OpenCV.
 
 template <int32_t kRank>
 class Weights {
@@ -18,6 +16,9 @@ class Weights {
   __aicore__ inline Floats Of(int32_t axis, int32_t tap) const {
     return arrays_[tap * kRank + axis];
   }
+
+  // Ordered by tap, and then by axis.
+  __aicore__ inline const Arrays& arrays() const { return arrays_; }
 
   // Where Weigh expects the fractions, an array for each axis.
   __aicore__ inline Arrays fractions() const { return arrays_.From(taps_ / 2 * kRank); }
@@ -31,9 +32,8 @@ class Weights {
     SubtractFrom(before, 1.0f, after, count);
     if (taps_ == 2) return;
 
-    // With the linear weights u and t, the outer cubic ones are a * t * u * u and a * t * u * t.
-    // An inner one is the linear one, plus its outer neighbour over a, less (a + 1) / a of the
-    // other.
+    // With the fraction t, u = 1 - t, p = t u^2 and q = t^2 u:
+    //   w0 = a p,  w1 = u + p - (a + 1) q,  w2 = t + q - (a + 1) p,  w3 = a q
     const Floats first = Of(0, 0);
     const Floats last = Of(0, 3);
     AscendC::Mul(first, before, after, count);

@@ -1,0 +1,160 @@
+// Loads the cells of scattered points one after another, by a copy for each slice of each.
+#pragma once
+
+#include "kernel_operator.h"
+
+#include "image.h"
+
+namespace tao::sampling {
+
+// The scalar unit bounds this, so the vector pipe works out what it can. Each lane gets
+//
+//   address   the number of its cell's first pixel in the image, with the sign bit set if the cell
+//             crosses an edge
+//   clip      for such a cell: missing[0] + 8 missing[1] + 64 missing[2] + 512 skipped, where
+//             `missing` counts its taps outside, and `skipped` its bytes before the first inside
+template <int32_t kRank>
+class CellLoader {
+ public:
+  // `memory` has two arrays, which it keeps from Address to the last Load.
+  __aicore__ inline CellLoader(const Image<kRank>& image, const Corners<kRank>& corners,
+                               const Arrays& memory, const Scratch& scratch)
+      : geometry_(image.geometry()),
+        image_(image),
+        corners_(corners),
+        addresses_(As<int32_t>(memory[0])),
+        clips_(As<int32_t>(memory[1])),
+        scratch_(scratch) {}
+
+  // Afterwards the scalar unit may also read the corners.
+  __aicore__ inline void Address(Lanes lanes) const {
+    if (geometry_.has_32_bit_addresses) {
+      FindAddresses(lanes);
+    } else {
+      AscendC::Duplicate(addresses_[lanes.first], kCrossesEdge, lanes.count);
+    }
+    Await<AscendC::HardEvent::V_S>();
+  }
+
+  __aicore__ inline bool IsInner(int32_t lane) const { return addresses_.GetValue(lane) >= 0; }
+
+  // As where a list of points is padded to a fixed length.
+  __aicore__ inline bool AreAllOne(Lanes lanes) const {
+    const int32_t address = addresses_.GetValue(lanes.first);
+    for (int32_t lane = lanes.first + lanes.count - 1; lane > lanes.first; --lane) {
+      if (addresses_.GetValue(lane) != address || !geometry_.has_32_bit_addresses ||
+          clips_.GetValue(lane) != clips_.GetValue(lanes.first)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  __aicore__ inline void LoadOne(const Bytes& bay, const Input<uint8_t>& plane, Stray stray) const {
+    image_.LoadCell(bay, plane, corners_, stray, image_.cell_strides());
+  }
+
+  // The lanes up to the next multiple of 4 get their cells too.
+  __aicore__ inline void Load(const Bytes& bay, const Input<uint8_t>& plane, Lanes lanes) const {
+    if (geometry_.taps == 1) {
+      LoadCells<1>(bay, plane, lanes);
+    } else if (geometry_.taps == 2) {
+      LoadCells<2>(bay, plane, lanes);
+    } else {
+      LoadCells<4>(bay, plane, lanes);
+    }
+  }
+
+ private:
+  static constexpr int32_t kCrossesEdge = INT32_MIN;
+  static constexpr int32_t kMissingBits = 3;
+  static constexpr int32_t kSkippedShift = kMaxAxes * kMissingBits;
+
+  __aicore__ inline void FindAddresses(Lanes lanes) const {
+    constexpr AscendC::RoundMode kWhole = AscendC::RoundMode::CAST_RINT;
+    const int32_t count = lanes.count;
+    const Ints address = addresses_[lanes.first];
+    const Floats clip = scratch_.first;
+    const Floats term = scratch_.second;
+    AscendC::Duplicate(clip, 0.0f, count);
+    for (int32_t axis = kRank - 1; axis >= 0; --axis) {
+      const Floats corner = corners_[axis][lanes.first];
+      const int32_t size = geometry_.axes[axis].size;
+      const int32_t one_missing = 1 << axis * kMissingBits;
+      const int32_t one_skipped = image_.cell_strides().along[axis] << kSkippedShift;
+      AscendC::Mins(term, corner, 0.0f, count);
+      AscendC::Axpy(clip, term, static_cast<float>(-one_missing - one_skipped), count);
+      AscendC::Adds(term, corner, static_cast<float>(geometry_.taps - size), count);
+      AscendC::Maxs(term, term, 0.0f, count);
+      AscendC::Axpy(clip, term, static_cast<float>(one_missing), count);
+      AscendC::Maxs(term, corner, 0.0f, count);
+      AscendC::Mins(term, term, static_cast<float>(size - 1), count);
+      AscendC::Cast(axis == kRank - 1 ? address : As<int32_t>(term), term, kWhole, count);
+      if (axis == kRank - 1) continue;
+      AscendC::Muls(address, address, size, count);
+      AscendC::Add(address, address, As<int32_t>(term), count);
+    }
+    AscendC::Cast(clips_[lanes.first], clip, kWhole, count);
+    const Ints sign = As<int32_t>(term);
+    AscendC::Mins(sign, clips_[lanes.first], 1, count);
+    AscendC::Muls(sign, sign, kCrossesEdge, count);
+    AscendC::Add(address, address, sign, count);
+  }
+
+  // Four points share the loop's test and its counting.
+  template <int32_t kTaps>
+  __aicore__ inline void LoadCells(const Bytes& bay, const Input<uint8_t>& plane,
+                                   Lanes lanes) const {
+    constexpr int32_t kAtOnce = 4;
+    const Copies<kRank> inner = image_.InnerCell(image_.cell_strides());
+    const int64_t pixel_bytes = image_.pixel_bytes();
+    const int32_t cell_bytes = image_.cell_bytes();
+    const int32_t end = lanes.first + lanes.count;
+    for (int32_t lane = lanes.first, at = 0; lane < end; lane += kAtOnce) {
+      const int32_t four[kAtOnce] = {addresses_.GetValue(lane), addresses_.GetValue(lane + 1),
+                                     addresses_.GetValue(lane + 2), addresses_.GetValue(lane + 3)};
+      if ((four[0] | four[1] | four[2] | four[3]) >= 0) {
+        inner.template IssueAt<kTaps>(bay[at], plane[four[0] * pixel_bytes]);
+        inner.template IssueAt<kTaps>(bay[at += cell_bytes], plane[four[1] * pixel_bytes]);
+        inner.template IssueAt<kTaps>(bay[at += cell_bytes], plane[four[2] * pixel_bytes]);
+        inner.template IssueAt<kTaps>(bay[at += cell_bytes], plane[four[3] * pixel_bytes]);
+        at += cell_bytes;
+        continue;
+      }
+      for (int32_t i = 0; i < kAtOnce; ++i, at += cell_bytes) {
+        if (four[i] >= 0) {
+          inner.template IssueAt<kTaps>(bay[at], plane[four[i] * pixel_bytes]);
+        } else if (geometry_.zero_outside && geometry_.has_32_bit_addresses) {
+          if constexpr (kTaps > 1)
+            LoadClipped<kTaps>(bay, plane, {lane + i, at}, four[i] & INT32_MAX);
+        } else {
+          LoadOne(bay, plane, {lane + i, at});
+        }
+      }
+    }
+  }
+
+  template <int32_t kTaps>
+  __aicore__ inline void LoadClipped(const Bytes& bay, const Input<uint8_t>& plane, Stray stray,
+                                     int64_t pixel) const {
+    constexpr int32_t kMask = (1 << kMissingBits) - 1;
+    const int32_t clip = clips_.GetValue(stray.lane);
+    const int32_t inside[kMaxAxes] = {kTaps - (clip & kMask),
+                                      kTaps - (clip >> kMissingBits & kMask),
+                                      kRank == 2 ? 1 : kTaps - (clip >> 2 * kMissingBits & kMask)};
+    if (inside[0] <= 0 || inside[1] <= 0 || inside[2] <= 0) return;
+    image_
+        .CopiesOf(stray.at + (clip >> kSkippedShift), pixel * image_.pixel_bytes(), inside,
+                  image_.cell_strides(), true)
+        .Issue(bay, plane);
+  }
+
+  const Geometry& geometry_;
+  const Image<kRank>& image_;
+  const Corners<kRank>& corners_;
+  const Ints addresses_;
+  const Ints clips_;
+  const Scratch& scratch_;
+};
+
+}  // namespace tao::sampling

@@ -1,0 +1,78 @@
+// How the cores work together: sharing out the tasks, voting on packing, and ending a step.
+#pragma once
+
+#include "kernel_operator.h"
+
+#include "tile.h"
+
+namespace tao::sampling {
+
+// The calling core's tasks.
+//
+// Costly tiles lie together, along an edge or around a hole. So the cores take the tasks `in_turn`,
+// and start each round one further on. Where all tasks cost about the same, each core takes a run
+// of them instead, and fewer cores wait for the same pixels.
+class Tasks {
+ public:
+  Task task;
+
+  __aicore__ inline Tasks(const Tiles& tiles, bool in_turn)
+      : tiles_(tiles),
+        step_(in_turn ? AscendC::GetBlockNum() : 1),
+        rounds_(in_turn ? Range{0, tiles.task_count} : CoreShare(tiles.task_count)),
+        turn_(in_turn ? AscendC::GetBlockIdx() : 0) {}
+
+  // Moves to the next task, or at the start to the first.
+  __aicore__ inline bool Next() {
+    if (rounds_.begin + turn_ >= rounds_.end) return false;
+    task = TaskAt(tiles_, rounds_.begin + turn_);
+    rounds_.begin += step_;
+    if (++turn_ == step_) turn_ = 0;
+    return true;
+  }
+
+ private:
+  const Tiles& tiles_;
+  const int64_t step_;
+  Range rounds_;
+  int64_t turn_;
+};
+
+__aicore__ inline Tasks PlanarTasks(const Geometry& geometry, const Planar& planar) {
+  const bool fits_ub = geometry.pixels * BytesOf(geometry.pixel) <= planar.arena_bytes;
+  return Tasks(planar.tiles, !fits_ub);
+}
+
+// The task that this core tries before it votes.
+__aicore__ inline Task TrialTask(const Tiles& tiles) {
+  const int64_t core = AscendC::GetBlockIdx();
+  return TaskAt(tiles, tiles.task_count * (2 * core + 1) / (2 * AscendC::GetBlockNum()));
+}
+
+// Each core gives the cycles that fetching its trial would take, and all come to the same answer.
+__aicore__ inline bool VotesToPack(int32_t own_cycles, const Planar& planar, GM_ADDR workspace,
+                                   const Scratch& scratch) {
+  int64_t cycles = 0;
+  const int64_t cores = AscendC::GetBlockNum();
+  if constexpr (kChip.has_sync_all) {
+    const AscendC::GlobalTensor<int32_t> shared = GlobalOf<int32_t>(workspace);
+    const Ints votes = As<int32_t>(scratch.first);
+    votes.SetValue(0, own_cycles);
+    Await<AscendC::HardEvent::S_MTE3>();
+    CopyOut(shared[AscendC::GetBlockIdx()], votes, 1);
+    AwaitAllCores();
+    CopyIn(votes, shared, cores);
+    Await<AscendC::HardEvent::MTE2_S>();
+    for (int32_t voter = 0; voter < cores; ++voter) cycles += votes.GetValue(voter);
+  }
+  return cycles > cores * planar.most_fetch_cycles;
+}
+
+// The next step starts when all cores have finished this one, and has all of UB.
+template <bool kExists = kChip.has_sync_all>
+__aicore__ inline void NextStep(AscendC::TPipe& pipe) {
+  AwaitAllCores<kExists>();
+  pipe.Reset();
+}
+
+}  // namespace tao::sampling
