@@ -74,6 +74,7 @@ class Frame:
     interpolation: int = cv2.INTER_LINEAR
     border: int = cv2.BORDER_CONSTANT
     degrees: float = DEGREES
+    zoom: float = 1
 
     def _calls(self, name: str, *arguments: Any, maps: Sequence[torch.Tensor] = ()) -> Calls:
         image = inputs.frames((*self.size, self.channels), self.dtype).squeeze(-1)
@@ -84,7 +85,9 @@ class Frame:
         return Calls(ours, peer, (image, *maps))
 
     def _matrix(self) -> NDArray[Any]:
-        return cv2.getRotationMatrix2D((self.size[1] / 2, self.size[0] / 2), self.degrees, 1)
+        return cv2.getRotationMatrix2D(
+            (self.size[1] / 2, self.size[0] / 2), self.degrees, self.zoom
+        )
 
     def affine(self) -> Calls:
         return self._calls("warpAffine", self._matrix(), self.size[::-1], None, self.interpolation)
@@ -110,6 +113,8 @@ VARIATIONS: dict[str, dict[str, Any]] = {
     "uint16": {"dtype": torch.uint16},
     "float32": {"dtype": torch.float32},
     "gray float32": {"channels": 1, "dtype": torch.float32},
+    "upright": {"degrees": 0, "zoom": 1.3},
+    "gray upright": {"channels": 1, "degrees": 0, "zoom": 1.3},
     "90 degrees": {"degrees": 90},
     "45 degrees, replicate": {"degrees": 45, "border": cv2.BORDER_REPLICATE},
     "45 degrees, reflect": {"degrees": 45, "border": cv2.BORDER_REFLECT},

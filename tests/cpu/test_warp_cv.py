@@ -54,6 +54,24 @@ def test_linear_bytes_are_accurate_in_every_kind_of_tile(channels, border):
         check_matrix(image, np.vstack([matrix, [0.003, -0.004, 1]]), (141, 51), border)
 
 
+@every_border
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+def test_a_matrix_that_keeps_the_image_upright(channels, border, fenced):
+    image = fenced(black_and_white(9, 67, channels))
+    steps = [(1, 0), (1, 21), (1, -19), (1, 0.3), (-1, 66), (0.5, -3), (2.9, -7.7), (7, 1), (0, 5)]
+    for (by_x, x), (by_y, y) in zip(steps * 2, steps + steps[::-1], strict=True):
+        matrix = np.array([[by_x, 0, x], [0, by_y, y / 8]])
+        for size in [(16, 3), (101, 14)]:
+            check_matrix(image, matrix, size, border)
+            flags, dst = (
+                cv.INTER_NEAREST | cv.WARP_INVERSE_MAP,
+                black_and_white(*size[::-1], channels),
+            )
+            actual = cv.warpAffine(image, matrix, size, fenced(dst), flags, border)
+            square = np.vstack([matrix, [0, 0, 1]])
+            assert actual.equal(cv.warpPerspective(image, square, size, None, flags, border))
+
+
 @pytest.mark.parametrize("last_row", [None, (1e-6, -2e-3, 1), (3e-5, 0.3, -7.1)], ids=name)
 def test_linear_bytes_are_accurate_at_the_largest_width(last_row):
     matrix = np.array([[0.99937, 0.013, 0.3], [0.0002, 0.31, 0.4]])
@@ -127,7 +145,7 @@ def test_wild_positions_read_what_they_do_in_the_sampler(flags, border):
 @every_border
 @pytest.mark.parametrize("flags", [cv.INTER_NEAREST, cv.INTER_LINEAR, cv.INTER_LANCZOS4])
 def test_a_wild_matrix_gives_pixels_of_the_image_or_the_fill(flags, border, fenced):
-    image = fenced(torch.full((9, 11, 3), 77, dtype=torch.uint8))
+    image = fenced(torch.full((9, 23, 3), 77, dtype=torch.uint8))
     for value in (NAN, INF, -1e300, 1e38, 3e9, -7e4, 1e-300):
         for index in range(9):
             matrix = np.eye(3)

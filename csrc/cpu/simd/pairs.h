@@ -2,6 +2,7 @@
 // interleaved bytes to such pairs and back.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 
@@ -47,10 +48,8 @@ using Bytes = Vector<uint8_t, kBytes>;
 inline constexpr int kSegmentBytes = 16;
 inline constexpr int kZero = 0x80;
 
-// In every segment of 16 bytes, byte i of the result is byte `source(i)`, or 0 for kZero.
-[[gnu::always_inline]] inline Words pick_bytes(Words words, auto source) {
-  const auto sources =
-      from_lanes<Bytes>([&](int byte) -> uint8_t { return source(byte % kSegmentBytes); });
+// In every segment of 16 bytes, byte i of the result is byte `sources[i]`, or 0 for kZero.
+[[gnu::always_inline]] inline Words pick_bytes(Words words, Bytes sources) {
 #if defined(__AVX512BW__)
   return Words(_mm512_shuffle_epi8(__m512i(words), __m512i(sources)));
 #elif defined(__AVX2__)
@@ -61,6 +60,23 @@ inline constexpr int kZero = 0x80;
   return Words(from_lanes<Bytes>([&](int byte) -> uint8_t {
     return sources[byte] == kZero ? 0 : Bytes(words)[sources[byte] % kSegmentBytes];
   }));
+#endif
+}
+
+// The same with `source(i)` in every segment.
+[[gnu::always_inline]] inline Words pick_bytes(Words words, std::invocable<int> auto source) {
+  return pick_bytes(
+      words, from_lanes<Bytes>([&](int byte) -> uint8_t { return source(byte % kSegmentBytes); }));
+}
+
+// Lane i of the result is lane `sources[i]`.
+[[gnu::always_inline]] inline Words pick_words(Words words, Ints sources) {
+#if defined(__AVX512BW__)
+  return Words(_mm512_maskz_permutexvar_epi32(-1, __m512i(sources), __m512i(words)));
+#elif defined(__AVX2__)
+  return Words(_mm256_permutevar8x32_epi32(__m256i(words), __m256i(sources)));
+#else
+  return from_lanes<Words>([&](int lane) { return words[sources[lane]]; });
 #endif
 }
 
@@ -199,25 +215,56 @@ template <int kChannels>
   }
 }
 
+// Makes pairs of bytes that lie close together, from a single load of kBytes.
+class PairPicker {
+ public:
+  // Lane i is to pair byte `firsts[i]` with the one `gap` after it. False if that is out of reach.
+  bool aim(Ints firsts, int gap) {
+    constexpr int kSegmentLanes = pairs_detail::kSegmentBytes / sizeof(uint32_t);
+    Ints starts{};  // the word at which each lane's segment starts
+    for (int lane = 0; lane < kLanes; lane += kSegmentLanes) {
+      int32_t start = kLanes - kSegmentLanes;
+      for (int i = 0; i < kSegmentLanes; ++i) start = std::min(start, firsts[lane + i] >> 2);
+      starts = lane_numbers() >= lane ? start : starts;
+    }
+    const Ints in_segment = firsts - starts * 4;
+    words_ = starts + lane_numbers() % kSegmentLanes;
+    bytes_ =
+        Words(in_segment | (in_segment + gap) << kHalfBits) | pairs_detail::kZero * 0x100'0100u;
+    return sign_bits(in_segment + gap >= pairs_detail::kSegmentBytes) == 0;
+  }
+
+  [[gnu::always_inline]] Words pick(const uint8_t* source) const {
+    using namespace pairs_detail;
+    Words words = load<Words>(source);
+    if constexpr (kBytes > pairs_detail::kSegmentBytes) words = pick_words(words, words_);
+    return pick_bytes(words, pairs_detail::Bytes(bytes_));
+  }
+
+ private:
+  Ints words_;
+  Words bytes_;
+};
+
 // Stores the first kKept bytes of each lane, without gaps.
 template <int kKept>
 [[gnu::always_inline]] inline void store_low_bytes(uint8_t* destination, Words words) {
   if constexpr (kKept == sizeof(uint32_t)) return store(destination, words);
   words = pairs_detail::pick_bytes(words,
                                    [](int byte) { return (byte / kKept * 4 + byte % kKept) % 16; });
-#if defined(__AVX2__)
-  const auto sources =
-      from_lanes<Ints>([](int word) { return (word / kKept * 4 + word % kKept) % kLanes; });
-#endif
+  if constexpr (kBytes > pairs_detail::kSegmentBytes) {
+    const auto source = [](int word) { return (word / kKept * 4 + word % kKept) % kLanes; };
+    words = pairs_detail::pick_words(words, from_lanes<Ints>(source));
+  }
 #if defined(__AVX512BW__)
-  const __m512i all = _mm512_maskz_permutexvar_epi32(-1, __m512i(sources), __m512i(words));
+  const auto all = __m512i(words);
   // The plain forms of these make GCC 12 warn about its own header.
   if constexpr (kKept >= 2) store(destination, _mm512_maskz_extracti64x4_epi64(-1, all, 0));
   if constexpr (kKept == 1) store(destination, _mm512_maskz_extracti32x4_epi32(-1, all, 0));
   if constexpr (kKept == 3)
     store(destination + 2 * kLanes, _mm512_maskz_extracti32x4_epi32(-1, all, 2));
 #elif defined(__AVX2__)
-  const __m256i all = _mm256_permutevar8x32_epi32(__m256i(words), __m256i(sources));
+  const auto all = __m256i(words);
   if constexpr (kKept >= 2) store(destination, _mm256_castsi256_si128(all));
   if constexpr (kKept == 1) store(destination, all[0]);
   if constexpr (kKept == 3) store(destination + 2 * kLanes, _mm256_extracti128_si256(all, 1)[0]);

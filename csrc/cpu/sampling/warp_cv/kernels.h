@@ -3,11 +3,9 @@
 
 #include <c10/core/ScalarType.h>
 
-#include "csrc/cpu/sampling/warp_cv/tile.h"
+#include "csrc/cpu/sampling/warp_cv/positions.h"
 
 namespace torch_ascend_ops::cpu::warp_cv {
-
-inline constexpr int kMaxChannels = 4;
 
 // For any dtype and number of channels. With a background, the padding is constant.
 Kernel nearest_kernel(int pixel_bytes);

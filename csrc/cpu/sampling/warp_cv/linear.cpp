@@ -1,16 +1,11 @@
-// Bilinear uint8. A point's four weights have 14 bits and add up to 1, so a row of its cell takes
-// one multiply-add of pairs. The weights and the position together are off by less than 0.05 of a
-// grey level.
 #include <span>
 
 #include "csrc/cpu/sampling/warp_cv/kernels.h"
 #include "csrc/cpu/sampling/warp_cv/padding.h"
+#include "csrc/cpu/sampling/warp_cv/weights.h"
 
 namespace torch_ascend_ops::cpu::warp_cv {
 namespace {
-
-constexpr int kBits = 14;
-constexpr int32_t kPixel = 1 << kBits;
 
 // Of a vector of points.
 enum class Coverage : uint8_t {
@@ -31,28 +26,16 @@ struct Cells {
   int seam_count;
 };
 
-// The weights of the two pixels from `pixel` on: the second one's, and their sum.
-struct Tent {
-  Words second, sum;
-
-  Tent(Ints position, Ints pixel) {
-    const auto weight = [](Ints gap) { return Words(at_least(kPixel - magnitude(gap), Ints{})); };
-    const Ints gap = position - pixel * kPixel;
-    second = weight(gap - kPixel);
-    sum = second + weight(gap);
-  }
-};
-
-[[gnu::always_inline]] inline void locate(const Image& image, Positions* positions,
-                                          const Canvas& canvas, uint32_t channels, Cells& cells) {
-  const Fold<kBits> along_x(image, 0), along_y(image, 1);
+[[gnu::always_inline]] inline void locate(const Image& image, Positions* positions, int vectors,
+                                          uint32_t channels, Cells& cells) {
+  const Fold<kLinearBits> along_x(image, 0), along_y(image, 1);
   // The last pixel is read from the cell before it, with a weight that rounding makes whole.
   const Ints most_x = splat<Ints>(along_x.last() - 1), most_y = splat<Ints>(along_y.last() - 1);
   const Words row_bytes = splat<Words>(static_cast<uint32_t>(image.row_bytes));
   const Padding padding = image.padding;
   std::ranges::fill(cells.coverage, Coverage::kAll);
   cells.seam_count = 0;
-  for (int vector = 0, end = canvas.vectors(); vector < end; ++vector) {
+  for (int vector = 0; vector < vectors; ++vector) {
     const auto set = [&](Ints column, Ints row, Words both, Words lower) {
       cells.offsets[vector] = Words(row) * row_bytes + Words(column) * channels;
       positions[vector] = {Ints(both - lower), Ints(lower)};
@@ -61,19 +44,14 @@ struct Tent {
     if (sign_bits(x | y | (most_x - x) | (most_y - y)) != 0) [[unlikely]] {
       if (padding == Padding::kConstant) {
         const Ints beyond =
-            (at_most(x, y) + (kPixel - 1)) | (most_x + kPixel - x) | (most_y + kPixel - y);
+            (at_most(x, y) + (kOne - 1)) | (most_x + kOne - x) | (most_y + kOne - y);
         if (sign_bits(beyond) == kAllLanes) {
           cells.coverage[vector] = Coverage::kNone;
           continue;
         }
-        const Ints column = clamp_between(x, Ints{}, most_x) >> kBits;
-        const Ints row = clamp_between(y, Ints{}, most_y) >> kBits;
-        const Tent across(x, column), down(y, row);
-        const Words pair = (across.sum - across.second) | across.second << kHalfBits;
-        const auto scaled = [&](Words weight) {
-          return scale_pairs(pair, at_most(weight * 2, splat<Words>(uint32_t{INT16_MAX})));
-        };
-        set(column, row, scaled(down.sum), scaled(down.second));
+        const Tent across(x, along_x.last()), down(y, along_y.last());
+        set(across.first_pixel, down.first_pixel, scale_pairs(across.pair(), as_factor(down.sum)),
+            scale_pairs(across.pair(), as_factor(down.second)));
         cells.coverage[vector] = Coverage::kSome;
         continue;
       }
@@ -86,59 +64,59 @@ struct Tent {
       }
       x = clamp_between(x, Ints{}, most_x), y = clamp_between(y, Ints{}, most_y);
     }
-    const Words right = Words(x) % kPixel, down = Words(y) % kPixel;
-    const Words pair = (kPixel - right) | right << kHalfBits;
-    set(x >> kBits, y >> kBits, pair, scale_pairs(pair, down * 2));
+    const Words right = Words(x) % kOne, down = Words(y) % kOne;
+    const Words pair = (kOne - right) | right << kHalfBits;
+    set(x >> kLinearBits, y >> kLinearBits, pair, scale_pairs(pair, down * 2));
   }
 }
 
-// The low byte of each lane is `sum` / kPixel, rounded to even: the addition leaves no more bits.
-Words to_low_byte(Ints sum) {
-  return Words(multiply_add(to_floats(sum), splat<Floats>(1.0f / kPixel), splat<Floats>(0x1p23f)));
-}
-
 template <int kChannels>
-void blend_linear(const Image& image, Positions* positions, const Canvas& canvas) {
+void blend_linear(const Image& image, const PositionReader& reader, const Tile& tile,
+                  const Canvas& canvas) {
+  Positions positions[kTileVectors];
+  reader.read(tile, positions);
   Cells cells;
-  locate(image, positions, canvas, kChannels, cells);
-  const Prefetcher prefetch(image, canvas);
+  locate(image, positions, tile.vectors(), kChannels, cells);
+  const Prefetcher prefetch(image, tile, canvas);
   const uint8_t* const fill = canvas.fill;
   const uint8_t *const upper_row = image.data, *const lower_row = upper_row + image.row_bytes;
-  canvas.for_each_vector(kChannels, [&](int vector, int row, uint8_t* pixels,
-                                        const uint8_t* under) {
-    const Words upper_weights = Words(positions[vector].x),
-                lower_weights = Words(positions[vector].y);
-    const auto blend_with = [&](auto weighted_under) __attribute__((always_inline)) {
-      const auto* offsets = reinterpret_cast<const uint32_t*>(cells.offsets + vector);
-      prefetch(row, offsets, pixels);
-      const auto pairs = gather_cells<kChannels>(upper_row, lower_row, offsets);
-      Words bytes{};
+  canvas.for_each_vector(
+      tile, kChannels, [&](int vector, int row, uint8_t* pixels, const uint8_t* under) {
+        const Words upper_weights = Words(positions[vector].x),
+                    lower_weights = Words(positions[vector].y);
+        const auto blend_with = [&](auto weighted_under) __attribute__((always_inline)) {
+          const auto* offsets = reinterpret_cast<const uint32_t*>(cells.offsets + vector);
+          prefetch(row, offsets, pixels);
+          const auto pairs = gather_cells<kChannels>(upper_row, lower_row, offsets);
+          Words bytes{};
 #pragma GCC unroll 4
-      for (int channel = 0; channel < kChannels; ++channel) {
-        const Words byte =
-            to_low_byte(weighted_under(channel) + dot_pairs(pairs[0][channel], upper_weights) +
-                        dot_pairs(pairs[1][channel], lower_weights));
-        bytes |= kChannels == 4 && channel == 0 ? byte & UINT8_MAX : byte << channel * CHAR_BIT;
-      }
-      store_low_bytes<kChannels>(pixels, bytes);
-    };
-    if (cells.coverage[vector] == Coverage::kAll) [[likely]] {
-      blend_with([](int) { return Ints{}; });
-    } else if (cells.coverage[vector] == Coverage::kSome) {
-      const Ints rest = kPixel - dot_pairs(upper_weights + lower_weights, splat<Words>(0x1'0001u));
-      blend_with([&](int channel) {
-        const auto under_at = [&](int lane) { return int32_t{under[lane * kChannels + channel]}; };
-        if (fill) return rest * fill[channel];
-        return rest * from_lanes<Ints>(under_at);
+          for (int channel = 0; channel < kChannels; ++channel) {
+            const Words byte =
+                to_low_byte(weighted_under(channel) + dot_pairs(pairs[0][channel], upper_weights) +
+                            dot_pairs(pairs[1][channel], lower_weights));
+            bytes |= kChannels == 4 && channel == 0 ? byte & UINT8_MAX : byte << channel * CHAR_BIT;
+          }
+          store_low_bytes<kChannels>(pixels, bytes);
+        };
+        if (cells.coverage[vector] == Coverage::kAll) [[likely]] {
+          blend_with([](int) { return Ints{}; });
+        } else if (cells.coverage[vector] == Coverage::kSome) {
+          const Ints rest = rest_of(upper_weights + lower_weights);
+          blend_with([&](int channel) {
+            const auto under_at = [&](int lane) {
+              return int32_t{under[lane * kChannels + channel]};
+            };
+            if (fill) return rest * fill[channel];
+            return rest * from_lanes<Ints>(under_at);
+          });
+        } else if (under != pixels) {
+          std::memcpy(pixels, under, kLanes * kChannels);
+        }
       });
-    } else if (under != pixels) {
-      std::memcpy(pixels, under, kLanes * kChannels);
-    }
-  });
   for (const auto& [point, x, y] : std::span(cells.seams, cells.seam_count)) {
-    const int columns = canvas.row_vectors * kLanes;
+    const int columns = tile.row_vectors() * kLanes;
     blend_bytes_at(
-        image, 1.0 * x / kPixel, 1.0 * y / kPixel,
+        image, 1.0 * x / kOne, 1.0 * y / kOne,
         canvas.pixels + point / columns * canvas.row_bytes + point % columns * kChannels);
   }
 }
@@ -147,7 +125,7 @@ void blend_linear(const Image& image, Positions* positions, const Canvas& canvas
 
 Kernel linear_kernel(int channels) {
   constexpr std::array kBlends{blend_linear<1>, blend_linear<2>, blend_linear<3>, blend_linear<4>};
-  return {kBlends[channels - 1], 2, kBits};
+  return {kBlends[channels - 1], 2, kLinearBits};
 }
 
 }  // namespace torch_ascend_ops::cpu::warp_cv

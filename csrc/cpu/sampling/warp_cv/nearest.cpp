@@ -6,19 +6,25 @@ namespace {
 
 constexpr uint32_t kOutside = UINT32_MAX;
 
+// Of a vector of points.
+enum class Coverage : uint8_t {
+  kAll,
+  kSome,  // some of its offsets are kOutside
+  kNone,
+  kLastPixels  // as kSome, and a read may not go beyond its pixel
+};
+
 struct Located {
   Words offsets[kTileVectors];
-  // 0 where all of a vector's points may be read as words, and kAllLanes where all are outside.
-  // Otherwise it is read point by point, and its offsets may be kOutside.
-  uint16_t exceptions[kTileVectors];
+  Coverage coverage[kTileVectors];
 };
 
 // `spare_bytes` is how far a read goes beyond its pixel.
-[[gnu::always_inline]] inline void locate(const Image& image, const Positions* positions,
-                                          int vectors, int32_t pixel_bytes, int32_t spare_bytes,
-                                          Located& located) {
+template <bool kHasOneByte>
+[[gnu::noinline]] void locate(const Image& image, const PositionReader& reader, const Tile& tile,
+                              int32_t spare_bytes, Located& located) {
   const Fold<0> along_x(image, 0), along_y(image, 1);
-  const int32_t row_bytes = image.row_bytes;
+  const int32_t row_bytes = image.row_bytes, pixel_bytes = kHasOneByte ? 1 : image.pixel_bytes;
   const int32_t last_safe_offset =
       along_y.last() * row_bytes + along_x.last() * pixel_bytes - spare_bytes;
   const int32_t last_safe_row = along_y.last() - (spare_bytes + row_bytes - 1) / row_bytes;
@@ -26,63 +32,88 @@ struct Located {
   const auto offsets_of = [&](Ints x, Ints y) {
     return Words(y) * row_bytes + Words(x) * pixel_bytes;
   };
-  std::fill_n(located.exceptions, kTileVectors, 0);
-  for (int vector = 0; vector < vectors; ++vector) {
-    const Ints x = positions[vector].x, y = positions[vector].y;
+  std::ranges::fill(located.coverage, Coverage::kAll);
+  reader.visit_nearest(tile, [&](int vector, Ints x, Ints y) __attribute__((always_inline)) {
     const Ints beside = x | y | (along_x.last() - x);  // in its sign
     Words offsets = offsets_of(x, y);
     if (sign_bits(beside | (last_safe_row - y)) != 0) [[unlikely]] {
-      unsigned lanes_outside = 0;
       if (is_constant) {
         const Ints outside = beside | (along_y.last() - y);
-        lanes_outside = sign_bits(outside);
-        offsets |= Words(outside >> 31);
+        if (sign_bits(outside) == kAllLanes) {
+          located.coverage[vector] = Coverage::kNone;
+          return;
+        }
+        located.coverage[vector] = Coverage::kSome;
+        offsets |= Words(outside < 0);
       } else {
         offsets = offsets_of(along_x.into_image(x), along_y.into_image(y));
       }
-      const bool is_unsafe = sign_bits(last_safe_offset - Ints(offsets)) != 0;
-      located.exceptions[vector] = lanes_outside != 0 ? lanes_outside : is_unsafe;
+      if (sign_bits(last_safe_offset - Ints(offsets)) != 0) {
+        located.coverage[vector] = Coverage::kLastPixels;
+      }
     }
     located.offsets[vector] = offsets;
-  }
+  });
 }
 
 // kPixelBytes is 0 for any size.
 template <int kPixelBytes>
-void copy_nearest(const Image& image, Positions* positions, const Canvas& canvas) {
-  constexpr bool kReadsWords = kPixelBytes >= 1 && kPixelBytes <= 4;
+[[gnu::noinline]] void copy_singly(const uint8_t* source, const uint32_t* offsets, int64_t bytes,
+                                   const uint8_t* under, uint8_t* pixels) {
+#pragma GCC unroll 4
+  for (int lane = 0; lane < kLanes; ++lane) {
+    const uint8_t* const choices[] = {source + offsets[lane], under + lane * bytes};
+    const uint8_t* const pixel = choices[offsets[lane] == kOutside];
+    if constexpr (kPixelBytes == 0) {
+      std::memmove(pixels + lane * bytes, pixel, bytes);
+    } else {
+      store(pixels + lane * kPixelBytes, load<std::array<uint8_t, kPixelBytes>>(pixel));
+    }
+  }
+}
+
+template <int kPixelBytes>
+void copy_nearest(const Image& image, const PositionReader& reader, const Tile& tile,
+                  const Canvas& canvas) {
+  constexpr int kReadBytes = kPixelBytes ? std::bit_ceil(std::max<unsigned>(kPixelBytes, 4)) : 0;
+  constexpr bool kReadsWords = kReadBytes == sizeof(uint32_t);
   const int64_t bytes = kPixelBytes ? kPixelBytes : image.pixel_bytes;
   Located located;
-  locate(image, positions, canvas.vectors(), bytes, kReadsWords ? 4 - kPixelBytes : 0, located);
-  const Prefetcher prefetch(image, canvas);
+  locate<kPixelBytes == 1>(image, reader, tile, kReadBytes - kPixelBytes, located);
+  const Prefetcher prefetch(image, tile, canvas);
   const uint8_t* const source = image.data;
-  canvas.for_each_vector(bytes, [&](int vector, int row, uint8_t* pixels, const uint8_t* under) {
-    const auto* offsets = reinterpret_cast<const uint32_t*>(located.offsets + vector);
-    if (located.exceptions[vector] == 0) [[likely]] {
-      prefetch(row, offsets, pixels);
-      if constexpr (kReadsWords) {
-        store_low_bytes<kPixelBytes>(pixels, gather_fours(std::array{source}, offsets)[0]);
-      } else {
-#pragma GCC unroll 4
-        for (int lane = 0; lane < kLanes; ++lane) {
-          std::memcpy(pixels + lane * bytes, source + offsets[lane], bytes);
+  const bool has_fill = canvas.fill != nullptr;
+  const Words fill = splat<Words>(has_fill ? load<uint32_t>(canvas.fill) : 0);
+  canvas.for_each_vector(
+      tile, bytes, [&](int vector, int row, uint8_t* pixels, const uint8_t* under) {
+        const auto* offsets = reinterpret_cast<const uint32_t*>(located.offsets + vector);
+        const Coverage coverage = located.coverage[vector];
+        if (coverage == Coverage::kAll) [[likely]] {
+          prefetch(row, offsets, pixels);
+          if constexpr (kReadsWords) {
+            return store_low_bytes<kPixelBytes>(pixels,
+                                                gather_fours(std::array{source}, offsets)[0]);
+          } else if constexpr (kPixelBytes != 0) {
+#pragma GCC unroll 16
+            for (int lane = 0; lane < kLanes; ++lane) {
+              const size_t moved = lane < kLanes - 1 ? kReadBytes : kPixelBytes;
+              std::memcpy(pixels + lane * bytes, source + offsets[lane], moved);
+            }
+            return;
+          }
+        } else if (coverage == Coverage::kNone) {
+          if (has_fill) std::memcpy(pixels, under, kLanes * bytes);
+          return;
+        } else if constexpr (kReadsWords) {
+          if (coverage == Coverage::kSome && has_fill) {
+            const Ints outside = located.offsets[vector] == kOutside;
+            located.offsets[vector] &= ~Words(outside);
+            const Words inside = gather_fours(std::array{source}, offsets)[0];
+            return store_low_bytes<kPixelBytes>(pixels, outside ? fill : inside);
+          }
         }
-      }
-    } else if (located.exceptions[vector] == kAllLanes) {
-      if (under != pixels) std::memcpy(pixels, under, kLanes * bytes);
-    } else {
-#pragma GCC unroll 4
-      for (int lane = 0; lane < kLanes; ++lane) {
-        const uint8_t* const choices[] = {source + offsets[lane], under + lane * bytes};
-        const uint8_t* const pixel = choices[offsets[lane] == kOutside];
-        if constexpr (kPixelBytes == 0) {
-          std::memmove(pixels + lane * bytes, pixel, bytes);
-        } else {
-          store(pixels + lane * bytes, load<std::array<uint8_t, kPixelBytes>>(pixel));
-        }
-      }
-    }
-  });
+        copy_singly<kPixelBytes>(source, offsets, bytes, under, pixels);
+      });
 }
 
 template <int... kSizes>

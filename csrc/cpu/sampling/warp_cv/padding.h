@@ -21,7 +21,7 @@ constexpr int32_t period_of(Padding padding, int32_t size) {
   }
 }
 
-// For positions with kBits fractional bits. Between two pixels it suits the linear filter alone.
+// For positions with kBits fractional bits.
 template <int kBits>
 class Fold {
  public:
@@ -36,8 +36,7 @@ class Fold {
   // The position of the last pixel.
   int32_t last() const { return last_; }
 
-  // Stays less than a pixel outside where the padding repeats. Only a wrapped image differs there
-  // from its edge.
+  // Where the padding repeats, this stays less than a pixel outside the image.
   [[gnu::always_inline]] Ints into_period(Ints position) const {
     if (period_ == 0) return position;
     const auto periods = Words(round_to_ints(to_floats(position) * frequency_));
@@ -46,6 +45,7 @@ class Fold {
     return at_most(rest, mirror_ - rest);
   }
 
+  // Suits whole pixels, and the linear filter unless the image wraps.
   [[gnu::always_inline]] Ints into_image(Ints position) const {
     return clamp_between(into_period(position), Ints{}, splat<Ints>(last_));
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 #include <vector>
 
 namespace torch_ascend_ops::cpu::warp_cv {
@@ -13,8 +14,11 @@ constexpr int kTileRows = 16;
 // An image of this size stays in a core's own cache, where prefetching only takes time.
 constexpr int64_t kCachedBytes = 512 << 10;
 
-void copy_rows(const Canvas& from, const Canvas& to, size_t bytes) {
-  for (int row = 0; row < from.rows; ++row) {
+// Where neighbours lie this many pixels apart, a rough guess fetches lines that no one reads.
+constexpr double kSparseStep = 3;
+
+void copy_rows(const Canvas& from, const Canvas& to, int rows, size_t bytes) {
+  for (int row = 0; row < rows; ++row) {
     std::memcpy(to.pixels + row * to.row_bytes, from.pixels + row * from.row_bytes, bytes);
   }
 }
@@ -44,55 +48,71 @@ Tile Pass::tile_at(int index) const {
 Canvas Pass::canvas_of(const Tile& tile) const {
   const int64_t row_bytes = int64_t{width_} * image_.pixel_bytes;
   uint8_t* const pixels = result_ + tile.y * row_bytes + int64_t{tile.x} * image_.pixel_bytes;
-  return {pixels, row_bytes, tile.rows, tile.row_vectors(), fill_};
+  return {pixels, row_bytes, fill_};
+}
+
+bool Pass::is_outside(const Tile& tile) const {
+  return image_.padding == Padding::kConstant && reader_.misses(tile, image_);
+}
+
+void Pass::fill(const Tile& tile) const {
+  if (!fill_ || tile.columns == 0) return;
+  const Canvas canvas = canvas_of(tile);
+  const int64_t bytes = int64_t{tile.columns} * image_.pixel_bytes;
+  const int64_t vector_bytes = int64_t{kLanes} * image_.pixel_bytes;
+  for (int row = 0; row < tile.rows; ++row) {
+    uint8_t* const pixels = canvas.pixels + row * canvas.row_bytes;
+    if (fill_is_zero_) {
+      std::memset(pixels, 0, bytes);
+    } else if (row > 0) {
+      std::memcpy(pixels, canvas.pixels, bytes);
+    } else {
+      for (int64_t at = 0; at < bytes; at += vector_bytes) {
+        std::memcpy(pixels + at, fill_, std::min(vector_bytes, bytes - at));
+      }
+    }
+  }
 }
 
 void Pass::paint(const Tile& tile, Canvas canvas) const {
-  const int64_t vector_bytes = int64_t{kLanes} * image_.pixel_bytes;
-  const int64_t bytes = canvas.row_vectors * vector_bytes;
-  if (image_.padding == Padding::kConstant && reader_.misses(tile, image_)) {
-    if (!fill_) return;
-    for (int row = 0; row < canvas.rows; ++row) {
-      uint8_t* const pixels = canvas.pixels + row * canvas.row_bytes;
-      if (fill_is_zero_) {
-        std::memset(pixels, 0, bytes);
-      } else if (row > 0) {
-        std::memcpy(pixels, canvas.pixels, bytes);
-      } else {
-        for (int64_t at = 0; at < bytes; at += vector_bytes)
-          std::memcpy(pixels + at, fill_, vector_bytes);
-      }
+  if (prefetches_) {
+    const auto [across, down] = reader_.step_to_next(tile);
+    if (std::abs(across) + std::abs(down) < kSparseStep * tile.columns) {
+      canvas.source_ahead = static_cast<int64_t>(across) * image_.pixel_bytes +
+                            static_cast<int64_t>(down) * image_.row_bytes;
     }
-    return;
   }
-  Positions positions[kTileVectors];
-  reader_.read(tile, positions);
-  const Positions &first = positions[0], &last = positions[canvas.row_vectors - 1];
-  const auto way = [&](int64_t from, int64_t to) { return (to - from) >> kernel_.fraction_bits; };
-  if (prefetches_)
-    canvas.source_ahead = way(first.x[0], last.x[kLanes - 1]) * image_.pixel_bytes +
-                          way(first.y[0], last.y[kLanes - 1]) * image_.row_bytes;
-  kernel_.paint(image_, positions, canvas);
+  kernel_.paint(image_, reader_, tile, canvas);
 }
 
 void Pass::run(int64_t begin, int64_t end) const {
   std::vector<uint8_t> spare;  // for a tile whose rows do not end with a whole vector
+  Tile outside{};              // neighbouring tiles, which are filled together
   for (int64_t index = begin; index < end; ++index) {
     const Tile tile = tile_at(index);
+    if (is_outside(tile)) {
+      if (tile.y == outside.y && tile.x == outside.x + outside.columns && outside.columns > 0) {
+        outside.columns += tile.columns;
+      } else {
+        fill(std::exchange(outside, tile));
+      }
+      continue;
+    }
     const Canvas canvas = canvas_of(tile);
     if (tile.columns % kLanes == 0) {
       paint(tile, canvas);
       continue;
     }
     Canvas padded = canvas;
-    padded.row_bytes = int64_t{kLanes} * canvas.row_vectors * image_.pixel_bytes;
-    spare.resize(padded.rows * padded.row_bytes);
+    padded.row_bytes = int64_t{kLanes} * tile.row_vectors() * image_.pixel_bytes;
+    spare.resize(tile.rows * padded.row_bytes);
     padded.pixels = spare.data();
     const size_t bytes = static_cast<size_t>(tile.columns) * image_.pixel_bytes;
-    if (!fill_) copy_rows(canvas, padded, bytes);
+    if (!fill_) copy_rows(canvas, padded, tile.rows, bytes);
     paint(tile, padded);
-    copy_rows(padded, canvas, bytes);
+    copy_rows(padded, canvas, tile.rows, bytes);
   }
+  fill(outside);
 }
 
 }  // namespace torch_ascend_ops::cpu::warp_cv

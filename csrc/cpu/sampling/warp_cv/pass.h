@@ -18,6 +18,8 @@ class Pass {
  private:
   Tile tile_at(int index) const;
   Canvas canvas_of(const Tile& tile) const;
+  bool is_outside(const Tile& tile) const;
+  void fill(const Tile& tile) const;
   void paint(const Tile& tile, Canvas canvas) const;
 
   Image image_;

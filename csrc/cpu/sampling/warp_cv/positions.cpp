@@ -15,8 +15,6 @@ constexpr double kWild = 1e15;
 constexpr int kMapFractionBits = 5;
 constexpr int kMapFractions = 1 << kMapFractionBits;
 
-Floats counting_from(int first) { return to_floats(first + lane_numbers()); }
-
 // The vector from `source` on, with zeros after `count` elements.
 template <typename V, typename T>
 [[gnu::always_inline]] inline V load_up_to(const T* source, int count) {
@@ -34,39 +32,11 @@ double rounded(double value) {
   return value + kRounder - kRounder;
 }
 
-// A linear function of x and y.
-class Plane {
- public:
-  Plane() = default;
-  Plane(double by_x, double by_y, double shift)
-      : by_x_(splat<Floats>(static_cast<float>(by_x))),
-        by_y_(splat<Floats>(static_cast<float>(by_y))),
-        shift_(splat<Floats>(static_cast<float>(shift))) {}
-
-  Floats operator()(Floats x, Floats y) const { return multiply_add(x, by_x_, y * by_y_ + shift_); }
-
- private:
-  Floats by_x_, by_y_, shift_;
-};
-
 // Sets each vector to `position(column, row)`, of its first point.
 [[gnu::always_inline]] inline void for_each_vector(Tile tile, Positions* positions, auto position) {
   for (int row = tile.y; row < tile.y + tile.rows; ++row) {
     for (int column = tile.x; column < tile.x + tile.columns; column += kLanes) {
       *positions++ = position(column, row);
-    }
-  }
-}
-
-// Sets each vector to `position(x, y)`, where the tile's points count from (`left`, `top`).
-[[gnu::always_inline]] inline void for_each_vector_at(Tile tile, int left, int top,
-                                                      Positions* positions, auto position) {
-  const Floats first = counting_from(left);
-  Floats y = splat<Floats>(static_cast<float>(top));
-  for (int row = 0; row < tile.rows; ++row, y += 1) {
-    Floats x = first;
-    for (int column = 0; column < tile.columns; column += kLanes, x += kLanes) {
-      *positions++ = position(x, y);
     }
   }
 }
@@ -119,9 +89,19 @@ double PositionReader::brought_near(double position, int axis) const {
   return {round_to_ints(x * unit_), round_to_ints(y * unit_)};
 }
 
+// Maps are taken to move each pixel about as far as its neighbours.
+std::array<double, 2> PositionReader::step_to_next(const Tile& tile) const {
+  if (!has_matrix()) return {1.0 * tile.columns, 0};
+  const double x = tile.x + tile.columns / 2, y = tile.y + tile.rows / 2, next = x + tile.columns;
+  const auto step = [&](int axis) {
+    return product(axis, next, y) / product(2, next, y) - product(axis, x, y) / product(2, x, y);
+  };
+  return {step(0), step(1)};
+}
+
 // Where its divisor keeps one sign, a matrix takes the tile to the hull of its corners.
 bool PositionReader::misses(const Tile& tile, const Image& image) const {
-  if (geometry_.kind != Kind::kAffine && geometry_.kind != Kind::kPerspective) return false;
+  if (!has_matrix()) return false;
   const double reach = taps_ / 2 + 1;
   unsigned sides = ~0u;
   const bool is_negative = product(2, tile.x, tile.y) < 0;
@@ -142,21 +122,31 @@ bool PositionReader::misses(const Tile& tile, const Image& image) const {
 template <Kind kKind>
 void PositionReader::read_maps(const Tile& tile, Positions* positions) const {
   const void *const map1 = geometry_.maps[0], *const map2 = geometry_.maps[1];
-  const int64_t width = geometry_.sizes[0];
+  const int64_t width = geometry_.sizes[0], ahead = tile.columns;
   const bool is_relative = geometry_.is_relative;
   for_each_vector(tile, positions, [&, end = tile.x + tile.columns](int column, int row) {
     const int64_t point = row * width + column;
     const int left = end - column;
+    // For the next tile, whose short rows the processor does not see coming.
+    const auto expect = [&](const void* map, int entry_bytes) __attribute__((always_inline)) {
+      for (int byte = 0; byte < kLanes * entry_bytes; byte += kCacheLineBytes) {
+        prefetch<Cache::kSecondLevel>(static_cast<const uint8_t*>(map),
+                                      (point + ahead) * entry_bytes + byte);
+      }
+    };
     Floats x, y;
     if constexpr (kKind == Kind::kTwoMaps) {
+      expect(map1, sizeof(float)), expect(map2, sizeof(float));
       x = load_up_to<Floats>(static_cast<const float*>(map1) + point, left);
       y = load_up_to<Floats>(static_cast<const float*>(map2) + point, left);
     } else if constexpr (kKind == Kind::kOneMap) {
+      expect(map1, 2 * sizeof(float));
       const float* both = static_cast<const float*>(map1) + 2 * point;
       const auto first = load_up_to<Floats>(both, 2 * left);
       const auto second = load_up_to<Floats>(both + kLanes, 2 * left - kLanes);
       x = deinterleave<0>(first, second), y = deinterleave<1>(first, second);
     } else {
+      expect(map1, sizeof(uint32_t)), expect(map2, sizeof(uint16_t));
       const auto wholes = load_up_to<Words>(static_cast<const uint32_t*>(map1) + point, left);
       using Shorts = Vector<uint16_t, kBytes / 2>;
       const Shorts both =
@@ -184,19 +174,10 @@ void PositionReader::read_maps(const Tile& tile, Positions* positions) const {
 // In float32, as OpenCV's own code does it, so that both pick the same pixel near a tie.
 template <bool kDivides>
 void PositionReader::read_nearest(const Tile& tile, Positions* positions) const {
-  Plane planes[3];
-  for (int row = 0; row < 3; ++row) {
-    const auto& [by_x, by_y, shift] = geometry_.matrix[row];
-    planes[row] = {by_x, by_y, shift};
-  }
-  if (!kDivides && stays_near_) {
-    return for_each_vector_at(tile, tile.x, tile.y, positions, [&](Floats x, Floats y) {
-      return Positions{round_to_ints(planes[0](x, y)), round_to_ints(planes[1](x, y))};
-    });
-  }
-  for_each_vector_at(tile, tile.x, tile.y, positions, [&](Floats x, Floats y) {
+  const std::array planes{plane(0), plane(1), plane(2)};
+  for_each_vector_at(tile, tile.x, tile.y, [&](int vector, Floats x, Floats y) {
     const Floats divisor = kDivides ? planes[2](x, y) : splat<Floats>(1.0f);
-    return to_fixed(planes[0](x, y) / divisor, planes[1](x, y) / divisor);
+    positions[vector] = to_fixed(planes[0](x, y) / divisor, planes[1](x, y) / divisor);
   });
 }
 
@@ -231,10 +212,10 @@ void PositionReader::read_from_middle(const Tile& tile, Positions* positions) co
     ways[axis] = {by_i * unit_ + rest * bend_i, by_j * unit_ + rest * bend_j, rest};
   }
   const Plane divisor{bend_i, bend_j, 1};
-  for_each_vector_at(tile, -left, -up, positions, [&](Floats i, Floats j) {
+  for_each_vector_at(tile, -left, -up, [&](int vector, Floats i, Floats j) {
     const Floats scale = kDivides ? 1 / divisor(i, j) : splat<Floats>(1.0f);
-    return Positions{wholes[0] + round_to_ints(ways[0](i, j) * scale),
-                     wholes[1] + round_to_ints(ways[1](i, j) * scale)};
+    positions[vector] = {wholes[0] + round_to_ints(ways[0](i, j) * scale),
+                         wholes[1] + round_to_ints(ways[1](i, j) * scale)};
   });
 }
 

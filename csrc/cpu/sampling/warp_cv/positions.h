@@ -17,12 +17,61 @@ struct Geometry {
   int32_t periods[2];  // after which positions read the same again, or 0
 };
 
+// A linear function of x and y.
+class Plane {
+ public:
+  Plane() = default;
+  Plane(double by_x, double by_y, double shift)
+      : by_x_(splat<Floats>(static_cast<float>(by_x))),
+        by_y_(splat<Floats>(static_cast<float>(by_y))),
+        shift_(splat<Floats>(static_cast<float>(shift))) {}
+
+  Floats operator()(Floats x, Floats y) const { return multiply_add(x, by_x_, y * by_y_ + shift_); }
+
+ private:
+  Floats by_x_, by_y_, shift_;
+};
+
+inline Floats counting_from(int first) { return to_floats(first + lane_numbers()); }
+
+// Calls `visit(vector, x, y)`, where the tile's points count from (`left`, `top`).
+[[gnu::always_inline]] inline void for_each_vector_at(Tile tile, int left, int top, auto visit) {
+  const Floats first = counting_from(left);
+  Floats y = splat<Floats>(static_cast<float>(top));
+  for (int row = 0, vector = 0; row < tile.rows; ++row, y += 1) {
+    Floats x = first;
+    for (const int end = vector + tile.row_vectors(); vector < end; ++vector, x += kLanes) {
+      visit(vector, x, y);
+    }
+  }
+}
+
 class PositionReader {
  public:
   PositionReader(const Geometry& geometry, const Kernel& kernel);
 
   // A position that is far away or not finite becomes a nearer one that reads the same.
   void read(const Tile& tile, Positions* positions) const { (this->*read_)(tile, positions); }
+
+  // The same for the nearest filter, as `visit(vector, x, y)`. Storing an affine matrix's positions
+  // would take longer than finding them.
+  [[gnu::always_inline]] void visit_nearest(const Tile& tile, auto visit) const {
+    if (geometry_.kind == Geometry::Kind::kAffine && stays_near_) {
+      const Plane x_at = plane(0), y_at = plane(1);
+      return for_each_vector_at(
+          tile, tile.x, tile.y, [&](int vector, Floats x, Floats y) __attribute__((always_inline)) {
+            visit(vector, round_to_ints(x_at(x, y)), round_to_ints(y_at(x, y)));
+          });
+    }
+    Positions positions[kTileVectors];
+    read(tile, positions);
+    for (int vector = 0, end = tile.vectors(); vector < end; ++vector) {
+      visit(vector, positions[vector].x, positions[vector].y);
+    }
+  }
+
+  // Roughly how far from this tile's positions those of the next one lie, in pixels.
+  std::array<double, 2> step_to_next(const Tile& tile) const;
 
   // Whether a matrix is sure to take the whole tile out of the taps' reach of the image.
   bool misses(const Tile& tile, const Image& image) const;
@@ -36,6 +85,14 @@ class PositionReader {
   void read_from_middle(const Tile& tile, Positions* positions) const;
   void read_in_float64(const Tile& tile, Positions* positions) const;
 
+  bool has_matrix() const {
+    return geometry_.kind == Geometry::Kind::kAffine ||
+           geometry_.kind == Geometry::Kind::kPerspective;
+  }
+  Plane plane(int row) const {
+    const auto& [by_x, by_y, shift] = geometry_.matrix[row];
+    return {by_x, by_y, shift};
+  }
   double product(int row, double x, double y) const {
     const auto& [by_x, by_y, shift] = geometry_.matrix[row];
     return by_x * x + (by_y * y + shift);

@@ -15,6 +15,9 @@ using namespace widest;
 // These would be ambiguous with their narrower namesakes.
 using widest::Ints, widest::to_floats, widest::Words;
 
+// For the kernels that blend.
+inline constexpr int kMaxChannels = 4;
+
 inline constexpr int kTilePoints = 1024;
 inline constexpr int kTileVectors = kTilePoints / kLanes;
 
@@ -35,6 +38,7 @@ struct Tile {
   int x, y, columns, rows;
 
   int row_vectors() const { return (columns + kLanes - 1) / kLanes; }
+  int vectors() const { return rows * row_vectors(); }
 };
 
 // A vector of points, in fixed point.
@@ -46,20 +50,19 @@ struct Positions {
 struct Canvas {
   uint8_t* pixels;
   int64_t row_bytes;
-  int rows, row_vectors;
   const uint8_t* fill;  // for a vector of points; null if the pixels hold a background
   // From the bytes that this tile reads to those of the next, roughly; 0 if nothing is prefetched.
   int64_t source_ahead;
 
-  int vectors() const { return rows * row_vectors; }
-
   // Calls `paint(vector, row, pixels, under)` for the vectors in their order. Those two addresses
   // are the same over a background.
-  [[gnu::always_inline]] void for_each_vector(int64_t pixel_bytes, auto paint) const {
+  [[gnu::always_inline]] void for_each_vector(const Tile& tile, int64_t pixel_bytes,
+                                              auto paint) const {
     const Canvas own = *this;  // which the stores of bytes cannot change
-    for (int row = 0, vector = 0; row < own.rows; ++row) {
+    const int rows = tile.rows, row_vectors = tile.row_vectors();
+    for (int row = 0, vector = 0; row < rows; ++row) {
       uint8_t* first = own.pixels + row * own.row_bytes;
-      for (const int end = vector + own.row_vectors; vector < end; ++vector) {
+      for (const int end = vector + row_vectors; vector < end; ++vector) {
         paint(vector, row, first, own.fill ? own.fill : first);
         first += kLanes * pixel_bytes;
       }
@@ -67,10 +70,12 @@ struct Canvas {
   }
 };
 
+class PositionReader;
+
 // From a tile's positions to its pixels.
 struct Kernel {
-  // `positions` has one element for each vector of the canvas, and may be changed.
-  void (*paint)(const Image& image, Positions* positions, const Canvas& canvas);
+  void (*paint)(const Image& image, const PositionReader& reader, const Tile& tile,
+                const Canvas& canvas);
   int taps;
   int fraction_bits;  // of the positions
 };
@@ -80,10 +85,10 @@ struct Kernel {
 // line of its own, which serves the next rows too.
 class Prefetcher {
  public:
-  Prefetcher(const Image& image, const Canvas& canvas)
+  Prefetcher(const Image& image, const Tile& tile, const Canvas& canvas)
       : is_wanted_(canvas.source_ahead != 0),
         source_(reinterpret_cast<uintptr_t>(image.data) + canvas.source_ahead),
-        result_ahead_(int64_t{kLanes} * canvas.row_vectors * image.pixel_bytes) {}
+        result_ahead_(int64_t{tile.columns} * image.pixel_bytes) {}
 
   [[gnu::always_inline]] void operator()(int row, const uint32_t* offsets,
                                          const uint8_t* pixels) const {

@@ -3,6 +3,7 @@
 //
 // Threads share out tiles of the result, whose shape does not depend on their number, and so no bit
 // does. positions.h gives a tile's positions in fixed point, and kernels.h its pixels.
+// Bytes under a matrix that turns nothing go row by row instead, through upright.h.
 #include "csrc/ops/sampling/warp_cv.h"
 
 #include <ATen/Parallel.h>
@@ -12,12 +13,14 @@
 #include "csrc/cpu/sampling/warp_cv/kernels.h"
 #include "csrc/cpu/sampling/warp_cv/padding.h"
 #include "csrc/cpu/sampling/warp_cv/pass.h"
+#include "csrc/cpu/sampling/warp_cv/upright.h"
 
 namespace torch_ascend_ops::cpu::warp_cv {
 namespace {
 
 // Fewer tiles than this, times the taps, are not worth waking a thread for.
 constexpr int kTilesPerThread = 16;
+constexpr int64_t kUprightBytesPerThread = 64 << 10;
 
 bool supports(const ImageWarpProblem& problem) {
   if (problem.taps == 1) return true;
@@ -82,10 +85,17 @@ std::vector<uint8_t> repeated_fill(const Sampling& how, at::ScalarType dtype, co
 void warp_image(const at::Tensor& src, const ImageWarp& warp, const at::Tensor& dst) {
   const Image image = image_of(src, warp);
   const std::vector<uint8_t> fill = repeated_fill(warp.sampling, src.scalar_type(), image);
-  const Pass pass(image, geometry_of(image, warp, dst), kernel_for(image, src.scalar_type(), warp),
-                  warp.has_background ? nullptr : fill.data(),
-                  static_cast<uint8_t*>(dst.mutable_data_ptr()));
+  const uint8_t* const under = warp.has_background ? nullptr : fill.data();
+  const Geometry geometry = geometry_of(image, warp, dst);
+  const Kernel kernel = kernel_for(image, src.scalar_type(), warp);
+  auto* const result = static_cast<uint8_t*>(dst.mutable_data_ptr());
   prefer_huge_pages(dst);
+  if (const auto pass = UprightPass::plan(image, geometry, kernel, under, result)) {
+    return at::parallel_for(0, dst.size(0),
+                            kUprightBytesPerThread / (dst.size(1) * image.pixel_bytes) + 1,
+                            [&](int64_t begin, int64_t end) { pass->run(begin, end); });
+  }
+  const Pass pass(image, geometry, kernel, under, result);
   at::parallel_for(0, pass.tiles(), kTilesPerThread / warp.taps(),
                    [&](int64_t begin, int64_t end) { pass.run(begin, end); });
 }

@@ -104,29 +104,34 @@ class WindowBlend {
   // Copies the padded window first.
   [[gnu::noinline]] void blend_at_edge(const int32_t* first, const Weights* weights, const T* under,
                                        Real* samples) const {
-    constexpr int32_t kOutside = -1;
     int32_t pixels[2][std::max(kTaps, kLanes)];
+    unsigned outside[2] = {};  // a bit for each tap
     for (int axis = 0; axis < 2; ++axis) {
       for (int tap = 0; tap < kTaps; tap += kLanes) {
         const Ints own = first[axis] + tap + lane_numbers();
         const Ints inside = folds_[axis].into_image(own);
-        store(pixels[axis] + tap,
-              image_.padding == Padding::kConstant ? inside | (inside != own) : inside);
+        store(pixels[axis] + tap, inside);
+        if (image_.padding == Padding::kConstant) outside[axis] |= sign_bits(inside != own) << tap;
       }
     }
     const int channels = image_.channels;
-    T window[kTaps][kRoom] = {};
+    const T* rows[kTaps];
     for (int row = 0; row < kTaps; ++row) {
-      for (int tap = 0; tap < kTaps; ++tap) {
-        const T* pixel = under;
-        if (pixels[0][tap] != kOutside && pixels[1][row] != kOutside) {
-          pixel = reinterpret_cast<const T*>(image_.data + pixels[1][row] * image_.row_bytes) +
-                  pixels[0][tap] * channels;
-        } else if (weights[0][tap] == 0 || weights[1][row] == 0) {
-          continue;  // A fill of NaN must not mark the points that lie exactly on a pixel.
-        }
-        for (int channel = 0; channel < kMaxChannels; ++channel) {
-          if (channel < channels) window[row][tap * channels + channel] = pixel[channel];
+      rows[row] = reinterpret_cast<const T*>(image_.data + pixels[1][row] * image_.row_bytes);
+    }
+    T window[kTaps][kRoom] = {};
+#pragma GCC unroll 1
+    for (int tap = 0, element = 0; tap < kTaps; ++tap) {
+      const unsigned rows_outside = outside[0] >> tap & 1 ? ~0u : outside[1];
+#pragma GCC unroll 1
+      for (int channel = 0; channel < channels; ++channel, ++element) {
+        const int source = pixels[0][tap] * channels + channel;
+        for (int row = 0; row < kTaps; ++row) window[row][element] = rows[row][source];
+        for (unsigned left = rows_outside % (1 << kTaps); left != 0; left &= left - 1) {
+          const int row = std::countr_zero(left);
+          // A fill of NaN must not mark the points that lie exactly on a pixel.
+          const bool counts = std::integral<T> || (weights[0][tap] != 0 && weights[1][row] != 0);
+          window[row][element] = counts ? under[channel] : 0;
         }
       }
     }
@@ -140,11 +145,20 @@ class WindowBlend {
 };
 
 template <typename T, int kTaps>
-void blend_windows(const Image& image, Positions* positions, const Canvas& canvas) {
+void blend_windows(const Image& image, const PositionReader& reader, const Tile& tile,
+                   const Canvas& canvas) {
+  Positions positions[kTileVectors];
+  reader.read(tile, positions);
+  // The filters are symmetric, so a mirrored position reads the same, and mostly without padding.
+  const Fold<fraction_bits(kTaps)> along_x(image, 0), along_y(image, 1);
+  for (int vector = 0; canvas.fill && vector < tile.vectors(); ++vector) {
+    positions[vector].x = along_x.into_period(positions[vector].x);
+    positions[vector].y = along_y.into_period(positions[vector].y);
+  }
   const WindowBlend<T, kTaps> windows(image);
   const int channels = image.channels;
   canvas.for_each_vector(
-      image.pixel_bytes, [&](int vector, int, uint8_t* pixels, const uint8_t* under) {
+      tile, image.pixel_bytes, [&](int vector, int, uint8_t* pixels, const uint8_t* under) {
         RealFor<T> samples[kLanes * kMaxChannels];
 #pragma GCC unroll 1
         for (int lane = 0; lane < kLanes; ++lane) {
