@@ -37,7 +37,7 @@ ge::graphStatus Tile(gert::TilingContext* context) {
   }
   const Plan plan = MakePlan(*problem, ResultElement(*problem, *context->GetAttrs()), earlier != 0,
                              tao::PlatformOf(context));
-  return tao::SetPlan(context, plan.tiling, plan.used_cores);
+  return tao::SetPlan(context, plan.tiling, plan.used_cores, 0, plan.workspace_bytes);
 }
 
 }  // namespace

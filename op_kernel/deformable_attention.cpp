@@ -12,11 +12,11 @@ namespace tao::attention {
 
 __aicore__ inline void RunForward(const DeformableAttentionTiling& tiling, GM_ADDR value,
                                   GM_ADDR locations, GM_ADDR weights, GM_ADDR earlier,
-                                  GM_ADDR result) {
+                                  GM_ADDR result, GM_ADDR workspace) {
   const Geometry& geometry = tiling.geometry;
   AscendC::TPipe pipe;
-  const Locator locator(pipe, geometry, tiling.tiles, locations, weights);
-  Fetcher fetcher(pipe, geometry, value, locator);
+  const Locator locator(pipe, geometry, tiling.tiles, locations, weights, /*lends=*/true);
+  Fetcher fetcher(pipe, geometry, value, workspace, locator);
   const Blender blender(pipe, tiling, locator, earlier, result);
   for (Tile tile(geometry, tiling.tiles); tile.NextRuns();) {
     for (int64_t group = 0; group < geometry.group_count; ++group) {
@@ -38,8 +38,9 @@ extern "C" __global__ __aicore__ void tao_deformable_attention(GM_ADDR value, GM
                                                                GM_ADDR weights, GM_ADDR earlier,
                                                                GM_ADDR result, GM_ADDR workspace,
                                                                GM_ADDR tiling_data) {
-  TAO_VECTOR_KERNEL();
+  TAO_BARRIER_KERNEL();
   REGISTER_TILING_DEFAULT(DeformableAttentionTiling);
   GET_TILING_DATA(tiling, tiling_data);
-  tao::attention::RunForward(tiling, value, locations, weights, earlier, result);
+  tao::attention::RunForward(tiling, value, locations, weights, earlier, result,
+                             AscendC::GetUserWorkspace(workspace));
 }

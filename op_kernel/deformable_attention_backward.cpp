@@ -30,8 +30,9 @@ __aicore__ inline void GoThroughQueries(AscendC::TPipe& pipe, const BackwardArgu
   const DeformableAttentionBackwardTiling& tiling = arguments.tiling;
   const Geometry& geometry = tiling.geometry;
   const bool reads_value = tiling.wanted.locations || tiling.wanted.weights;
-  const Locator locator(pipe, geometry, tiling.tiles, arguments.locations, arguments.weights);
-  Fetcher fetcher(pipe, geometry, arguments.value, locator);
+  const Locator locator(pipe, geometry, tiling.tiles, arguments.locations, arguments.weights,
+                        /*lends=*/false);
+  Fetcher fetcher(pipe, geometry, arguments.value, arguments.workspace, locator);
   const Recorder recorder(pipe, tiling, locator, arguments.workspace);
   PointsGradient gradient(pipe, tiling, locator, arguments.upstream, arguments.of_locations,
                           arguments.of_weights);
@@ -51,13 +52,20 @@ __aicore__ inline void GoThroughQueries(AscendC::TPipe& pipe, const BackwardArgu
   }
 }
 
+// Heads share lines of GM, so they come last. Each starts at another region, or else a core might
+// get the same, perhaps crowded, one every time.
 __aicore__ inline Region RegionAt(const Geometry& geometry, const Level& level,
                                   const Regions& regions, int64_t index) {
+  const int64_t count = int64_t{regions.across} * regions.down;
+  const int64_t batch = TakeDigit(index, geometry.batch);
+  const int64_t turn = TakeDigit(index, count);
   const int64_t group = TakeDigit(index, geometry.group_count);
-  const Range x = EvenShare(level.width, regions.across, TakeDigit(index, regions.across));
-  const Range y = EvenShare(level.height, regions.down, TakeDigit(index, regions.down));
+  const int64_t head = index;
+  const int64_t region = (turn + head) % count;
+  const Range x = EvenShare(level.width, regions.across, region % regions.across);
+  const Range y = EvenShare(level.height, regions.down, region / regions.across);
   return {level,
-          index,
+          batch * geometry.heads + head,
           group,
           static_cast<int32_t>(x.begin),
           static_cast<int32_t>(y.begin),
@@ -65,7 +73,7 @@ __aicore__ inline Region RegionAt(const Geometry& geometry, const Level& level,
           static_cast<int32_t>(y.end - y.begin)};
 }
 
-// The regions are dealt out in turn, so that a crowded part of an image does not fall to one core.
+// The regions are dealt out to the cores in turn.
 __aicore__ inline void GoThroughValue(AscendC::TPipe& pipe, const BackwardArguments& arguments) {
   const DeformableAttentionBackwardTiling& tiling = arguments.tiling;
   const Geometry& geometry = tiling.geometry;

@@ -11,7 +11,7 @@
 namespace tao::attention {
 
 inline int64_t FirstHalfBytes(const Geometry& geometry, const Tiles& tiles) {
-  return LocatorBuffers(geometry, tiles).bytes() + FetcherBuffers(geometry).bytes() +
+  return LocatorBuffers(geometry, tiles, false).bytes() + FetcherBuffers(geometry).bytes() +
          RecorderBuffers(tiles).bytes() + PointsGradientBuffers(geometry, tiles).bytes() +
          PointWriterBuffers(geometry, tiles, kAxes).bytes() +
          PointWriterBuffers(geometry, tiles, 1).bytes();
@@ -82,7 +82,7 @@ struct BackwardPlan {
 inline BackwardPlan MakeBackwardPlan(const Problem& problem, const Wanted& wanted,
                                      const Platform& platform) {
   DeformableAttentionBackwardTiling tiling{};
-  const Geometry& geometry = tiling.geometry = GeometryOf(problem);
+  Geometry& geometry = tiling.geometry = GeometryOf(problem);
   tiling.tiles = TilesOf(geometry, platform.core_count, platform.ub_bytes,
                          [&](const Tiles& tried) { return FirstHalfBytes(geometry, tried); });
   tiling.wanted = wanted;
@@ -90,8 +90,8 @@ inline BackwardPlan MakeBackwardPlan(const Problem& problem, const Wanted& wante
   int64_t region_count = 0;
   if (wanted.value) {
     tiling.records = RecordsOf(geometry, tiling.tiles);
-    tiling.upstream_unit =
-        OffsetUnit(geometry.queries, geometry.heads * geometry.channels * BytesOf(geometry.pixel));
+    const int64_t row_bytes = geometry.heads * geometry.channels * BytesOf(geometry.pixel);
+    tiling.upstream_unit = OffsetsFit(geometry.queries, row_bytes) ? 1 : row_bytes;
     tiling.region_pixels =
         LargestThatFits(1, platform.ub_bytes, platform.ub_bytes - SearchBuffers().bytes(),
                         [&](int32_t pixels) { return RegionSumsBuffers(geometry, pixels); });
@@ -101,11 +101,12 @@ inline BackwardPlan MakeBackwardPlan(const Problem& problem, const Wanted& wante
       region_count += images * geometry.group_count * regions.across * regions.down;
     }
   }
-  const int64_t tasks = std::max(images * tiling.tiles.runs, region_count);
+  const int32_t cores =
+      Smaller(std::max(images * tiling.tiles.runs, region_count), platform.core_count);
+  if (wanted.locations || wanted.weights) ChooseCopies(geometry, cores);
   const int64_t floats =
       kRecordFields * tiling.records.field_floats + 2 * tiling.records.bound_floats;
-  return {tiling, static_cast<int32_t>(Smaller(tasks, platform.core_count)),
-          static_cast<uint64_t>(floats * kFloatBytes)};
+  return {tiling, cores, static_cast<uint64_t>(cores * CopyBytes(geometry) + floats * kFloatBytes)};
 }
 
 }  // namespace tao::attention

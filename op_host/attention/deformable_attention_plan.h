@@ -24,9 +24,24 @@ inline bool IsWorthPacking(const Problem& problem) {
          kPointsThatPayForALaunch / planes;
 }
 
-// 1 if 32 bits hold the byte offset of each of these items, and otherwise their stride.
-inline int64_t OffsetUnit(int64_t count, int64_t stride) {
-  return stride <= INT32_MAX && count - 1 <= UINT32_MAX / stride ? 1 : stride;
+// Whether 32 bits hold the byte offset of each of these items.
+inline bool OffsetsFit(int64_t count, int64_t stride) { return count - 1 <= UINT32_MAX / stride; }
+
+// A core copies the small levels at which it has at least a point for each pixel, if that spares it
+// DMA instructions or waiting for other cores.
+inline void ChooseCopies(Geometry& geometry, int32_t cores) {
+  constexpr int64_t kMostCopyBytes = 256 << 10;
+  const int64_t cores_per_image = CeilDiv(int64_t{cores}, geometry.batch * geometry.heads);
+  if (cores == 1 || (cores_per_image == 1 && geometry.strides.pixel == GroupBytes(geometry)))
+    return;
+  const int64_t most_pixels = kMostCopyBytes / (geometry.group_count * GroupBytes(geometry));
+  for (int32_t index = 0; index < geometry.level_count; ++index) {
+    Level& level = geometry.levels[index];
+    const int64_t pixels = int64_t{level.height} * level.width;
+    if (pixels > std::min(most_pixels, geometry.queries * level.points / cores_per_image)) continue;
+    level.first_copied = geometry.copied_pixels;
+    geometry.copied_pixels += pixels;
+  }
 }
 
 inline Geometry GeometryOf(const Problem& problem) {
@@ -44,12 +59,12 @@ inline Geometry GeometryOf(const Problem& problem) {
   geometry.pixel = problem.pixel;
   geometry.coordinate = problem.coordinate;
   geometry.discrete = problem.discrete;
-  int64_t largest = 1;
   for (const Level& level : problem.levels) {
-    geometry.levels[geometry.level_count++] = level;
-    largest = std::max(largest, int64_t{level.height} * level.width);
+    geometry.levels[geometry.level_count] = level;
+    geometry.levels[geometry.level_count++].first_copied = kNotCopied;
+    geometry.counts_pixels |=
+        !OffsetsFit(int64_t{level.height} * level.width, problem.strides.pixel);
   }
-  geometry.offset_unit = OffsetUnit(largest, problem.strides.pixel);
   return geometry;
 }
 
@@ -86,25 +101,29 @@ Tiles TilesOf(const Geometry& geometry, int32_t cores, int32_t ub_bytes, BytesOf
 }
 
 inline int64_t ForwardBytes(const Geometry& geometry, const Tiles& tiles) {
-  return LocatorBuffers(geometry, tiles).bytes() + FetcherBuffers(geometry).bytes() +
+  return LocatorBuffers(geometry, tiles, true).bytes() + FetcherBuffers(geometry).bytes() +
          BlenderBuffers(geometry).bytes();
 }
 
 struct Plan {
   DeformableAttentionTiling tiling;
   int32_t used_cores;
+  uint64_t workspace_bytes;
 };
 
 inline Plan MakePlan(const Problem& problem, Element result, bool has_earlier,
                      const Platform& platform) {
-  const Geometry geometry = GeometryOf(problem);
+  Geometry geometry = GeometryOf(problem);
   const bool stores_short_rows =
       ChannelsOf(geometry, geometry.group_count - 1) < LeastCopied(platform.chip, BytesOf(result));
   const int32_t cores = stores_short_rows ? 1 : platform.core_count;
   const Tiles tiles = TilesOf(geometry, cores, platform.ub_bytes,
                               [&](const Tiles& tried) { return ForwardBytes(geometry, tried); });
+  const int32_t used_cores = Smaller(geometry.batch * geometry.heads * tiles.runs, cores);
+  ChooseCopies(geometry, used_cores);
   return {{geometry, tiles, result, has_earlier},
-          static_cast<int32_t>(Smaller(geometry.batch * geometry.heads * tiles.runs, cores))};
+          used_cores,
+          static_cast<uint64_t>(used_cores * CopyBytes(geometry))};
 }
 
 }  // namespace tao::attention

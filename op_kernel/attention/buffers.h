@@ -16,17 +16,19 @@ TAO_HOST_DEVICE int32_t LoadedPitch(const Geometry& geometry, const Tiles& tiles
   return RoundUp(tiles.tile_points * BytesOf(geometry.coordinate), kBlockBytes);
 }
 
-// A pass takes over these arrays of the locator's when it has used them, so they are never fewer.
+// The forward pass has a weight and a mask for each tap.
 constexpr int32_t kFactorArrays = 2 * kTaps;
 
+// With `lends`, it has the room that the forward pass takes over when it has used the arrays.
 struct LocatorBuffers : UbBudget {
-  TAO_HOST_DEVICE LocatorBuffers(const Geometry& geometry, const Tiles& tiles)
+  TAO_HOST_DEVICE LocatorBuffers(const Geometry& geometry, const Tiles& tiles, bool lends)
       : weights(Buffer(tiles.tile_runs * kRunLanes * LoadedPitch(geometry, tiles))),
         locations(Buffer(kAxes * weights.bytes)),
         table(Buffer(LanesOf(tiles) * kFloatBytes)),
         offsets(Buffer(table.bytes)),
-        points(Buffer((1 + kFactorArrays) * table.bytes)),
-        taps(Buffer(kFactorArrays * Larger(table.bytes, kRunLanes * kBlockBytes))) {}
+        points(Buffer((1 + (lends ? kFactorArrays : kAxes + kAxes * kPatchSide)) * table.bytes)),
+        taps(Buffer(2 * kAxes * kPatchSide *
+                    Larger(table.bytes, lends ? kRunLanes * kBlockBytes : 0))) {}
 
   UbBuffer weights, locations, table, offsets, points, taps;
 };

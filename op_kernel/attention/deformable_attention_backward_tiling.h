@@ -27,8 +27,9 @@ struct Regions {
   int32_t down;
 };
 
-// The workspace, in floats. Each field is (image, point, query). They are followed, if it has
-// bounds, by the least and then the greatest y of each step, as (image, point, run).
+// What follows the copies in the workspace, in floats. Each field is (image, point, query). They
+// are followed, if it has bounds, by the least and then the greatest y of each step, as (image,
+// point, run).
 struct Records {
   int64_t field_floats;
   int64_t bound_floats;  // Of the least or the greatest; 0 without bounds.
@@ -42,6 +43,6 @@ struct DeformableAttentionBackwardTiling {
   tao::attention::Wanted wanted;
   tao::attention::Records records;
   tao::attention::Regions regions[tao::attention::kMostLevels];
-  int64_t upstream_unit;  // As Geometry::offset_unit, for the queries of the upstream gradient.
+  int64_t upstream_unit;  // The bytes that a 32-bit offset into the upstream gradient counts.
   int32_t region_pixels;  // The most that RegionPixels gives for any of them.
 };

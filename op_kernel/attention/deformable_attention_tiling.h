@@ -28,12 +28,15 @@ constexpr int32_t kPatchSide = 2;
 constexpr int32_t kTaps = kPatchSide * kPatchSide;
 constexpr int32_t kFloatBytes = sizeof(float);
 
+constexpr int32_t kNotCopied = -1;
+
 struct Level {
   int64_t first_pixel;
   int64_t first_point;
   int64_t points;
   int32_t height;
   int32_t width;
+  int32_t first_copied;  // Among the pixels of which each core makes a copy, or kNotCopied.
 };
 
 // Where an element of `value` lies, in bytes. The channels of a group are adjacent.
@@ -53,13 +56,14 @@ struct Geometry {
   int64_t points;  // Of a query and head. This launch's levels may have only some of them.
   Strides strides;
   int64_t value_bytes;  // From its first element to the end of its last.
-  // A lane's offset into its level has 32 bits. It counts bytes, or else pixels, of this many.
-  int64_t offset_unit;
   int64_t group_count;
+  int32_t copied_pixels;
   int32_t group_channels;  // Whole blocks. The last group may have fewer.
   Element pixel;
   Element coordinate;  // Of the locations and the weights.
   bool discrete;
+  bool
+      counts_pixels;  // A lane's offset into its level has 32 bits, which may be too few for bytes.
   int32_t level_count;
   Level levels[kMostLevels];
 };
@@ -79,6 +83,23 @@ TAO_HOST_DEVICE Range PointsOf(const Geometry& geometry) {
 
 TAO_HOST_DEVICE int32_t ChannelsOf(const Geometry& geometry, int64_t group) {
   return Smaller(geometry.channels - group * geometry.group_channels, geometry.group_channels);
+}
+
+TAO_HOST_DEVICE int32_t GroupBytes(const Geometry& geometry) {
+  return geometry.group_channels * BytesOf(geometry.pixel);
+}
+
+TAO_HOST_DEVICE bool IsCopied(const Level& level) { return level.first_copied != kNotCopied; }
+
+// In bytes, where the kernel reads the level.
+TAO_HOST_DEVICE int64_t PixelStride(const Geometry& geometry, const Level& level) {
+  return IsCopied(level) ? GroupBytes(geometry) : geometry.strides.pixel;
+}
+
+// The workspace begins with this many for each core.
+TAO_HOST_DEVICE int64_t CopyBytes(const Geometry& geometry) {
+  return RoundUp(geometry.group_count * geometry.copied_pixels * GroupBytes(geometry),
+                 kGmLineBytes);
 }
 
 // The elements of the result, or of its upstream gradient.

@@ -1,7 +1,7 @@
 // Gather: brings in the patches of a tile, step by step, while a pass uses those of the step
 // before.
 //
-// Where a channel group's pixels are adjacent in `value`, one DMA instruction brings a patch.
+// Where a channel group's pixels are adjacent, one DMA instruction brings a patch.
 // Otherwise each of its rows takes one.
 #pragma once
 
@@ -9,6 +9,7 @@
 
 #include "lane_loader.h"
 #include "locator.h"
+#include "source.h"
 
 namespace tao::attention {
 
@@ -32,11 +33,11 @@ struct Patches {
 class Fetcher {
  public:
   __aicore__ inline Fetcher(AscendC::TPipe& pipe, const Geometry& geometry, GM_ADDR value,
-                            const Locator& locator)
+                            GM_ADDR workspace, const Locator& locator)
       : geometry_(geometry),
-        value_(value, geometry.value_bytes),
+        source_(geometry, value, workspace),
         offsets_(locator.offsets()),
-        pixel_bytes_(geometry.group_channels * BytesOf(geometry.pixel)),
+        pixel_bytes_(GroupBytes(geometry)),
         row_bytes_(kRunLanes * kPatchSide * pixel_bytes_),
         buffers_(geometry),
         loaded_(Reserve<uint8_t>(pipe, buffers_.loaded)),
@@ -49,7 +50,7 @@ class Fetcher {
   //   End(tile, run, group)
   template <typename Pass>
   __aicore__ inline void Run(const Tile& tile, int64_t group, Pass& pass) {
-    const Input<uint8_t> image = value_[tile.ImageOffset() + group * geometry_.strides.group];
+    source_.Open(tile, loaded_, kDoubleBuffered * kTaps * kRunLanes);
     Patches patches;
     patches.pixel_floats = geometry_.group_channels;
     patches.channels = ChannelsOf(geometry_, group);
@@ -60,7 +61,7 @@ class Fetcher {
       Place place{tile, run, group, false};
       int32_t level = first_level;
       do {
-        RunLevel(place, image, geometry_.levels[level], patches, pass);
+        RunLevel(place, geometry_.levels[level], patches, pass);
         if (++level == geometry_.level_count) level = 0;
       } while (level != first_level);
       pass.End(tile, run, group);
@@ -76,13 +77,12 @@ class Fetcher {
   };
 
   template <typename Pass>
-  __aicore__ inline void RunLevel(Place& place, const Input<uint8_t>& image, const Level& level,
-                                  Patches& patches, Pass& pass) {
+  __aicore__ inline void RunLevel(Place& place, const Level& level, Patches& patches, Pass& pass) {
     const Points points = place.tile.PointsIn(level);
     if (points.count == 0) return;
     patches.rows = PatchSide(geometry_, level.height);
     patches.columns = PatchSide(geometry_, level.width);
-    const LaneLoader loader = LoaderOf(image, level, patches);
+    const LaneLoader loader = LoaderOf(level, place.group, patches);
     for (int32_t point = points.first; point < points.first + points.count; ++point) {
       patches.step = place.tile.StepOf(point, place.run);
       const Bytes loaded = loaded_[turn_];
@@ -97,16 +97,17 @@ class Fetcher {
     }
   }
 
-  __aicore__ inline LaneLoader LoaderOf(const Input<uint8_t>& image, const Level& level,
+  __aicore__ inline LaneLoader LoaderOf(const Level& level, int64_t group,
                                         const Patches& patches) const {
-    const int64_t pixel_stride = geometry_.strides.pixel;
+    const int64_t pixel_stride = PixelStride(geometry_, level);
     const int64_t row_stride = level.width * pixel_stride;
     const int32_t bytes = patches.channels * BytesOf(geometry_.pixel);
-    const Rows rows{patches.rows, patches.columns * bytes, row_stride, row_bytes_};
+    const Rows rows{patches.rows, (patches.columns - 1) * pixel_bytes_ + bytes, row_stride,
+                    row_bytes_};
     const Rows pixels{patches.columns, bytes, pixel_stride, pixel_bytes_};
-    const bool adjacent = pixel_stride == bytes && bytes == pixel_bytes_ && CanStep<uint8_t>(rows);
-    LaneLoader loader(adjacent ? rows : pixels, image[level.first_pixel * pixel_stride],
-                      geometry_.offset_unit, kPatchSide * pixel_bytes_);
+    const bool adjacent = pixel_stride == pixel_bytes_ && CanStep<uint8_t>(rows);
+    LaneLoader loader(adjacent ? rows : pixels, source_.FirstPixel(level, group),
+                      geometry_.counts_pixels ? pixel_stride : 1, kPatchSide * pixel_bytes_);
     if (!adjacent && patches.rows > 1) loader.CopyTwice(row_stride, row_bytes_);
     return loader;
   }
@@ -118,7 +119,7 @@ class Fetcher {
   }
 
   const Geometry& geometry_;
-  const Input<uint8_t> value_;
+  Source source_;
   const Offsets offsets_;
   const int32_t pixel_bytes_;  // These two are in UB.
   const int32_t row_bytes_;

@@ -41,13 +41,13 @@ __aicore__ inline void ScaleByLevels(const Geometry& geometry, const Tile& tile,
 class Locator {
  public:
   __aicore__ inline Locator(AscendC::TPipe& pipe, const Geometry& geometry, const Tiles& tiles,
-                            GM_ADDR locations, GM_ADDR weights)
+                            GM_ADDR locations, GM_ADDR weights, bool lends)
       : geometry_(geometry),
         lanes_(LanesOf(tiles)),
         pitch_(LoadedPitch(geometry, tiles)),
         locations_(locations, PointCount(geometry) * kAxes * BytesOf(geometry.coordinate)),
         weights_(weights, PointCount(geometry) * BytesOf(geometry.coordinate)),
-        buffers_(geometry, tiles),
+        buffers_(geometry, tiles, lends),
         loaded_locations_(Reserve<uint8_t>(pipe, buffers_.locations)),
         loaded_weights_(Reserve<uint8_t>(pipe, buffers_.weights)),
         table_(Reserve<int32_t>(pipe, buffers_.table)),
@@ -167,11 +167,11 @@ class Locator {
       const int32_t count = tile.LaneOf(points.count);
       AscendC::Mins(left[at], left[at], level.width - PatchSide(geometry_, level.width), count);
       AscendC::Mins(top[at], top[at], level.height - PatchSide(geometry_, level.height), count);
-      AscendC::Muls(offsets_[at], top[at], level.width, count);
-    }
-    AscendC::Add(offsets_, offsets_, left, lanes_);
-    if (geometry_.offset_unit == 1) {
-      AscendC::Muls(offsets_, offsets_, static_cast<int32_t>(geometry_.strides.pixel), lanes_);
+      const Ints offsets = offsets_[at];
+      AscendC::Muls(offsets, top[at], level.width, count);
+      AscendC::Add(offsets, offsets, left[at], count);
+      if (geometry_.counts_pixels) continue;
+      AscendC::Muls(offsets, offsets, static_cast<int32_t>(PixelStride(geometry_, level)), count);
     }
   }
 

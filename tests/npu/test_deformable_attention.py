@@ -87,7 +87,8 @@ def test_an_infinite_upstream_gradient_reaches_only_its_taps(device, method):
 @pytest.mark.parametrize("planar", [False, True])
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float16], ids=name)
 def test_no_built_in_op_runs_and_nothing_comes_from_the_host(device, dtype, planar):
-    value, *others = (x.to(dtype).to(device) for x in random_arguments(SHAPES, COUNTS))
+    tensors = random_arguments(SHAPES, COUNTS, queries=1)
+    value, *others = (x.to(dtype).to(device) for x in tensors)
     if planar:
         value = value.movedim(1, 3).contiguous().movedim(3, 1)
     with sim.profile() as profile:

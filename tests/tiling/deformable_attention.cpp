@@ -19,7 +19,7 @@ Problem ProblemOf(int64_t batch, int64_t queries, int64_t heads, int64_t channel
   Problem problem{batch, 0, heads, channels, queries, 0, {}, pixel, coordinate, false, {}};
   for (const Shape& shape : shapes) {
     problem.levels.push_back(
-        {problem.pixels, problem.points, shape.points, shape.height, shape.width});
+        {problem.pixels, problem.points, shape.points, shape.height, shape.width, kNotCopied});
     problem.pixels += int64_t{shape.height} * shape.width;
     problem.points += shape.points;
   }
@@ -35,11 +35,16 @@ void CheckTiles(const Geometry& geometry, const Tiles& tiles) {
   EXPECT(ChannelsOf(geometry, geometry.group_count - 1) > 0);
   EXPECT(geometry.group_count * geometry.group_channels >= geometry.channels);
   EXPECT(geometry.value_bytes == geometry.batch * geometry.strides.batch);
+  int64_t copied = 0;
   for (int32_t index = 0; index < geometry.level_count; ++index) {
     const Level& level = geometry.levels[index];
-    const int64_t last = (int64_t{level.height} * level.width - 1) * geometry.strides.pixel;
-    EXPECT(last / geometry.offset_unit <= UINT32_MAX);
+    const int64_t pixels = int64_t{level.height} * level.width;
+    EXPECT(geometry.counts_pixels || (pixels - 1) * PixelStride(geometry, level) <= UINT32_MAX);
+    if (!IsCopied(level)) continue;
+    EXPECT(level.first_copied == copied);
+    copied += pixels;
   }
+  EXPECT(copied == geometry.copied_pixels && CopyBytes(geometry) <= 1 << 20);
 
   EXPECT(tiles.run_length >= 1 && tiles.run_length <= kRunLanes);
   EXPECT(tiles.runs == CeilDiv(geometry.queries, tiles.run_length));
@@ -49,11 +54,12 @@ void CheckTiles(const Geometry& geometry, const Tiles& tiles) {
 }
 
 void CheckForward(const Problem& problem, const Platform& platform) {
-  const auto [tiling, cores] = MakePlan(problem, problem.pixel, false, platform);
+  const auto [tiling, cores, workspace] = MakePlan(problem, problem.pixel, false, platform);
   const Geometry& geometry = tiling.geometry;
   CheckTiles(geometry, tiling.tiles);
   EXPECT(ForwardBytes(geometry, tiling.tiles) <= platform.ub_bytes);
   EXPECT(cores >= 1 && cores <= platform.core_count);
+  EXPECT(workspace == static_cast<uint64_t>(cores * CopyBytes(geometry)));
   const int32_t last_bytes =
       ChannelsOf(geometry, geometry.group_count - 1) * BytesOf(problem.pixel);
   EXPECT(platform.chip.has_padded_copy || last_bytes >= kBlockBytes || cores == 1);
@@ -73,7 +79,9 @@ void CheckBackward(const Problem& problem, const Platform& platform) {
   EXPECT(SearchBuffers().bytes() + RegionSumsBuffers(geometry, tiling.region_pixels).bytes() <=
          platform.ub_bytes);
   EXPECT(tiling.records.field_floats == PointCount(geometry));
-  EXPECT(workspace <= static_cast<uint64_t>(PointCount(geometry)) * 6 * kFloatBytes);
+  const int64_t record_bytes = workspace - cores * CopyBytes(geometry);
+  EXPECT(record_bytes >= kRecordFields * kFloatBytes * PointCount(geometry));
+  EXPECT(record_bytes <= (kRecordFields + 1) * kFloatBytes * PointCount(geometry));
   const int64_t row_bytes = geometry.heads * geometry.channels * BytesOf(geometry.pixel);
   EXPECT((geometry.queries - 1) * row_bytes / tiling.upstream_unit <= UINT32_MAX);
   for (int32_t index = 0; index < geometry.level_count; ++index) {
@@ -84,7 +92,6 @@ void CheckBackward(const Problem& problem, const Platform& platform) {
     EXPECT(RegionPixels(width, CeilDiv(int64_t{level.height}, down)) <= tiling.region_pixels);
     EXPECT((width + 1) * geometry.group_channels / kPerBlock<float> <= UINT8_MAX);
   }
-  EXPECT(MakeBackwardPlan(problem, {false, true, true}, platform).workspace_bytes == 0);
 }
 
 const std::vector<Shape> kEncoder = {{100, 167, 4}, {50, 84, 4}, {25, 42, 4}, {13, 21, 4}};

@@ -87,7 +87,7 @@ std::vector<std::vector<plans::Level>> launches_of(const Attention& attention, b
     if (launches.empty() || launches.back().size() == plans::kMostLevels) launches.emplace_back();
     launches.back().push_back({level.first_pixel, level.first_point, level.points,
                                static_cast<int32_t>(level.height),
-                               static_cast<int32_t>(level.width)});
+                               static_cast<int32_t>(level.width), plans::kNotCopied});
   }
   return launches;
 }

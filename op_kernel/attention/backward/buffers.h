@@ -27,10 +27,9 @@ struct PointsGradientBuffers : UbBudget {
         loaded(Buffer(geometry.pixel == Element::kFloat ? 0 : upstream.bytes / 2)),
         products(Buffer(kPatchSide * kTapFloats * kFloatBytes)),
         fours(Buffer(kTaps * kRunLanes * 4 * kFloatBytes)),
-        twos(Buffer(fours.bytes / 2)),
         dots(Buffer(kTaps * LanesOf(tiles) * kFloatBytes)) {}
 
-  UbBuffer upstream, loaded, products, fours, twos, dots;
+  UbBuffer upstream, loaded, products, fours, dots;
 };
 
 struct RecorderBuffers : UbBudget {

@@ -27,7 +27,6 @@ class PointsGradient {
         loaded_(geometry_.pixel == Element::kFloat ? As<uint8_t>(run_upstream_)
                                                    : Reserve<uint8_t>(pipe, buffers_.loaded)),
         fours_(Reserve<float>(pipe, buffers_.fours)),
-        twos_(Reserve<float>(pipe, buffers_.twos)),
         dots_(Reserve<float>(pipe, buffers_.dots)),
         products_(Reserve<float>(pipe, buffers_.products)),
         of_locations_(pipe, tiling, {dots_, lanes_}, products_, of_locations),
@@ -49,8 +48,9 @@ class PointsGradient {
     for (int32_t row = 0; row < kPatchSide; ++row) SumBlocks(patches, row);
     constexpr int32_t kDots = kTaps * kRunLanes;
     const Floats dots = dots_[patches.step * kDots];
-    SumPairs(twos_, fours_, 2 * kDots);
-    SumPairs(adds_ ? fours_ : dots, twos_, kDots);
+    const Floats twos = patches.floats;
+    SumPairs(twos, fours_, 2 * kDots);
+    SumPairs(adds_ ? fours_ : dots, twos, kDots);
     if (adds_) AscendC::Add(dots, dots, fours_, kDots);
   }
 
@@ -146,9 +146,8 @@ class PointsGradient {
   const Floats run_upstream_;  // (lane, channel)
   const Bytes loaded_;         // The same as it lies in memory.
   const Floats fours_;         // (tap, lane, partial sum)
-  const Floats twos_;
-  const Floats dots_;      // (step, tap, lane)
-  const Floats products_;  // (column, lane, kMostGroupChannels), with zeros after the channels.
+  const Floats dots_;          // (step, tap, lane)
+  const Floats products_;      // (column, lane, kMostGroupChannels), with zeros after the channels.
   PointWriter<kAxes> of_locations_;
   PointWriter<1> of_weights_;
   bool must_widen_ = false;

@@ -8,7 +8,12 @@
 
 namespace tao::attention {
 
-// The workspace has a row for each point of each image.
+__aicore__ inline AscendC::GlobalTensor<float> RecordsIn(GM_ADDR workspace,
+                                                         const Geometry& geometry) {
+  return GlobalOf<float>(workspace)[AscendC::GetBlockNum() * CopyBytes(geometry) / kFloatBytes];
+}
+
+// They have a row for each point of each image.
 __aicore__ inline int64_t RecordRow(const Geometry& geometry, int64_t image, int64_t point) {
   const Range points = PointsOf(geometry);
   return image * (points.end - points.begin) + point - points.begin;
@@ -21,7 +26,7 @@ class Recorder {
       : tiling_(tiling),
         locator_(locator),
         point_lanes_(tiling.tiles.tile_runs * kRunLanes),
-        records_(GlobalOf<float>(workspace)),
+        records_(RecordsIn(workspace, tiling.geometry)),
         buffers_(tiling.tiles),
         counting_(Reserve<int32_t>(pipe, buffers_.counting)),
         queries_(Reserve<int32_t>(pipe, buffers_.queries)),

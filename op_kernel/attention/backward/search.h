@@ -22,7 +22,7 @@ class Search {
   __aicore__ inline Search(AscendC::TPipe& pipe, const DeformableAttentionBackwardTiling& tiling,
                            GM_ADDR workspace)
       : tiling_(tiling),
-        records_(GlobalOf<float>(workspace)),
+        records_(RecordsIn(workspace, tiling.geometry)),
         loaded_{Reserve<float>(pipe, buffers_.loaded), kSearchedLanes},
         found_{Reserve<float>(pipe, buffers_.found), kMostFound},
         bits_(Reserve<uint8_t>(pipe, buffers_.bits)),
