@@ -27,8 +27,8 @@ inline bool IsWorthPacking(const Problem& problem) {
 // Whether 32 bits hold the byte offset of each of these items.
 inline bool OffsetsFit(int64_t count, int64_t stride) { return count - 1 <= UINT32_MAX / stride; }
 
-// A core copies the small levels at which it has at least a point for each pixel, if that spares it
-// DMA instructions or waiting for other cores.
+// A core copies the small levels at which it has a point for each pixel, if that spares it DMA
+// instructions or waiting for other cores. Where many share an image, half as many points will do.
 inline void ChooseCopies(Geometry& geometry, int32_t cores) {
   constexpr int64_t kMostCopyBytes = 256 << 10;
   const int64_t cores_per_image = CeilDiv(int64_t{cores}, geometry.batch * geometry.heads);
@@ -38,7 +38,9 @@ inline void ChooseCopies(Geometry& geometry, int32_t cores) {
   for (int32_t index = 0; index < geometry.level_count; ++index) {
     Level& level = geometry.levels[index];
     const int64_t pixels = int64_t{level.height} * level.width;
-    if (pixels > std::min(most_pixels, geometry.queries * level.points / cores_per_image)) continue;
+    if (pixels >
+        std::min(most_pixels, geometry.queries * level.points / Larger(cores_per_image / 2, 1)))
+      continue;
     level.first_copied = geometry.copied_pixels;
     geometry.copied_pixels += pixels;
   }

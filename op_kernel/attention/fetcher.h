@@ -101,7 +101,8 @@ class Fetcher {
                                         const Patches& patches) const {
     const int64_t pixel_stride = PixelStride(geometry_, level);
     const int64_t row_stride = level.width * pixel_stride;
-    const int32_t bytes = patches.channels * BytesOf(geometry_.pixel);
+    const int32_t bytes =
+        IsCopied(level) ? pixel_bytes_ : patches.channels * BytesOf(geometry_.pixel);
     const Rows rows{patches.rows, (patches.columns - 1) * pixel_bytes_ + bytes, row_stride,
                     row_bytes_};
     const Rows pixels{patches.columns, bytes, pixel_stride, pixel_bytes_};

@@ -8,7 +8,7 @@
 #include "../common/copy.h"
 #include "../common/cores.h"
 #include "../common/element_casts.h"
-#include "../common/transpose.h"
+#include "../common/spread.h"
 #include "buffers.h"
 
 namespace tao::attention {
@@ -29,27 +29,6 @@ struct Arrays {
 template <typename T>
 __aicore__ inline AscendC::LocalTensor<uint16_t> Halves(const AscendC::LocalTensor<T>& lanes) {
   return As<uint16_t>(lanes);
-}
-
-// Fills a block with each of the values, of which there are whole runs.
-__aicore__ inline void Spread(const Floats& blocks, const Floats& values, int32_t count) {
-  if constexpr (__CCE_AICORE__ != 200) {
-    AscendC::Brcb(blocks, values, count / kBlockLanes, {1, kBlocksPerRepeat});
-  } else {
-    // The 310P's Brcb takes several instructions for each repeat. Transposing 8 copies of a block
-    // does the same, and one repeat turns two such squares.
-    BlockList from;
-    BlockList to;
-    for (int32_t i = 0; i < kBlockLanes; ++i) {
-      from[i] = AddressOf(values);
-      from[kBlockLanes + i] = AddressOf(values[kBlockLanes]);
-      to[2 * i] = AddressOf(blocks[i * kBlockLanes]);
-      to[2 * i + 1] = AddressOf(blocks[(kBlockLanes + i) * kBlockLanes]);
-    }
-    AscendC::PipeBarrier<PIPE_V>();
-    TransposeBlocks<float>(to, from, {count / kTransposedBlocks, kTransposedBlocks, 2});
-    AscendC::PipeBarrier<PIPE_V>();
-  }
 }
 
 // Some of a tile's points, counted from its first.

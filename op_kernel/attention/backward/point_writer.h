@@ -3,6 +3,7 @@
 
 #include "kernel_operator.h"
 
+#include "../../common/transpose.h"
 #include "../tile.h"
 #include "buffers.h"
 
