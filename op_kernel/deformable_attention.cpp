@@ -2,8 +2,8 @@
 // attention/deformable_attention_tiling.h.
 //
 // The channels of a pixel are adjacent in `value` and in the result, so DMA brings each point's
-// patch as it lies and the vectors run across its channels. The time is therefore the same
-// wherever the points are. The cores share the runs in order, which leaves few on any one image.
+// patch as it lies and the vectors run across its channels. That needs no box around the points,
+// which may lie anywhere. The cores share the runs in order, which leaves few on any one image.
 #include "common/ascendc.h"
 
 #include "attention/blender.h"

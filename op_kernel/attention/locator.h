@@ -32,7 +32,7 @@ __aicore__ inline void ScaleByLevels(const Geometry& geometry, const Tile& tile,
     const Points points = tile.PointsIn(level);
     if (points.count == 0) continue;
     const Floats x = arrays[0][tile.LaneOf(points.first)];
-    const Floats y = x[arrays.lanes];
+    const Floats y = x[arrays.pitch];
     AscendC::Muls(x, x, static_cast<float>(level.width), tile.LaneOf(points.count));
     AscendC::Muls(y, y, static_cast<float>(level.height), tile.LaneOf(points.count));
   }

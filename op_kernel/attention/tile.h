@@ -3,6 +3,7 @@
 
 #include "kernel_operator.h"
 
+#include "../common/arrays.h"
 #include "../common/buffers.h"
 #include "../common/convert.h"
 #include "../common/copy.h"
@@ -14,16 +15,6 @@
 namespace tao::attention {
 
 constexpr int32_t kBlockLanes = kPerBlock<float>;
-
-// Arrays with 4 bytes for each lane, one after another, so that an instruction can serve several.
-struct Arrays {
-  Floats first;
-  int32_t lanes;
-
-  __aicore__ inline Floats operator[](int32_t index) const { return first[index * lanes]; }
-  __aicore__ inline Ints AsInts(int32_t index) const { return As<int32_t>(first[index * lanes]); }
-  __aicore__ inline Arrays From(int32_t index) const { return {first[index * lanes], lanes}; }
-};
 
 // And takes only lanes of 16 bits.
 template <typename T>

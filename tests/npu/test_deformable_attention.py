@@ -13,9 +13,9 @@ from torch_ascend_ops import deformable_attention
 
 pytestmark = [
     pytest.mark.skipif("ASCEND_SIM_ROOT" not in os.environ, reason="needs the simulator"),
-    pytest.mark.usefixtures("npu_with_every_kernel"),
     pytest.mark.parametrize("device", ["npu"]),
 ]
+needs_kernels = pytest.mark.usefixtures("npu_with_every_kernel")
 SHAPES, COUNTS = [(37, 70), (9, 11), (1, 3)], [5, 11, 2]
 
 
@@ -45,6 +45,7 @@ def test_the_core_count_changes_no_bit(device, monkeypatch, counts, channels, dt
     check(device, tensors, SHAPES, counts, method)
 
 
+@needs_kernels
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float16], ids=name)
 def test_queries_in_raster_order_on_a_packed_value(device, dtype):
     """A region then skips most of the records by their bounds."""
@@ -55,6 +56,14 @@ def test_queries_in_raster_order_on_a_packed_value(device, dtype):
     with sim.profile() as profile:
         check(device, tensors, shapes, counts)
     assert sum("rearrange" in launch.name for launch in profile.launches) == 2
+
+
+@pytest.mark.parametrize("channels", [12, 41])
+def test_levels_that_each_core_copies_in_pieces(device, monkeypatch, channels):
+    """The last one ends with the tensor, inside a block."""
+    monkeypatch.setenv("ASCEND_SIM_CORES", "3")
+    shapes, counts = [(2, 2), (23, 25)], [1, 12]
+    check(device, random_arguments(shapes, counts, 1, 60, 4, channels), shapes, counts)
 
 
 def test_more_steps_than_one_load_of_bounds_holds(device, monkeypatch):
@@ -84,6 +93,7 @@ def test_an_infinite_upstream_gradient_reaches_only_its_taps(device, method):
     assert_equal(actual.isfinite(), step(formula, *options)(*tensors)[1].isfinite())
 
 
+@needs_kernels
 @pytest.mark.parametrize("planar", [False, True])
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float16], ids=name)
 def test_no_built_in_op_runs_and_nothing_comes_from_the_host(device, dtype, planar):
@@ -99,6 +109,7 @@ def test_no_built_in_op_runs_and_nothing_comes_from_the_host(device, dtype, plan
         assert profile.launches[0].bytes_written == result.nbytes
 
 
+@needs_kernels
 def test_a_level_too_large_for_32_bits_is_refused(device):
     value = torch.ones(1, 1, 1, 1, device=device).expand(1, 2**32, 1, 1)
     weights = torch.ones(1, 1, 1, 1, device=device)
@@ -107,6 +118,7 @@ def test_a_level_too_large_for_32_bits_is_refused(device):
 
 
 @pytest.mark.slow
+@needs_kernels
 def test_a_level_that_spans_more_than_4_gib(device):
     shapes = [(3, 3)]
     value, *others = random_arguments(shapes, [4], 1, 20, 1)
@@ -122,6 +134,7 @@ def test_a_level_that_spans_more_than_4_gib(device):
 
 
 @pytest.mark.slow
+@needs_kernels
 def test_no_point_is_lost_where_floats_skip_pixels(device):
     width = 2**24 + 2**20
     locations = torch.full((1, 2000, 1, 1, 2), 0.5)
