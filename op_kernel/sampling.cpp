@@ -33,13 +33,9 @@ extern "C" __global__ __aicore__ void tao_sampling(GM_ADDR x, GM_ADDR points, GM
   TAO_BARRIER_KERNEL();
   REGISTER_TILING_DEFAULT(SamplingTiling);
   GET_TILING_DATA(tiling, tiling_data);
-  const tao::sampling::ForwardArguments arguments{tiling.call,
-                                                  tiling.fetching,
-                                                  x,
-                                                  {points, matrix},
-                                                  fills,
-                                                  y,
-                                                  AscendC::GetUserWorkspace(workspace)};
+  const tao::sampling::ForwardArguments arguments{
+      tiling.call,      tiling.fetching, tiling.step, x,
+      {points, matrix}, fills,           y,           AscendC::GetUserWorkspace(workspace)};
   if (TILING_KEY_IS(2)) {
     tao::sampling::RunForward<2>(arguments);
   } else if (TILING_KEY_IS(3)) {

@@ -109,10 +109,11 @@ ge::graphStatus SetPlan(gert::TilingContext* context, const Tiling& tiling, int6
   if (data == nullptr || workspace == nullptr) return ge::GRAPH_FAILED;
   *data = tiling;
   const platform_ascendc::PlatformAscendC chip(context->GetPlatformInfo());
-  *workspace = workspace_bytes ? chip.GetLibApiWorkSpaceSize() + *workspace_bytes : 0;
+  const bool has_barrier = workspace_bytes && PlatformOf(context).chip.has_sync_all;
+  const uint64_t own_bytes = workspace_bytes.value_or(0);
+  *workspace = has_barrier || own_bytes > 0 ? chip.GetLibApiWorkSpaceSize() + own_bytes : 0;
   constexpr uint32_t kStartTogether = 1;
-  if (workspace_bytes && PlatformOf(context).chip.has_sync_all &&
-      context->SetScheduleMode(kStartTogether) != ge::GRAPH_SUCCESS) {
+  if (has_barrier && context->SetScheduleMode(kStartTogether) != ge::GRAPH_SUCCESS) {
     return ge::GRAPH_FAILED;
   }
   if (context->SetTilingKey(tiling_key) != ge::GRAPH_SUCCESS) return ge::GRAPH_FAILED;

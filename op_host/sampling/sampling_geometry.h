@@ -121,6 +121,8 @@ inline Call CallOf(const Problem& problem) {
   call.batch = problem.batch;
   call.channels = problem.channels;
   call.points = Product(problem.output_size);
+  call.least_row = 1;
+  call.stored_points = StoredPoints(problem);
   call.layout = problem.layout;
   call.interleaves_output = problem.interleaves_output;
   return call;

@@ -82,7 +82,8 @@ inline Packed PlanPacked(const Call& call, const Extents& output_size, const Rea
   const int32_t most_cell_lanes = geometry.taps == 1 ? 128 : 64;
   const int32_t cell_lane_unit = Larger(kRowLanes, RowLaneUnit(call));
   Packed packed{};
-  packed.offset = RoundUp(platform.core_count * int64_t{sizeof(int32_t)}, kGmLineBytes);
+  const int32_t vote_bytes = LeastCopied(platform.chip, sizeof(int32_t)) * sizeof(int32_t);
+  packed.offset = RoundUp(platform.core_count * vote_bytes, kGmLineBytes);
   packed.element = IsByte(geometry.pixel) ? Element::kHalf : geometry.pixel;
   // A block of 16 channels leaves too little UB for cells of 64 taps.
   if (TapsPerCell(geometry) == 64 && call.layout != Layout::kChannelsLast)
@@ -212,7 +213,8 @@ struct Plan {
 
 // The forward pass.
 inline Plan MakePlan(const Problem& problem, const Platform& platform) {
-  const Call call = CallOf(problem);
+  Call call = CallOf(problem);
+  call.least_row = LeastCopied(platform.chip, BytesOf(problem.pixel));
   const Geometry& geometry = call.geometry;
   const auto weighing_bytes = [&](const Tiles& tiles) {
     return WeightBuffers(geometry, tiles).bytes() + FillBuffers(call.fill, tiles).bytes();
@@ -227,7 +229,13 @@ inline Plan MakePlan(const Problem& problem, const Platform& platform) {
                PackedStoreBuffers(geometry.pixel, packed).bytes();
       }};
   const FetchingPlan plan = PlanFetching(call, problem.output_size, needs, platform);
-  return {{call, plan.fetching}, plan.used_cores, plan.workspace_bytes};
+  const Fetching& fetching = plan.fetching;
+  if (platform.chip.has_sync_all || (fetching.packing != kNever && !fetching.packed.is_input)) {
+    return {{call, fetching, problem.step}, plan.used_cores, plan.workspace_bytes};
+  }
+  // The first launch does it all, and the lack of a workspace says so. Any other would be idle.
+  const Step step = problem.step == Step::kVoting ? Step::kSampling : Step::kPacking;
+  return {{call, fetching, step}, plan.used_cores, 0};
 }
 
 }  // namespace tao::sampling

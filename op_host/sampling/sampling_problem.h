@@ -37,6 +37,8 @@ struct Problem {
   bool shares_matrix = false;
   Layout layout = Layout::kPlanar;
   bool interleaves_output = false;
+  bool pads_rows = false;  // See MustPadRows.
+  Step step = Step::kVoting;
   bool align_corners = false;
   bool first_dim_first = false;
   bool has_fill = false;
@@ -46,13 +48,31 @@ struct Problem {
   std::array<uint32_t, kMatrixFloats> matrix_bits{};
 };
 
+// The most points of the output that a tile can take as one row.
+inline int64_t LongestRow(const Problem& problem) {
+  const Extents& size = problem.output_size;
+  return problem.source == Source::kTransform ? size[0] * size[1] : Product(size);
+}
+
+// Whether cores cannot store those side by side. Each then gets a block of its own.
+inline bool MustPadRows(const Problem& problem, const Chip& chip) {
+  return LongestRow(problem) < LeastCopied(chip, BytesOf(problem.pixel));
+}
+
+// For each channel.
+inline int64_t StoredPoints(const Problem& problem) {
+  const int64_t points = Product(problem.output_size);
+  return problem.pads_rows ? points / LongestRow(problem) * kBlockBytes / BytesOf(problem.pixel)
+                           : points;
+}
+
 template <typename Visit>
 void ForEachField(Problem& p, Visit visit) {
   const auto each = [&](auto&... fields) { (visit(fields), ...); };
   each(p.rank, p.batch, p.channels, p.source, p.filter, p.padding, p.pixel, p.coordinate,
        p.matrix_rows, p.matrix_is_in_tensor, p.has_points, p.planar_points, p.shares_points,
-       p.shares_matrix, p.layout, p.interleaves_output, p.align_corners, p.first_dim_first,
-       p.has_fill, p.fill_period);
+       p.shares_matrix, p.layout, p.interleaves_output, p.pads_rows, p.step, p.align_corners,
+       p.first_dim_first, p.has_fill, p.fill_period);
   for (uint32_t& bits : p.fill_bits) each(bits);
   for (uint32_t& bits : p.matrix_bits) each(bits);
   for (int32_t axis = 0; axis < kMaxAxes; ++axis) each(p.input_size[axis], p.output_size[axis]);

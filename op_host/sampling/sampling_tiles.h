@@ -55,7 +55,8 @@ inline Tiles TilesOf(const Call& call, const Extents& grid, Extents size, int64_
     size[axis] = axis == 0 ? Smaller(RoundUp(even, row_unit), grid[0]) : even;
     tiles.size[axis] = static_cast<int32_t>(size[axis]);
   }
-  tiles.row_pitch = grid[0];
+  tiles.row_pitch = Larger(grid[0], call.least_row);
+  tiles.least_owned = call.least_row;
   tiles.channels = call.channels;
   tiles.row_lanes = RoundUp(tiles.size[0], RowLaneUnit(call));
   tiles.lanes = RoundUp(tiles.row_lanes * tiles.size[1] * tiles.size[2], kRepeatLanes);
@@ -69,7 +70,7 @@ inline Tiles CutStack(const Call& call, int32_t most_lanes) {
   const int64_t fit = most_lanes / RoundUp(call.points, RowLaneUnit(call));
   const Extents size{call.points, Larger(Smaller(fit, kMostStacked), 1), 1};
   Tiles tiles = TilesOf(call, {call.points, call.batch, 1}, size, 1);
-  tiles.row_pitch = call.points * (call.interleaves_output ? 1 : call.channels);
+  tiles.row_pitch = call.stored_points * (call.interleaves_output ? 1 : call.channels);
   tiles.stacks_images = true;
   return tiles;
 }
@@ -85,7 +86,8 @@ struct Grid {
 inline Grid GridOf(const Call& call, const Extents& output_size, const TileRules& rules) {
   const int64_t width = output_size[0];
   if (call.locations.source == Source::kTransform) {
-    const bool is_wasteful = 8 * (RoundUp(width, RowLaneUnit(call)) - width) > width;
+    const bool is_wasteful =
+        width < call.least_row || 8 * (RoundUp(width, RowLaneUnit(call)) - width) > width;
     if (!rules.merges_transforms || width >= 2 * kUsualRowStep || !is_wasteful)
       return {output_size};
     return {{width * output_size[1], output_size[2], 1}, width, true};
@@ -115,6 +117,20 @@ inline std::vector<int64_t> RowSteps(const Call& call, const Grid& grid) {
   return steps;
 }
 
+// Whether the tiles can start so that each owns `least_owned` points of its rows.
+inline bool OwnLongRows(const Tiles& tiles) {
+  const int64_t others = tiles.count[0] - 1;
+  return others == 0 || (tiles.size[0] >= tiles.least_owned &&
+                         tiles.grid_size[0] - tiles.size[0] >= others * tiles.least_owned);
+}
+
+// A step with which they always can.
+inline int64_t LongRowStep(const Call& call, const Grid& grid) {
+  const int64_t unit =
+      grid.has_whole_rows ? RoundUp(int64_t{call.least_row}, grid.merged_width) : RowLaneUnit(call);
+  return grid.size[0] < 4 * unit ? grid.size[0] : 2 * unit;
+}
+
 // Tiles of at most `most_lanes`, as near to cubes as their rows allow, since a cube has the
 // smallest box under any rotation.
 inline Tiles CutGrid(const Call& call, const Grid& grid, int64_t row_step, int32_t most_lanes) {
@@ -137,7 +153,10 @@ inline Tiles CutGrid(const Call& call, const Grid& grid, int64_t row_step, int32
     size = best;
   }
   Tiles tiles = TilesOf(call, grid.size, size, grid.has_whole_rows ? grid.merged_width : lane_unit);
-  if (grid.has_whole_rows) tiles.merged_width = static_cast<int32_t>(grid.merged_width);
+  if (grid.has_whole_rows) {
+    tiles.merged_width = static_cast<int32_t>(grid.merged_width);
+    if (tiles.count[0] > 1) tiles.least_owned = RoundUp(call.least_row, tiles.merged_width);
+  }
   return tiles;
 }
 
@@ -153,7 +172,7 @@ inline Tiles PlanTiles(const Call& call, const Extents& output_size, const TileR
   Tiles best{};
   double least_cost = INFINITY;
   const auto consider = [&](Tiles tiles, double factor) {
-    if (!rules.fits(tiles)) return;
+    if (!OwnLongRows(tiles) || !rules.fits(tiles)) return;
     const double locating = GathersPoints(call.locations, tiles) ? 1 + kGatheringCost : 1;
     const int64_t tile_count =
         (tiles.stacks_images ? 1 : call.batch) * tiles.count[0] * tiles.count[1] * tiles.count[2];
@@ -173,7 +192,10 @@ inline Tiles PlanTiles(const Call& call, const Extents& output_size, const TileR
     }
   };
   const Grid grid = GridOf(call, output_size, rules);
-  const std::vector<int64_t> row_steps = RowSteps(call, grid);
+  std::vector<int64_t> row_steps = RowSteps(call, grid);
+  if (!OwnLongRows(CutGrid(call, grid, row_steps[0], kRepeatLanes))) {
+    row_steps.push_back(LongRowStep(call, grid));
+  }
   for (int32_t lanes = rules.most_lanes; lanes >= kRepeatLanes;
        lanes -= Larger(RoundDown(lanes / 12, kRepeatLanes), kRepeatLanes)) {
     if (rules.stacks_images) {

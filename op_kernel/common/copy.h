@@ -150,4 +150,15 @@ __aicore__ inline void CopyOut(const AscendC::GlobalTensor<T>& dst,
   }
 }
 
+// CopyOut for rows that may be short beside another core's. This core must have stored, or be free
+// to rewrite, the block's worth of elements before each.
+template <typename T>
+__aicore__ inline void CopyOutEnds(const AscendC::GlobalTensor<T>& dst,
+                                   const AscendC::LocalTensor<T>& src, const Rows& rows) {
+  if constexpr (!kChip.has_padded_copy) {
+    if (rows.length < kPerBlock<T>) return StoreBehindOwnElements(dst, src, rows);
+  }
+  CopyOut(dst, src, rows);
+}
+
 }  // namespace tao

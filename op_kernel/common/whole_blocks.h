@@ -24,6 +24,8 @@ __aicore__ inline void CopyInByScalar(const AscendC::LocalTensor<T>& dst, uint32
   SyncScalarCache(src);
   for (uint32_t i = 0; i < count; ++i) dst.SetValue(at + i, src.GetValue(i));
   Await<AscendC::HardEvent::S_V>();
+  Await<AscendC::HardEvent::S_MTE2>();
+  Await<AscendC::HardEvent::S_MTE3>();
 }
 
 // Reads on to the end of the last block, if `readable` elements reach that far.
@@ -227,5 +229,22 @@ class BlockRowStorer {
   const int32_t whole_;  // The elements of a row that fill whole blocks.
   const BlockRows<T> blocks_;
 };
+
+// Stores each row of less than a block at the end of one, whose start is read back from GM.
+template <typename T>
+__aicore__ inline void StoreBehindOwnElements(const AscendC::GlobalTensor<T>& dst,
+                                              const AscendC::LocalTensor<T>& src,
+                                              const Rows& rows) {
+  const int32_t before = kPerBlock<T> - rows.length;
+  SyncScalarCache(dst);
+  for (int32_t row = 0; row < rows.count; ++row) {
+    const AscendC::LocalTensor<T> block = src[row * rows.ub_pitch];
+    const AscendC::GlobalTensor<T> stored = dst[row * rows.gm_pitch - before];
+    for (int32_t i = rows.length - 1; i >= 0; --i) block.SetValue(before + i, block.GetValue(i));
+    for (int32_t i = 0; i < before; ++i) block.SetValue(i, stored.GetValue(i));
+  }
+  Await<AscendC::HardEvent::S_MTE3>();
+  BlockRows<T>(rows, 1).Store(dst[-before], src);
+}
 
 }  // namespace tao

@@ -16,6 +16,7 @@ namespace tao::sampling {
 struct ForwardArguments {
   const Call& call;
   const Fetching& fetching;
+  Step step;
   GM_ADDR input;
   LocationTensors locations;
   GM_ADDR fills;
@@ -73,7 +74,7 @@ __aicore__ inline bool SamplePlanes(AscendC::TPipe& pipe, const ForwardArguments
     return true;
   }
   PlanarFetcher<kRank> fetcher(memory, image, points.corners);
-  if (arguments.fetching.packing == kIfPointsAreScattered) {
+  if (arguments.fetching.packing == kIfPointsAreScattered && arguments.step == Step::kVoting) {
     points.Locate(TrialTask(plan.tiles));
     if (VotesToPack(fetcher.FetchCycles(), plan, arguments.workspace, points.scratch)) return false;
   }
@@ -105,14 +106,40 @@ __aicore__ inline void SamplePacked(AscendC::TPipe& pipe, const ForwardArguments
   }
 }
 
+// One launch's share, where the cores cannot wait for each other.
+template <int32_t kRank>
+__aicore__ inline void RunStep(AscendC::TPipe& pipe, const ForwardArguments& arguments) {
+  const Fetching& fetching = arguments.fetching;
+  const Step step = arguments.step;
+  bool packs = fetching.packing == kAlways;
+  if (fetching.packing == kIfPointsAreScattered && step != Step::kVoting) {
+    const Ints room = Reserve<int32_t>(pipe, AscendC::GetBlockNum() * kVoteInts);
+    packs = CountVotes(fetching.planar, arguments.workspace, room);
+    pipe.Reset();
+  }
+  if (step == Step::kPacking) {
+    if (!packs || fetching.packed.is_input) return;
+    GM_ADDR copy = arguments.workspace + fetching.packed.offset;
+    Packer(pipe, arguments.call, fetching.packed, arguments.input, copy).Run();
+  } else if (!packs) {
+    SamplePlanes<kRank>(pipe, arguments);
+  } else if (step == Step::kSampling) {
+    SamplePacked<kRank>(pipe, arguments);
+  }
+}
+
 template <int32_t kRank>
 __aicore__ inline void RunForward(const ForwardArguments& arguments) {
   AscendC::TPipe pipe;
-  if (arguments.fetching.packing != kAlways) {
-    if (SamplePlanes<kRank>(pipe, arguments)) return;
-    pipe.Reset();
+  if constexpr (kChip.has_sync_all) {
+    if (arguments.fetching.packing != kAlways) {
+      if (SamplePlanes<kRank>(pipe, arguments)) return;
+      pipe.Reset();
+    }
+    SamplePacked<kRank>(pipe, arguments);
+  } else {
+    RunStep<kRank>(pipe, arguments);
   }
-  SamplePacked<kRank>(pipe, arguments);
 }
 
 }  // namespace tao::sampling

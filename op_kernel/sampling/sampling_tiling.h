@@ -8,7 +8,7 @@
 
 namespace tao::sampling {
 
-constexpr Needs kSamplingNeeds = kPaddedCopy | kCoreBarrier;
+constexpr Needs kSamplingNeeds = kNoNeeds;
 
 // So many rows, or lanes, make one transposing instruction.
 constexpr int32_t kRowLanes = 16;
@@ -101,6 +101,9 @@ struct Call {
   int64_t batch;
   int64_t channels;
   int64_t points;  // Per channel of the output.
+  // A core stores no row of fewer points. If the output's are shorter, they are padded to this.
+  int32_t least_row;
+  int64_t stored_points;  // `points`, with that padding.
   Layout layout;
   bool interleaves_output;  // Otherwise it is planar. Only beside an interleaved input.
 };
@@ -118,6 +121,7 @@ struct Tiles {
   int32_t row_lanes;    // size[0], padded so that each row starts on a block in every dtype in use.
   int32_t lanes;        // All rows, padded to whole repeats.
   int32_t array_lanes;  // The room in each array that has an entry for every lane.
+  int32_t least_owned;  // By a task, of each of its rows.
   // If not 0, a row of the tile is several rows of a transform's output, each of this width.
   int32_t merged_width;
   bool stacks_images;  // Each row holds all the points of an image, and y counts the images.
@@ -132,7 +136,7 @@ struct Planar {
 
 struct Packed {
   Tiles tiles;
-  int64_t offset;       // Of the packed copy in the workspace, after an int32 for each core.
+  int64_t offset;       // Of the packed copy in the workspace, after the cores' votes.
   int64_t group_count;  // Per image. A channel group has `group_channels` elements for each pixel.
   int32_t group_channels;  // Whole blocks.
   int32_t cell_lanes;      // Points whose cells are fetched at a time; a multiple of kRowLanes.
@@ -149,9 +153,14 @@ struct Fetching {
   Packing packing;
 };
 
+// Where the cores cannot wait for each other, a forward pass that may pack is launched once for
+// each of these. Elsewhere one launch starts with the first and goes through them all.
+enum class Step : int32_t { kVoting, kPacking, kSampling };
+
 }  // namespace tao::sampling
 
 struct SamplingTiling {
   tao::sampling::Call call;
   tao::sampling::Fetching fetching;
+  tao::sampling::Step step;
 };

@@ -28,7 +28,7 @@ class Store {
         task_(task),
         pixel_(call.geometry.pixel),
         pixel_bytes_(BytesOf(pixel_)),
-        channel_bytes_(call.points * pixel_bytes_),
+        channel_bytes_(call.stored_points * pixel_bytes_),
         output_(GlobalOf<uint8_t>(output)),
         floats_(Reserve<float>(pipe, floats)) {
     Reserve(pipe, results_, results);
@@ -121,9 +121,9 @@ class PackedStore : public Store {
     const int32_t bytes = pixel_bytes_;
     for (Runs run(tiles_, task_, lanes); run.Next();) {
       for (int32_t row = 0; row < run.rows; ++row) {
-        CopyOut(output[(run.point + row * tiles_.row_pitch) * bytes],
-                result_[(run.lane + row * tiles_.row_lanes) * bytes],
-                Rows{channels, run.length * bytes, channel_bytes_, pitch * bytes});
+        CopyOutEnds(output[(run.point + row * tiles_.row_pitch) * bytes],
+                    result_[(run.lane + row * tiles_.row_lanes) * bytes],
+                    Rows{channels, run.length * bytes, channel_bytes_, pitch * bytes});
       }
     }
     results_.FreeTensor(result_);

@@ -49,23 +49,31 @@ __aicore__ inline Task TrialTask(const Tiles& tiles) {
   return TaskAt(tiles, tiles.task_count * (2 * core + 1) / (2 * AscendC::GetBlockNum()));
 }
 
+constexpr int32_t kVoteInts = kLeastCopied<int32_t>;
+
+// Whether the votes that all cores have cast are for packing. `room` holds them all.
+__aicore__ inline bool CountVotes(const Planar& planar, GM_ADDR workspace, const Ints& room) {
+  const int64_t cores = AscendC::GetBlockNum();
+  CopyIn(room, GlobalOf<int32_t>(workspace), cores * kVoteInts);
+  Await<AscendC::HardEvent::MTE2_S>();
+  int64_t cycles = 0;
+  for (int32_t voter = 0; voter < cores; ++voter) cycles += room.GetValue(voter * kVoteInts);
+  return cycles > cores * planar.most_fetch_cycles;
+}
+
 // Each core gives the cycles that fetching its trial would take, and all come to the same answer.
+// Cores that cannot wait for each other all hear yes, and leave the count to the next launch.
 __aicore__ inline bool VotesToPack(int32_t own_cycles, const Planar& planar, GM_ADDR workspace,
                                    const Scratch& scratch) {
-  int64_t cycles = 0;
-  const int64_t cores = AscendC::GetBlockNum();
+  const Ints votes = As<int32_t>(scratch.first);
+  votes.SetValue(0, own_cycles);
+  Await<AscendC::HardEvent::S_MTE3>();
+  CopyOut(GlobalOf<int32_t>(workspace)[AscendC::GetBlockIdx() * kVoteInts], votes, kVoteInts);
   if constexpr (kChip.has_sync_all) {
-    const AscendC::GlobalTensor<int32_t> shared = GlobalOf<int32_t>(workspace);
-    const Ints votes = As<int32_t>(scratch.first);
-    votes.SetValue(0, own_cycles);
-    Await<AscendC::HardEvent::S_MTE3>();
-    CopyOut(shared[AscendC::GetBlockIdx()], votes, 1);
     AwaitAllCores();
-    CopyIn(votes, shared, cores);
-    Await<AscendC::HardEvent::MTE2_S>();
-    for (int32_t voter = 0; voter < cores; ++voter) cycles += votes.GetValue(voter);
+    return CountVotes(planar, workspace, votes);
   }
-  return cycles > cores * planar.most_fetch_cycles;
+  return true;
 }
 
 // The next step starts when all cores have finished this one, and has all of UB.

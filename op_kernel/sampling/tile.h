@@ -16,9 +16,26 @@ struct Task {
   int64_t first_channel;
   int64_t channels;
   int64_t first_point;
+  int64_t first_stored;  // The same in the output, whose rows may be padded.
   int64_t start[kMaxAxes];
   int32_t owned[kMaxAxes];
 };
+
+// For a chip that cannot store short rows. The last tiles along x start early, so that each owns
+// enough of a row, and a task owns the padding of rows that are too short.
+__aicore__ inline void LengthenRows(Task& task, const Tiles& tiles, int64_t column) {
+  const int64_t size = tiles.size[0];
+  const int64_t least = tiles.least_owned;
+  const int64_t after = tiles.count[0] - 1 - column;
+  const int64_t latest = tiles.grid_size[0] - size - after * least;
+  const int64_t start = Smaller(column * size, latest);
+  task.first_point += start - task.start[0];
+  task.start[0] = start;
+  task.owned[0] =
+      after == 0 ? Larger(size, least) : Smaller((column + 1) * size, latest + least) - start;
+  const int64_t row = task.start[2] * tiles.grid_size[1] + task.start[1];
+  task.first_stored = tiles.stacks_images ? 0 : row * tiles.row_pitch + start;
+}
 
 __aicore__ inline Task TaskAt(const Tiles& tiles, int64_t index) {
   Task task;
@@ -41,6 +58,8 @@ __aicore__ inline Task TaskAt(const Tiles& tiles, int64_t index) {
     task.image = task.start[1];
     task.first_point = 0;
   }
+  task.first_stored = task.first_point;
+  if constexpr (!kChip.has_padded_copy) LengthenRows(task, tiles, task.index % tiles.count[0]);
   return task;
 }
 
@@ -73,7 +92,7 @@ class Runs {
       const int32_t width = Smaller(tiles_.row_lanes - x_, left);
       const int32_t height = x_ == 0 ? Smaller(left / width, tiles_.size[1] - y_) : 1;
       lane = done_;
-      point = task_.first_point + (z_ * tiles_.grid_size[1] + y_) * tiles_.row_pitch + x_;
+      point = task_.first_stored + (z_ * tiles_.grid_size[1] + y_) * tiles_.row_pitch + x_;
       length = Smaller(width, task_.owned[0] - x_);
       rows = Smaller(height, task_.owned[1] - y_);
       done_ += height * width;
@@ -122,12 +141,12 @@ __aicore__ inline void StoreLanes(const AscendC::GlobalTensor<uint8_t>& channel,
   const int32_t ub_pitch = tiles.row_lanes * element_bytes;
   if (lanes.count == tiles.lanes) {
     const Rows rows{task.owned[1], task.owned[0] * element_bytes, gm_pitch, ub_pitch};
-    return CopySlices<false>(values, channel[task.first_point * element_bytes], rows, task.owned[2],
-                             tiles);
+    return CopySlices<false>(values, channel[task.first_stored * element_bytes], rows,
+                             task.owned[2], tiles);
   }
   for (Runs run(tiles, task, lanes); run.Next();) {
-    CopyOut(channel[run.point * element_bytes], values[run.lane * element_bytes],
-            Rows{run.rows, run.length * element_bytes, gm_pitch, ub_pitch});
+    CopyOutEnds(channel[run.point * element_bytes], values[run.lane * element_bytes],
+                Rows{run.rows, run.length * element_bytes, gm_pitch, ub_pitch});
   }
 }
 

@@ -12,7 +12,7 @@ from torch_ascend_ops import _selftest
 pytestmark = pytest.mark.skipif("ASCEND_SIM_ROOT" not in os.environ, reason="needs the simulator")
 CHIP = os.environ.get("ASCEND_SIM_CHIP", "910b")
 ON_THE_310P = ("adaptive_threshold", "threshold", "rotate", "background_replace")
-FORWARD_ON_THE_310P = ("affine_grid", "deformable_attention")
+FORWARD_ON_THE_310P = ("sampling", "affine_grid", "deformable_attention")
 
 
 def test_the_ops_that_have_kernels_for_the_chip_say_so():

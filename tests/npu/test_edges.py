@@ -8,7 +8,7 @@ import torch
 
 import sim
 from tests.contract.support import assert_same_bits, name, random_bits
-from torch_ascend_ops import cv, threshold
+from torch_ascend_ops import affine_grid, cv, remap, threshold, warp
 
 MARGIN = 67
 blend_into = torch.ops.torch_ascend_ops.background_replace_into
@@ -67,3 +67,64 @@ def test_background_replace(monkeypatch, dtype, cores):
         in_place = source.npu()
         blend_into(background.npu(), in_place, mask.npu(), in_place)
         assert_same_bits(in_place.cpu(), expected)
+
+
+def pick(image, positions):
+    """The pixels at whole positions (N, *size, d), which every filter must give exactly."""
+    indices = positions.long().flip(-1).unbind(-1)
+    images = torch.arange(len(image)).view(-1, *[1] * len(indices))
+    return image.movedim(1, -1)[(images, *indices)].movedim(-1, 1)
+
+
+def on_kernels(function, *inputs, **options):
+    moved = [x.npu() for x in inputs]
+    with sim.profile() as profile:
+        result = function(*moved, **options)
+    assert profile.builtins == []
+    return result.cpu()
+
+
+@dtypes
+@pytest.mark.parametrize("channels", [1, 3])
+def test_warps_of_every_width(dtype, channels):
+    src = pixels((50, 140, channels), dtype)
+    shift = [[1.0, 0.0, -2.0], [0.0, 1.0, -1.0]]
+    for width in [*range(1, 36), 41, 63, 65, 66, 97, 129, 135]:
+        height = 45 if width % 2 else 2
+
+        def write(src, dst, dsize=(width, height)):
+            cv.warpAffine(src, shift, dsize, dst)
+
+        check(write, src[1 : 1 + height, 2 : 2 + width], src)
+
+
+@dtypes
+def test_thin_volumes(dtype):
+    volume = pixels((2, 2, 9, 6, 7), dtype)
+    for size in (9, 1, 1), (5, 2, 3), (9, 5, 7):
+        result = on_kernels(
+            lambda x, m, size=size: warp(x, matrix=m, size=size), volume, torch.eye(3, 4)
+        )
+        assert_same_bits(result, volume[..., : size[0], : size[1], : size[2]])
+
+
+@dtypes
+@pytest.mark.parametrize("mode", ["nearest", "bilinear"])
+@pytest.mark.parametrize(
+    "shape", [(1, 1, 190, 211), (1, 17, 190, 211), (70, 2, 5, 7)], ids=["cells", "packed", "stack"]
+)
+def test_lists_of_scattered_points(dtype, mode, shape):
+    image = pixels(shape, dtype)
+    for count in 1, 7, 33, 65, 259, 1025:
+        positions = (torch.rand(shape[0], 1, count, 2) * torch.tensor(shape[:1:-1])).floor()
+        assert_same_bits(on_kernels(remap, image, positions, mode=mode), pick(image, positions))
+
+
+@pytest.mark.parametrize("dtype", [torch.half, torch.float32], ids=name)
+def test_affine_grid(dtype):
+    for batch, height, width in (50, 1, 2), (50, 2, 3), (1, 2, 2209), (1, 2209, 2):
+        theta = torch.randn(batch, 2, 3).to(dtype)
+        size = [batch, 1, height, width]
+        expected = torch.nn.functional.affine_grid(theta.double(), size, align_corners=False)
+        result = on_kernels(affine_grid, theta, size=size, align_corners=False)
+        torch.testing.assert_close(result, expected.to(dtype))

@@ -10,7 +10,7 @@ import torch
 import sim
 from builder.ninja_build import ROOT
 
-LOAD, STORE, FILL, ROUND = range(4)
+LOAD, STORE, FILL, ROUND, STORE_ENDS = range(5)
 BLOCK = 32
 
 
@@ -61,6 +61,14 @@ def test_rows_go_out_to_any_byte_and_nothing_else_changes(launch):
         wanted.as_strided((count, length), (gm_pitch, 1), start).copy_(ub[:, :length])
         launch(STORE, ub, y, rows, start)
         assert torch.equal(y, wanted), (rows, start)
+
+
+@pytest.mark.parametrize("length", [1, 2, 17, 31])
+def test_cores_store_the_short_ends_of_their_rows_side_by_side(launch, length):
+    ub = torch.arange(3 * 2 * BLOCK).byte().view(3, -1)
+    y = torch.empty(3, 8 * (BLOCK + length), dtype=torch.uint8)
+    launch(STORE_ENDS, ub, y, (3, length, y.stride(0), ub.stride(0)), cores=8)
+    assert torch.equal(y, ub[:, : BLOCK + length].repeat(1, 8))
 
 
 @pytest.mark.parametrize("size", [1, 31, 33, 512, 513, 543, 544, 1025, 4099, 20001])

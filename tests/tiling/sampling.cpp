@@ -34,7 +34,13 @@ void CheckTiles(const Problem& problem, const Tiles& tiles) {
   EXPECT(tiles.lanes >= tiles.row_lanes * tiles.size[1] * tiles.size[2]);
 }
 
-void CheckPlan(const Problem& problem, const Platform& platform) {
+void CheckStores(const Problem& problem, const Tiles& tiles, const Chip& chip) {
+  EXPECT(tiles.least_owned >= LeastCopied(chip, BytesOf(problem.pixel)) && OwnLongRows(tiles));
+  EXPECT((tiles.size[0] < tiles.least_owned) == problem.pads_rows);
+}
+
+void CheckPlan(Problem problem, const Platform& platform) {
+  problem.pads_rows = MustPadRows(problem, platform.chip);
   const auto [tiling, blocks, workspace_bytes] = MakePlan(problem, platform);
   const Geometry& geometry = tiling.call.geometry;
   EXPECT(blocks >= 1 && blocks <= platform.core_count);
@@ -42,6 +48,7 @@ void CheckPlan(const Problem& problem, const Platform& platform) {
 
   const Planar& planar = tiling.fetching.planar;
   CheckTiles(problem, planar.tiles);
+  CheckStores(problem, planar.tiles, platform.chip);
   const int32_t cells = planar.cell_lanes * CellRows(geometry) * PlanarCellRowBytes(geometry);
   EXPECT(planar.cell_lanes >= kRowLanes);
   EXPECT(planar.arena_bytes >=
@@ -49,6 +56,7 @@ void CheckPlan(const Problem& problem, const Platform& platform) {
 
   const Packed& packed = tiling.fetching.packed;
   CheckTiles(problem, packed.tiles);
+  CheckStores(problem, packed.tiles, platform.chip);
   EXPECT(packed.group_channels * BytesOf(packed.element) % kBlockBytes == 0);
   EXPECT(geometry.taps == 1 || packed.group_channels <= kPerRepeat<float>);
   EXPECT(PackedCellPitch(geometry, packed) / kPerBlock<float> <= UINT8_MAX);
@@ -60,7 +68,7 @@ void CheckPlan(const Problem& problem, const Platform& platform) {
   EXPECT(PackerBuffers(problem.pixel, packed).bytes() <= platform.ub_bytes);
 
   const int64_t elements = packed.is_input ? 0 : problem.batch * problem.channels * geometry.pixels;
-  EXPECT(tiling.fetching.packing == kNever
+  EXPECT(tiling.fetching.packing == kNever || (packed.is_input && !platform.chip.has_sync_all)
              ? workspace_bytes == 0
              : workspace_bytes >= packed.offset + BytesOf(packed.element) * elements);
   EXPECT(workspace_bytes <= packed.offset + 2 * 4 * elements);
@@ -107,6 +115,22 @@ void CheckVariants(const Platform& platform) {
           CheckPlan(problem, platform);
         }
       }
+    }
+  }
+}
+
+// On the 310P a tile's rows must be long, and the largest cells must still fit beside them.
+void CheckNarrowOutputs() {
+  for (int64_t width = 1; width < 140; ++width) {
+    for (const Element pixel : {Element::kFloat, Element::kHalf, Element::kUint8}) {
+      Problem problem = Bilinear(1, 16, {9, 9, 9}, {width, 1 + width % 7, 3});
+      problem.source = Source::kTransform;
+      problem.matrix_rows = 4;
+      problem.filter = Filter::kCubic;
+      problem.pixel = pixel;
+      problem.has_fill = true;
+      if (pixel != Element::kUint8) problem.layout = Layout::kChannelsLast;
+      CheckPlan(problem, PlatformOf(kAscend310P));
     }
   }
 }
@@ -171,6 +195,7 @@ int main() {
     CheckSizes(platform);
     CheckVariants(platform);
   }
+  CheckNarrowOutputs();
   CheckLongAxes();
   CheckChoices();
   CheckWidths();

@@ -182,9 +182,13 @@ void AclnnCall::check_first_phase(int status) const {
               "NPU: CANN looks for custom ops only once.");
 }
 
-void AclnnCall::enqueue_second_phase(uint64_t workspace_bytes, aclOpExecutor* executor) {
-  const at::Tensor workspace =
-      at::empty({static_cast<int64_t>(workspace_bytes)}, at::dtype(at::kByte).device(device_));
+void AclnnCall::enqueue_second_phase(at::Tensor& workspace, uint64_t workspace_bytes,
+                                     aclOpExecutor* executor) {
+  if (!workspace.defined()) {
+    workspace =
+        at::empty({static_cast<int64_t>(workspace_bytes)}, at::dtype(at::kByte).device(device_));
+  }
+  TORCH_INTERNAL_ASSERT(workspace.nbytes() >= workspace_bytes, name_, " outgrew its workspace");
   using SecondPhase = int(void* workspace, uint64_t bytes, aclOpExecutor*, aclrtStream);
   at_npu::native::OpCommand::RunOpApiV2(
       name_, [second_phase = reinterpret_cast<SecondPhase*>(second_phase_), handles = handles_,

@@ -28,14 +28,15 @@ class AclnnCall {
  public:
   AclnnCall(const char* name, c10::Device device);
 
+  // Allocates `workspace` unless it is defined.
   template <typename... Args>
-  void run(const Args&... args) {
+  void run(at::Tensor& workspace, const Args&... args) {
     using FirstPhase = int(decltype(convert(args))..., uint64_t*, aclOpExecutor**);
     uint64_t workspace_bytes = 0;
     aclOpExecutor* executor = nullptr;
     check_first_phase(
         reinterpret_cast<FirstPhase*>(first_phase_)(convert(args)..., &workspace_bytes, &executor));
-    enqueue_second_phase(workspace_bytes, executor);
+    enqueue_second_phase(workspace, workspace_bytes, executor);
   }
 
  private:
@@ -58,7 +59,8 @@ class AclnnCall {
   }
 
   void check_first_phase(int status) const;
-  void enqueue_second_phase(uint64_t workspace_bytes, aclOpExecutor* executor);
+  void enqueue_second_phase(at::Tensor& workspace, uint64_t workspace_bytes,
+                            aclOpExecutor* executor);
 
   const char* name_;
   c10::Device device_;
@@ -79,7 +81,16 @@ class AclnnCall {
 //   ListInt   whatever converts to at::IntArrayRef
 template <typename... Args>
 void launch(const char* name, const at::Tensor& first_input, const Args&... args) {
-  AclnnCall(name, first_input.device()).run(first_input, args...);
+  at::Tensor workspace;
+  AclnnCall(name, first_input.device()).run(workspace, first_input, args...);
+}
+
+// The same for one of several launches that hand data on in their workspace, as they must on a chip
+// whose cores cannot wait for each other. The first gets an undefined tensor, and defines it.
+template <typename... Args>
+void launch_step(at::Tensor& workspace, const char* name, const at::Tensor& first_input,
+                 const Args&... args) {
+  AclnnCall(name, first_input.device()).run(workspace, first_input, args...);
 }
 
 }  // namespace torch_ascend_ops::npu

@@ -14,16 +14,21 @@ namespace {
 
 using tao::Element;
 using tao::sampling::Layout;
+using tao::sampling::Step;
 
 uint32_t bits_of(float number) { return c10::bit_cast<uint32_t>(number); }
 
 bool supports(const SamplingProblem& problem) {
-  return computes<tao::sampling::kSamplingNeeds>(problem);
+  const bool is_short = problem.dtype == at::kShort || problem.dtype == at::kUInt16;
+  return computes<tao::sampling::kSamplingNeeds>(problem) &&
+         (!is_short || tao::Converts(*served_chip(), Element::kInt16));
 }
 
 // The float32 that stands for a pixel of this value inside the kernel.
 uint32_t fill_bits(double value, at::ScalarType dtype, Filter filter) {
-  if (filter != Filter::kNearest || dtype == at::kFloat) return bits_of(value);
+  if (filter != Filter::kNearest || dtype == at::kFloat ||
+      element_of(dtype, filter) == Element::kHalf)
+    return bits_of(value);
   if (dtype == at::kHalf) return bits_of(static_cast<int16_t>(at::Half(value).x));
   if (dtype == at::kBFloat16) return bits_of(static_cast<int16_t>(at::BFloat16(value).x));
   const auto integer = static_cast<int64_t>(value);
@@ -114,19 +119,34 @@ void set_fill(SamplingArguments& arguments, const at::Tensor& input, const Sampl
   arguments.fills = at::from_blob(bits.data(), {input.size(1)}, at::kFloat).to(input.device());
 }
 
+void launch_steps(SamplingArguments& arguments, const at::Tensor& result) {
+  at::Tensor workspace;
+  for (const Step step : {Step::kVoting, Step::kPacking, Step::kSampling}) {
+    arguments.problem.step = step;
+    launch_step(workspace, "aclnnTaoSampling", arguments.input, arguments.points, arguments.matrix,
+                arguments.fills, ToList(arguments.problem), flat_bytes(result));
+    if (served_chip()->has_sync_all || workspace.numel() == 0) return;
+  }
+}
+
 void sample(const at::Tensor& input, const Sampling& sampling, const at::Tensor& output) {
   SamplingArguments arguments = sampling_arguments(input, sampling, output.sizes().slice(2));
   tao::sampling::Problem& problem = arguments.problem;
-  const auto write = [&](const at::Tensor& result) {
-    launch("aclnnTaoSampling", arguments.input, arguments.points, arguments.matrix, arguments.fills,
-           ToList(problem), flat_bytes(result));
-  };
-  if (output.is_contiguous()) return write(output);
-  problem.interleaves_output = problem.layout == Layout::kInterleaved;
-  if (problem.interleaves_output) return write(output.movedim(1, -1));
-  const at::Tensor planar = output.new_empty(output.sizes());
-  write(planar);
-  rearrange(planar.movedim(1, -1), {}, output.movedim(1, -1));
+  problem.pads_rows = MustPadRows(problem, *served_chip());
+  const bool is_planar = output.is_contiguous();
+  const at::Tensor in_memory = is_planar ? output : output.movedim(1, -1);
+  problem.interleaves_output =
+      !is_planar && !problem.pads_rows && problem.layout == Layout::kInterleaved;
+  if (problem.interleaves_output || (is_planar && !problem.pads_rows)) {
+    return launch_steps(arguments, in_memory);
+  }
+  const int64_t row = LongestRow(problem);
+  const int64_t rows = tao::sampling::Product(problem.output_size) / row;
+  at::Tensor planar =
+      output.new_empty({problem.batch, problem.channels, rows, StoredPoints(problem) / rows});
+  launch_steps(arguments, planar);
+  planar = planar.narrow(-1, 0, row);
+  rearrange(is_planar ? planar : planar.movedim(1, -1), {}, in_memory);
 }
 
 const SlotFiller filler(sampling_slot, at::kPrivateUse1, sample, supports);
@@ -136,7 +156,9 @@ const SlotFiller filler(sampling_slot, at::kPrivateUse1, sample, supports);
 Element element_of(at::ScalarType dtype, Filter filter) {
   if (filter == Filter::kNearest) {
     const size_t bytes = c10::elementSize(dtype);
-    return bytes == 1 ? Element::kUint8 : bytes == 2 ? Element::kInt16 : Element::kFloat;
+    const Element pair =
+        tao::Converts(*served_chip(), Element::kInt16) ? Element::kInt16 : Element::kHalf;
+    return bytes == 1 ? Element::kUint8 : bytes == 2 ? pair : Element::kFloat;
   }
   return element_of(dtype);
 }

@@ -18,7 +18,7 @@ class Packer {
         pixels_(call.geometry.pixels),
         element_(call.geometry.pixel),
         packed_element_(packed.element),
-        input_(GlobalOf<uint8_t>(input)),
+        input_(input, call.batch * call.channels * pixels_ * BytesOf(element_)),
         copy_(GlobalOf<uint8_t>(copy)),
         groups_(packed.group_count),
         width_(packed.group_channels),
@@ -54,8 +54,7 @@ class Packer {
     const int32_t bytes = BytesOf(element_);
     const int64_t channel = plane % groups_ * width_;
     const int32_t channels = Smaller(call_.channels - channel, width_);
-    const AscendC::GlobalTensor<uint8_t> image =
-        input_[plane / groups_ * call_.channels * pixels_ * bytes];
+    const Input<uint8_t> image = input_[plane / groups_ * call_.channels * pixels_ * bytes];
     const Bytes loaded = loaded_.AllocTensor<uint8_t>();
     if (call_.layout == Layout::kChannelsLast) {
       CopyIn(loaded, image[(pixel * call_.channels + channel) * bytes],
@@ -91,7 +90,7 @@ class Packer {
   const int64_t pixels_;
   const Element element_;
   const Element packed_element_;
-  const AscendC::GlobalTensor<uint8_t> input_;
+  const Input<uint8_t> input_;
   const AscendC::GlobalTensor<uint8_t> copy_;
   const int64_t groups_;
   const int32_t width_;
@@ -110,18 +109,17 @@ __aicore__ inline Planes PlanesOf(const Call& call, GM_ADDR input) {
 }
 
 // The input for a PackedFetcher. All cores call this, with no UB reserved. `workspace` is the
-// kernel's own, behind CANN's.
+// kernel's own, behind CANN's. If they cannot wait for each other, an earlier launch has packed.
 __aicore__ inline Planes Pack(AscendC::TPipe& pipe, const Call& call, const Packed& packed,
                               GM_ADDR input, GM_ADDR workspace) {
-  Planes planes{input, call.batch, packed.group_count, packed.group_channels, packed.element};
+  GM_ADDR address = packed.is_input ? input : workspace + packed.offset;
   if constexpr (kChip.has_sync_all) {
     if (!packed.is_input) {
-      planes.address = workspace + packed.offset;
-      Packer(pipe, call, packed, input, planes.address).Run();
+      Packer(pipe, call, packed, input, address).Run();
       NextStep(pipe);
     }
   }
-  return planes;
+  return {address, call.batch, packed.group_count, packed.group_channels, packed.element};
 }
 
 }  // namespace tao::sampling

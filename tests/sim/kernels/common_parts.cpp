@@ -28,6 +28,13 @@ extern "C" __global__ __aicore__ void common_parts(GM_ADDR x, GM_ADDR y, GM_ADDR
     CopyOut(GlobalOf<uint8_t>(y)[request.start], ub, rows);
   } else if (TILING_KEY_IS(2)) {
     GmFill(pipe, {ub_bytes, 1}).FillShare(y + request.start, request.size);
+  } else if (TILING_KEY_IS(4)) {
+    // Each core stores a block of each row, and then its short end.
+    const auto own = GlobalOf<uint8_t>(y)[AscendC::GetBlockIdx() * (kBlockBytes + rows.length)];
+    CopyIn(ub, GlobalOf<uint8_t>(x), ub_bytes);
+    AscendC::PipeBarrier<PIPE_ALL>();
+    CopyOut(own, ub, Rows{rows.count, kBlockBytes, rows.gm_pitch, rows.ub_pitch});
+    CopyOutEnds(own[kBlockBytes], ub[kBlockBytes], rows);
   } else if (TILING_KEY_IS(3)) {
     const int32_t count = request.size;
     const Floats values = As<float>(ub);
