@@ -24,7 +24,9 @@ SAMPLER_SOURCES = (
     "forward.cpp",
     "nearest.cpp",
     "positions.cpp",
+    "cache_plan.cpp",
     "copies.cpp",
+    "course.cpp",
     "one_channel/nearest_pixels.cpp",
     "one_channel/small_images.cpp",
 )

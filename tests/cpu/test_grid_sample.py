@@ -194,3 +194,67 @@ def test_nearest_picks_torchs_pixel_on_an_axis_of_9_million(padding):
     grid = torch.randn(1, 1, 5000, 2) * torch.tensor([1, 0])
     expected = F.grid_sample(labels, grid, "nearest", padding, align_corners=False)
     assert_equal(sample(labels, grid, "nearest", padding), expected)
+
+
+def with_wild_values(tensor):
+    wild = torch.tensor([NAN, INF, -INF, 1e30, -1e30, -1, 1])
+    chosen = wild[torch.randint(len(wild), tensor.shape)]
+    return torch.where(torch.rand(tensor.shape) < 0.02, chosen, tensor)
+
+
+@both_modes
+@pytest.mark.parametrize("padding", ["zeros", "border"])
+@pytest.mark.parametrize(
+    ("batch", "size", "points"),
+    [
+        (200, (2, 2), 4),
+        (70, (1, 22), 9),
+        (11, (6, 16), 81),
+        (3, (13, 7), 257),
+        (2, (28, 27), 9001),
+        (1, (300, 301), 700),
+    ],
+)
+def test_one_channel_has_the_bits_of_several(batch, size, points, padding, mode, fenced):
+    """Five channels take the general way."""
+    input = with_wild_values(torch.randn(batch, 5, *size))
+    grid = with_wild_values(points_grid(batch, points, 2) + torch.randint(2, (points, 1)) / 999)
+    expected = sample(input, grid, mode, padding)
+    for channels in (1, 2):
+        planes = input[:, :channels].contiguous()
+        for layout in (fenced(planes), fenced(planes.mT.contiguous()).mT):
+            assert_equal(sample(layout, fenced(grid), mode, padding), expected[:, :channels])
+
+
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.int16, torch.int32], ids=name)
+def test_label_maps_of_every_width_of_element(dtype, fenced):
+    labels = torch.randint(1, 100, (2, 1, 8, 16), dtype=dtype)
+    for points in (64, 65, 79, 8200):
+        grid = points_grid(2, points, 2)
+        expected = F.grid_sample(labels.float(), grid, "nearest", align_corners=False)
+        assert_equal(sample(fenced(labels), fenced(grid), "nearest"), expected.to(dtype))
+
+
+@pytest.mark.parametrize("mode", ["bilinear", "nearest", "bicubic"])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=name)
+@pytest.mark.parametrize("size", [(91, 93), (19, 21, 23)], ids=name)
+def test_planes_that_are_interleaved_first_keep_their_bits(size, dtype, mode, fenced, thread_count):
+    grid = points_grid(1, 20_000, len(size), dtype=dtype)
+    input = torch.randn(1, 19, *size, dtype=dtype)
+    expected = sample(channels_last(input), grid, mode)
+    for channels in (3, 4, 19):
+        assert_same_bits(sample(fenced(input[:, :channels]), grid, mode), expected[:, :channels])
+
+
+@both_modes
+@pytest.mark.parametrize("channels", [1, 3])
+def test_one_grid_for_the_whole_batch(channels, mode):
+    input, grid = torch.randn(10, 4, 8, 16), exact_grid(1, 9, 31, 2).expand(5, -1, -1, -1)
+    for images in (input[::2, :channels], input[:5, :channels].contiguous()):
+        check(images, grid, mode)
+
+
+def test_a_transposed_view_goes_down_narrow_strips():
+    input = torch.randn(1, 6, 150, 256).mT
+    grid = F.affine_grid(1.1 * torch.eye(2, 3)[None], [1, 6, 40, 150], align_corners=False)
+    assert_same_bits(sample(input, grid), sample(input.contiguous(), grid))

@@ -163,3 +163,47 @@ def test_the_thread_count_changes_no_bit_of_affine_grids_gradient(thread_count):
     threaded = gradient()
     torch.set_num_threads(1)
     assert_same_bits(threaded, gradient())
+
+
+def image_by_image(function, *tensors):
+    """A batch of one takes none of the ways that are made for many images."""
+    return torch.cat(
+        [function(*parts) for parts in zip(*(t.split(1) for t in tensors), strict=True)]
+    )
+
+
+@every_mode
+@pytest.mark.parametrize("padding", ["constant", "wrap"])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.uint8], ids=name)
+def test_tiles_that_span_small_images(dtype, padding, mode, fenced):
+    def sample(input, positions):
+        return remap(input, positions, mode=mode, padding_mode=padding, fill=3)
+
+    for channels, points in [(1, 1), (1, 9), (1, 128), (3, 1), (3, 7), (9, 20), (35, 64)]:
+        input = random_image(dtype, 300 // points + 3, channels, 5, 6)
+        positions = scattered_positions(len(input), (1, points), input, reach=0.4)
+        positions = positions.double() if dtype == torch.float64 else positions
+        expected = image_by_image(sample, input, positions)
+        planar = fenced(positions.movedim(-1, 1).contiguous()).movedim(1, -1)
+        assert_same_bits(sample(fenced(input), fenced(positions)), expected)
+        assert_same_bits(sample(channels_last(input, fenced), planar), expected)
+
+
+@every_mode
+def test_small_images_each_with_a_matrix_and_a_flow(mode):
+    def sample(input, flow, matrix):
+        return warp(input, flow, matrix, mode=mode)
+
+    for channels in (1, 2):
+        tensors = torch.randn(70, channels, 3, 4), torch.randn(70, 2, 3, 5), torch.rand(70, 2, 3)
+        assert_same_bits(sample(*tensors), image_by_image(sample, *tensors))
+
+
+@every_mode
+@every_padding
+def test_an_image_one_pixel_wide_in_either_indexing(padding, mode):
+    input = torch.randn(2, 2, 11, 1)
+    positions = scattered_positions(2, (3, 50), input, reach=0.7)
+    result = check(input, positions, mode=mode, padding_mode=padding)
+    flipped = remap(input, positions.flip(-1), mode=mode, padding_mode=padding, indexing="ij")
+    assert_same_bits(flipped, result)

@@ -44,6 +44,23 @@ template <typename T>
   }
 }
 
+template <typename Real, int kTaps>
+[[gnu::noinline]] void add_fill(const Cell<Real, kTaps>* cells, Range points, const Real* fill,
+                                int channels, PointRows<Real>& buffer) {
+  for (int64_t point = points.begin; point < points.end; ++point) {
+    const Cell<Real, kTaps>& cell = cells[point / kWidth<Real>];
+    const Real weight =
+        cell.coverage == Coverage::kAll ? 0 : cell.fill_weight[point % kWidth<Real>];
+    Real* row = buffer[point - points.begin];
+    if (weight == 0) continue;
+    if constexpr (kTaps == 1) {
+      std::memcpy(row, fill, channels * sizeof(Real));
+    } else {
+      for (int channel = 0; channel < channels; ++channel) row[channel] += weight * fill[channel];
+    }
+  }
+}
+
 // For one tap, T only stands for the size of an element.
 template <typename T, int kAxes, int kTaps>
 [[gnu::flatten]] void sample_across_channels(const Layout& given_layout,
@@ -61,23 +78,23 @@ template <typename T, int kAxes, int kTaps>
     for (int start = 0; start < tile.points; start += kBufferPoints) {
       const Range points{start, std::min(start + kBufferPoints, tile.points)};
       const auto store_row = [&](unsigned point, auto samples_at) {
-        const auto& cell = cells[point / kWidth<T>];
-        const int lane = point % kWidth<T>;
-        const int64_t ahead = cell.offsets[lane] + tile.lookahead.offset + layout.strides[2];
-        const bool fills = fill && cell.coverage != Coverage::kAll && cell.fill_weight[lane] != 0;
+        if (tile.lookahead.offset != 0) {
+          const int64_t ahead = cells[point / kWidth<T>].offsets[point % kWidth<T>] +
+                                tile.lookahead.offset + layout.strides[2];
 #pragma GCC unroll 1
-        for (int next = 0; next < channels; next += kWidth<T>) {
-          const int channel = std::min(next, channels - kWidth<T>);
-          prefetch<Cache::kSecondLevel>(image, ahead + channel);
-          Reals<T> samples = samples_at(channel);
-          if (fills) [[unlikely]] {
-            const Reals<T> outside = load_reals(fill + first + channel);
-            samples = kTaps == 1 ? outside : samples + cell.fill_weight[lane] * outside;
+          for (int channel = 0; channel < channels; channel += kCacheLineBytes / sizeof(T)) {
+            prefetch<Cache::kSecondLevel>(image, ahead + channel);
           }
-          store(&buffer[point - start][channel], samples);
         }
+        RealFor<T>* row = buffer[point - start];
+        const int64_t last = channels - kWidth<T>;
+#pragma GCC unroll 1
+        for (int64_t channel = 0; channel < last; channel += kWidth<T>)
+          store(row + channel, samples_at(channel));
+        store(row + last, samples_at(last));
       };
       gather_across_channels<T, kAxes, kTaps>(layout, image, cells, points, store_row);
+      if (fill) add_fill(cells, points, fill + first, channels, buffer);
       T* output = static_cast<T*>(tile.output) + first * tile.channel_stride;
       write_rows(buffer, channels, points.size(), output + start * tile.point_stride,
                  tile.channel_stride, tile.point_stride);

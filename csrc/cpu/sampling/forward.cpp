@@ -18,12 +18,11 @@ class ForwardPass {
   ForwardPass(const ForwardProblem& problem, const Threads& threads)
       : problem_(problem),
         reader_(problem.locations),
-        plan_(plan_for_cache(problem, reader_, threads.count)),
+        plan_(plan_for_cache(problem, course_of(problem, reader_), threads.count)),
         points_(problem.points()),
         lines_(points_ / plan_.line_points),
-        tiles_(lines_ * divide_up(plan_.line_points, kTilePoints)),
+        tiles_(lines_ * divide_up(plan_.line_points, plan_.tile_points)),
         groups_(divide_up(problem.channels, plan_.group_channels)),
-        deals_(plan_.tile_images > 1 && problem.channels > 1 && !problem.interleaves),
         whole_group_(problem, plan_, plan_.group_channels) {
     if (const int64_t rest = problem.channels % plan_.group_channels)
       last_group_.emplace(problem, plan_, rest);
@@ -36,7 +35,9 @@ class ForwardPass {
     const int64_t tasks = divide_up(batch, plan_.tile_images) * groups_ * tiles_;
     const int64_t task_samples = batch * problem_.channels * points_ / tasks;
     threads.share(tasks, divide_up(kSamplesPerThread, task_samples * (kTaps == 4 ? 4 : 1)),
-                  [this](int64_t begin, int64_t end) { run_tasks(begin, end); });
+                  [this](int64_t begin, int64_t end) {
+                    image_offsets_ ? run_across_images(begin, end) : run_within_images(begin, end);
+                  });
   }
 
  private:
@@ -65,82 +66,131 @@ class ForwardPass {
     }
   }
 
-  void run_tasks(int64_t begin, int64_t end) const {
-    const int64_t plane = plan_.copies_groups ? problem_.layout.span() : deals_ ? kTilePoints : 0;
-    const Buffer buffer(plan_.group_channels * plane * problem_.element_bytes);
-    for (int64_t unit = begin / tiles_; unit * tiles_ < end; ++unit) {
-      const Range tiles{std::max<int64_t>(begin - unit * tiles_, 0),
-                        std::min(end - unit * tiles_, tiles_)};
-      run_group(unit / groups_ * plan_.tile_images, unit % groups_, tiles, buffer.data());
-    }
-  }
-
-  void run_group(int64_t image, int64_t index, Range tiles, void* buffer) const {
-    const bool is_last = index == groups_ - 1;
-    const Group& group = is_last && last_group_ ? *last_group_ : whole_group_;
-    const int64_t bytes = problem_.element_bytes, channels = problem_.channels;
-    const int64_t channel = index * plan_.group_channels,
-                  plane_stride = problem_.layout.channel_stride;
-    const int images = std::min<int64_t>(plan_.tile_images, problem_.locations.batch - image);
-    const int64_t channel_stride = problem_.interleaves ? 1 : points_;
-    const int64_t point_stride = problem_.interleaves ? channels : 1;
-    const int64_t step =
-        lines_ > 1 ? plan_.line_points : std::min<int64_t>(kTilePoints, images * points_);
-    char* const output = static_cast<char*>(problem_.output) +
-                         (image * channels * points_ + channel * channel_stride) * bytes;
-    TileSamples samples{.input = static_cast<const char*>(problem_.input) +
-                                 (image * problem_.image_stride + channel * plane_stride) * bytes,
-                        .fill = problem_.fill ? static_cast<const char*>(problem_.fill) +
-                                                    channel * (kTaps == 1 ? bytes : sizeof(Real))
-                                              : nullptr,
-                        .channels = group.channels,
-                        .channel_stride = deals_ ? kTilePoints : channel_stride,
-                        .point_stride = point_stride,
-                        .output_ahead = deals_ ? 0 : step * point_stride,
-                        .lookahead = plan_.lookahead};
-    if (group.is_copied) {
-      interleave({samples.input, bytes, group.channels, plane_stride}, problem_.layout.span(),
-                 buffer);
-      samples.input = buffer;
-    }
-    const uintptr_t next_planes = reinterpret_cast<uintptr_t>(problem_.input) +
-                                  bytes * (is_last ? (image + 1) * problem_.image_stride
-                                                   : image * problem_.image_stride +
-                                                         (channel + group.channels) * plane_stride);
-
+  // A tile between locate and gather.
+  struct Tile {
     Positions<Position> positions;
-    int64_t line = tiles.begin % lines_, column = tiles.begin / lines_ * kTilePoints;
-    for (int64_t tile = tiles.begin; tile < tiles.end; ++tile) {
-      const int64_t point = line * plan_.line_points + column;
-      samples.points = std::min<int64_t>(kTilePoints, images * plan_.line_points - column);
-      samples.output = deals_ ? buffer : output + point * point_stride * bytes;
-      samples.lookahead.lane = (line + kWidth<Real> / 2) % kWidth<Real>;
-      samples.lookahead.next_planes =
-          next_planes + point / kWidth<Real> * plan_.lookahead.bytes_per_vector;
-      reader_.read(image, point, samples.points, positions, step - samples.points);
-      samples.upcoming = positions.upcoming;
-      sample_tile(group, positions, samples);
-      if (++line == lines_) line = 0, column += kTilePoints;
-    }
-    if (deals_)
-      deal_to_images({buffer, bytes, group.channels, kTilePoints}, images, points_, output,
-                     channels * points_);
-  }
-
-  void sample_tile(const Group& group, const Positions<Position>& positions,
-                   const TileSamples& samples) const {
     Cell<Real, kTaps> cells[kTilePoints / kWidth<Real>];
     SplitPoints split;
+  };
+
+  // One channel group of the images that share a tile, or else of one image.
+  struct Part {
+    const Group* group;
+    int64_t image, channel;
+    int images;
+    TileSamples samples;  // from its first point on
+  };
+
+  Part part_at(int64_t index) const {
+    const int64_t image = index / groups_ * plan_.tile_images,
+                  channel = index % groups_ * plan_.group_channels;
+    const int64_t bytes = problem_.element_bytes, channels = problem_.channels;
+    const Group& group = channel + plan_.group_channels > channels ? *last_group_ : whole_group_;
+    const int64_t channel_stride = problem_.interleaves ? 1 : points_;
+    const int64_t input = image * problem_.image_stride + channel * problem_.layout.channel_stride;
+    const int64_t output = image * channels * points_ + channel * channel_stride;
+    const int64_t fill = channel * (kTaps == 1 ? bytes : sizeof(Real));
+    return {
+        &group,
+        image,
+        channel,
+        static_cast<int>(std::min<int64_t>(plan_.tile_images, problem_.locations.batch - image)),
+        {.input = static_cast<const char*>(problem_.input) + input * bytes,
+         .output = static_cast<char*>(problem_.output) + output * bytes,
+         .fill = problem_.fill ? static_cast<const char*>(problem_.fill) + fill : nullptr,
+         .channels = group.channels,
+         .channel_stride = channel_stride,
+         .point_stride = problem_.interleaves ? channels : 1,
+         .lookahead = plan_.lookahead}};
+  }
+
+  // Where an image has one tile or more.
+  void run_within_images(int64_t begin, int64_t end) const {
+    const int64_t bytes = problem_.element_bytes, plane_stride = problem_.layout.channel_stride;
+    const int64_t step = lines_ > 1 ? plan_.line_points : std::min<int64_t>(kTilePoints, points_);
+    const Buffer copy(plan_.copies_groups ? plan_.group_channels * problem_.layout.span() * bytes
+                                          : 0);
+    Tile tile;
+    for (int64_t index = begin / tiles_; index * tiles_ < end; ++index) {
+      auto [group, image, channel, images, samples] = part_at(index);
+      const bool is_last = channel + group->channels == problem_.channels;
+      const uintptr_t next_planes =
+          reinterpret_cast<uintptr_t>(samples.input) +
+          bytes * (is_last ? problem_.image_stride - channel * plane_stride
+                           : group->channels * plane_stride);
+      if (group->is_copied) {
+        interleave({samples.input, bytes, group->channels, plane_stride}, problem_.layout.span(),
+                   copy.data());
+        samples.input = copy.data();
+      }
+      char* const output = static_cast<char*>(samples.output);
+      samples.output_ahead = step * samples.point_stride;
+      const int64_t first = std::max<int64_t>(begin - index * tiles_, 0);
+      int64_t line = first % lines_, column = first / lines_ * plan_.tile_points;
+      for (int64_t left = std::min(end - index * tiles_, tiles_) - first; left > 0; --left) {
+        const int64_t point = line * plan_.line_points + column;
+        samples.points = std::min<int64_t>(plan_.tile_points, plan_.line_points - column);
+        samples.output = output + point * samples.point_stride * bytes;
+        samples.lookahead.lane = (line + kWidth<Real> / 2) % kWidth<Real>;
+        samples.lookahead.next_planes =
+            next_planes + point / kWidth<Real> * plan_.lookahead.bytes_per_vector;
+        reader_.read(image, point, samples.points, tile.positions, step - samples.points);
+        samples.upcoming = tile.positions.upcoming;
+        locate(*group, samples.points, tile);
+        gather(*group, tile, samples);
+        if (++line == lines_) line = 0, column += plan_.tile_points;
+      }
+    }
+  }
+
+  // Where a tile has several images. It is located a turn early, so that its pixels can be fetched.
+  void run_across_images(int64_t begin, int64_t end) const {
+    const int64_t bytes = problem_.element_bytes;
+    // Planes do not continue from one image into the next, so they go through a buffer.
+    const bool deals = problem_.channels > 1 && !problem_.interleaves;
+    const Buffer buffer(deals ? plan_.group_channels * kTilePoints * bytes : 0);
+    Tile tiles[2];
+    Part parts[2];
+    for (int64_t index = begin; index <= end; ++index) {
+      if (index < end) {
+        Tile& tile = tiles[index % 2];
+        auto& [group, image, channel, images, samples] = parts[index % 2] = part_at(index);
+        samples.points = images * points_;
+        samples.output_ahead = samples.points * samples.point_stride;
+        reader_.read(image, 0, samples.points, tile.positions);
+        locate(*group, samples.points, tile);
+        image_offsets_->add_to(tile.cells, samples.points);
+        if (plan_.touches_images)
+          touch_cells(group->layout, tile.cells, samples.points, samples.input, bytes);
+      }
+      if (index == begin) continue;
+      auto& [group, image, channel, images, samples] = parts[(index - 1) % 2];
+      samples.upcoming = tiles[std::min(index, end - 1) % 2].positions.upcoming;
+      void* const output = samples.output;
+      if (deals)
+        samples.output = buffer.data(), samples.channel_stride = kTilePoints,
+        samples.output_ahead = 0;
+      gather(*group, tiles[(index - 1) % 2], samples);
+      if (deals) {
+        deal_to_images({buffer.data(), bytes, group->channels, kTilePoints}, images, points_,
+                       output, problem_.channels * points_);
+      }
+    }
+  }
+
+  void locate(const Group& group, int points, Tile& tile) const {
     if constexpr (std::is_same_v<Position, Real>) {
-      group.locator.locate(positions, samples.points, cells, split);
+      group.locator.locate(tile.positions, points, tile.cells, tile.split);
     } else {
       Cell<Position, kTaps> wide[kTilePoints / kWidth<Position>];
-      group.locator.locate(positions, samples.points, wide, split);
-      narrow_cells(wide, group.layout.axes, samples.points, cells);
+      group.locator.locate(tile.positions, points, wide, tile.split);
+      narrow_cells(wide, group.layout.axes, points, tile.cells);
     }
-    if (image_offsets_) image_offsets_->add_to(cells, samples.points);
-    group.kernels.tile(group.layout, cells, samples);
-    if (kTaps > 1 && split.count > 0) redo_singly(group, split, positions, samples);
+  }
+
+  void gather(const Group& group, const Tile& tile, const TileSamples& samples) const {
+    group.kernels.tile(group.layout, tile.cells, samples);
+    if (kTaps > 1 && tile.split.count > 0) redo_singly(group, tile.split, tile.positions, samples);
   }
 
   // The taps of these points wrap around the image, so none is outside.
@@ -170,7 +220,6 @@ class ForwardPass {
   PositionReader<Position> reader_;
   CachePlan plan_;
   int64_t points_, lines_, tiles_, groups_;
-  bool deals_;  // a tile's planes do not continue from image to image, so it goes through a buffer
   Group whole_group_;
   std::optional<Group> last_group_;  // if it has fewer channels
   std::optional<ImageOffsets> image_offsets_;
@@ -189,7 +238,7 @@ void sample_with(const ForwardProblem& problem, const Threads& threads) {
 
 // Images that all read at the same positions are the channels of one image, if their planes are
 // evenly spaced. Each point is then located once for many of them.
-ForwardProblem simplified(ForwardProblem problem) {
+void join_images(ForwardProblem& problem) {
   PlainLocations& locations = problem.locations;
   const bool shares_positions =
       locations.matrix.batch_stride == 0 &&
@@ -202,20 +251,31 @@ ForwardProblem simplified(ForwardProblem problem) {
     problem.layout.channel_stride = problem.image_stride / problem.channels;
     problem.channels *= std::exchange(locations.batch, 1);
   }
-  problem.interleaves |= problem.points() == 1;
-  return problem;
+}
+
+// The kernels load neighbours along x together, so an image one pixel wide becomes one row.
+void lay_column_flat(ForwardProblem& problem) {
+  Layout& layout = problem.layout;
+  PlainLocations& locations = problem.locations;
+  if (layout.axes != 2 || layout.sizes[0] > 1 || locations.source == Source::kTransform) return;
+  for (PerAxis* values : {&layout.sizes, &layout.strides, &locations.input_sizes})
+    std::swap((*values)[0], (*values)[1]);
+  std::swap(locations.components[0], locations.components[1]);
+  locations.first_dim_first = !locations.first_dim_first;
 }
 
 }  // namespace
 
-void sample_forward(const ForwardProblem& given, const Threads& threads) {
-  const ForwardProblem problem = simplified(given);
+void sample_forward(ForwardProblem problem, const Threads& threads) {
+  join_images(problem);
+  lay_column_flat(problem);
+  problem.interleaves |= problem.points() == 1;
   switch (problem.rule.filter) {
     case Filter::kNearest:
-      if (problem.channels == 1 && try_nearest_pixels(problem, threads)) return;
+      if (try_nearest_pixels(problem, threads)) return;
       return sample_with<1>(problem, threads);
     case Filter::kLinear:
-      if (problem.channels == 1 && try_small_images(problem, threads)) return;
+      if (try_small_images(problem, threads)) return;
       return sample_with<2>(problem, threads);
     case Filter::kCubic:
       return sample_with<4>(problem, threads);

@@ -7,6 +7,8 @@
 
 namespace torch_ascend_ops::cpu::sampling {
 
+inline constexpr int64_t kCachedBytes = 256 << 10;  // half of a small second-level cache
+
 struct ForwardProblem {
   c10::ScalarType dtype;
   int64_t element_bytes;
@@ -23,6 +25,10 @@ struct ForwardProblem {
   int64_t points() const {
     return locations.output_sizes[0] * locations.output_sizes[1] * locations.output_sizes[2];
   }
+
+  bool is_cached() const {
+    return locations.batch * channels * layout.pixels() * element_bytes <= kCachedBytes;
+  }
 };
 
 struct Threads {
@@ -35,6 +41,6 @@ struct Threads {
 // Fewer samples than this are not worth waking a thread for.
 inline constexpr int64_t kSamplesPerThread = 8192;
 
-void sample_forward(const ForwardProblem& problem, const Threads& threads);
+void sample_forward(ForwardProblem problem, const Threads& threads);
 
 }  // namespace torch_ascend_ops::cpu::sampling

@@ -29,6 +29,21 @@ struct Lookahead {
   }
 };
 
+// Asks for a few of each vector's pixels. Where every image of a tile lies in a page of its own,
+// their address translations then overlap.
+template <typename Real, int kTaps>
+[[gnu::always_inline]] inline void touch_cells(const Layout& layout, const Cell<Real, kTaps>* cell,
+                                               int points, const void* input,
+                                               int64_t element_bytes) {
+  const auto* bytes = static_cast<const char*>(input);
+  const int64_t last_row = (kTaps - 1) * layout.strides[1];
+  for (int point = 0; point < points; point += kWidth<Real>, ++cell) {
+    prefetch<Cache::kFirstLevel>(bytes, cell->offsets[0] * element_bytes);
+    prefetch<Cache::kFirstLevel>(bytes,
+                                 (cell->offsets[kWidth<Real> - 1] + last_row) * element_bytes);
+  }
+}
+
 // In 3-D also in the cell's last slice, and in the one that comes next.
 template <int kAxes, int kTaps, typename T>
 [[gnu::always_inline]] inline void prefetch_rows(const Layout& layout, const T* plane,

@@ -1,55 +1,39 @@
-// The widest vectors there are: 64 bytes with AVX-512, and otherwise the usual ones. They are for
-// loops that are bound by arithmetic, and have only the operations that those need.
+// The widest vectors for any element type, and the ways into and out of them that the one-channel
+// samplers need.
 #pragma once
 
 #include <array>
 
-#include "csrc/cpu/simd/gather.h"
+#include "csrc/cpu/simd/pairs.h"
 
 namespace torch_ascend_ops::cpu {
 
-#if defined(__AVX512BW__)
-inline constexpr int kWideBytes = 64;
-#else
-inline constexpr int kWideBytes = kVectorBytes;
-#endif
-
+inline constexpr int kWideBytes = widest::kBytes;
 template <typename T>
 using Wide = Vector<T, kWideBytes>;
 template <typename T>
 inline constexpr int kWideLanes = kWideBytes / sizeof(T);
 
 // The lanes of `a` and then those of `b`, rounded to nearest even and saturated. NaN gives the
-// lowest value.
+// lowest value, and with kMayFlip so may whatever is too high for int32.
+template <bool kMayFlip>
 inline Wide<int16_t> round_to_shorts(Wide<float> a, Wide<float> b) {
-#if defined(__AVX512BW__)
-  const auto whole = [](__m512 values) {
-    return _mm512_maskz_cvtps_epi32(-1, _mm512_maskz_min_ps(-1, _mm512_set1_ps(INT16_MAX), values));
+  [[maybe_unused]] const auto whole = [](Wide<float> values) {
+    return widest::round_to_ints(kMayFlip ? values : at_most(Wide<float>{} + INT16_MAX, values));
   };
-  return Wide<int16_t>(_mm512_maskz_permutexvar_epi64(-1, _mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7),
-                                                      _mm512_packs_epi32(whole(a), whole(b))));
-#elif defined(__AVX2__)
-  const auto whole = reals_detail::round_for_packing<int16_t>;
+#if defined(__AVX512BW__)
+  const __m512i shorts = _mm512_packs_epi32(__m512i(whole(a)), __m512i(whole(b)));
   return Wide<int16_t>(
-      _mm256_permute4x64_epi64(_mm256_packs_epi32(whole(a), whole(b)), _MM_SHUFFLE(3, 1, 2, 0)));
+      _mm512_maskz_permutexvar_epi64(-1, _mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7), shorts));
+#elif defined(__AVX2__)
+  const __m256i shorts = _mm256_packs_epi32(__m256i(whole(a)), __m256i(whole(b)));
+  return Wide<int16_t>(_mm256_permute4x64_epi64(shorts, _MM_SHUFFLE(3, 1, 2, 0)));
+#elif defined(__SSE2__)
+  return Wide<int16_t>(_mm_packs_epi32(__m128i(whole(a)), __m128i(whole(b))));
 #else
   const auto low = Wide<int16_t>(reals_detail::to_low_bits<int16_t>(a));
   const auto high = Wide<int16_t>(reals_detail::to_low_bits<int16_t>(b));
   return Wide<int16_t>{low[0], low[2], low[4], low[6], high[0], high[2], high[4], high[6]};
-#endif
-}
-
-// Lane i is a[2i] * b[2i] + a[2i + 1] * b[2i + 1].
-inline Wide<int32_t> dot_pairs(Wide<int16_t> a, Wide<int16_t> b) {
-#if defined(__AVX512BW__)
-  return Wide<int32_t>(_mm512_madd_epi16(__m512i(a), __m512i(b)));
-#elif defined(__AVX2__)
-  return Wide<int32_t>(_mm256_madd_epi16(__m256i(a), __m256i(b)));
-#elif defined(__SSE2__)
-  return Wide<int32_t>(_mm_madd_epi16(__m128i(a), __m128i(b)));
-#else
-  return from_lanes<Wide<int32_t> >(
-      [&](int lane) { return a[2 * lane] * b[2 * lane] + a[2 * lane + 1] * b[2 * lane + 1]; });
 #endif
 }
 

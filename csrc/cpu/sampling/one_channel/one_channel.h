@@ -6,7 +6,8 @@
 
 namespace torch_ascend_ops::cpu::sampling {
 
-// The nearest filter, at the points of a dense float32 grid: label maps.
+// The nearest filter, at the points of a dense float32 grid: label maps. It also takes a few
+// planes, one by one.
 bool try_nearest_pixels(const ForwardProblem& problem, const Threads& threads);
 
 // The linear filter on small float32 images, where most vectors of points touch an edge.

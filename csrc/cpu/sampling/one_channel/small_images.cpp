@@ -43,7 +43,7 @@ bool is_worth_framing(const ForwardProblem& problem, const Threads& threads) {
 }  // namespace
 
 bool try_small_images(const ForwardProblem& problem, const Threads& threads) {
-  if (problem.dtype != c10::ScalarType::Float || problem.fill ||
+  if (problem.channels != 1 || problem.dtype != c10::ScalarType::Float || problem.fill ||
       !Frames::serve(problem.layout, problem.rule) || !is_worth_framing(problem, threads)) {
     return false;
   }
