@@ -29,6 +29,8 @@ def as_number(op: str, name: str, value: Any) -> Any:
 
 def as_cv_number(op: str, name: str, value: Any) -> Any:
     """cv2 reads None as 0 where an argument has no default."""
+    if type(value) is float or (type(value) is int and -(2**29) < value < 2**29):
+        return value  # the usual case, with numbers that Python compares quickly
     return 0 if value is None else as_number(op, name, value)
 
 

@@ -73,10 +73,10 @@ def cases(settings: Settings) -> Iterator[Case]:
             headline=(method, window) == ("mean", 31),
         )
 
-    calls: dict[str, Callable[..., Any]] = {
+    calls: dict[str, Callable[[Any, Any, Any], Any]] = {
         "background_replace": lambda frame, other, mask: background_replace(other, frame, mask),
-        "cv.threshold": lambda frame, *_: cv.threshold(frame, 127, 255, cv.THRESH_BINARY)[1],
-        "cv.rotate 90": lambda frame, *_: cv.rotate(frame, cv.ROTATE_90_CLOCKWISE),
+        "cv.threshold": lambda frame, _, __: cv.threshold(frame, 127, 255, cv.THRESH_BINARY)[1],
+        "cv.rotate 90": lambda frame, _, __: cv.rotate(frame, cv.ROTATE_90_CLOCKWISE),
     }
     for name, call in calls.items():
         prepare = partial(_reversed, call, 1080 * settings.scale, torch.uint8)

@@ -68,7 +68,7 @@ def adaptiveThreshold(
     planes = _as_planes(src)
     result = _ADAPTIVE_THRESHOLD.run(_as_planes(dst), tuple(planes.shape), planes, *options)
     if dst is not None:
-        return dst
+        return dst  # type: ignore[no-any-return]
     return result if planes is src else result.reshape(src.shape)  # type: ignore[no-any-return]
 
 

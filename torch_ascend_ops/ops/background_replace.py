@@ -44,6 +44,12 @@ def _share_reversed_channels(background: Any, source: Any, mask: Any) -> bool:
     )
 
 
+def _blend_reversed(background: Any, source: Any, mask: Any) -> Any:
+    """Turning the result round takes one pass, where turning each image would take two."""
+    blend = _BLEND.run(None, None, background[..., ::-1], source[..., ::-1], mask)
+    return as_viewable(blend[..., ::-1])
+
+
 def _scripted(
     background: Tensor, source: Tensor, mask: Tensor, out: Tensor | None = None
 ) -> Tensor:
@@ -95,9 +101,7 @@ def background_replace(
     check_image(_NAME, "background", background)
     check_destination(_NAME, "source", source, "out", out)
     if out is None and _share_reversed_channels(background, source, mask):
-        # Turning the result round takes one pass, where turning each image would take two.
-        blend = _BLEND.run(None, None, background[..., ::-1], source[..., ::-1], mask)
-        return as_viewable(blend[..., ::-1])  # type: ignore[return-value]
+        return _blend_reversed(background, source, mask)  # type: ignore[no-any-return]
     return _BLEND.run(out, None, background, source, mask)  # type: ignore[no-any-return]
 
 

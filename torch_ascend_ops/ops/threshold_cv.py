@@ -118,7 +118,7 @@ def threshold(
     level, rule = level_and_rule(name, src, thresh, type)
     if rule is not None:
         dst = _THRESHOLD.run(dst, None, src, level, as_cv_number(name, "maxval", maxval), rule)
-    return float(level), dst  # type: ignore[return-value]  # as cv2 types a dry run
+    return float(level), dst
 
 
 def _sample(name: str, type: int, with_dst: bool = False) -> Sample:

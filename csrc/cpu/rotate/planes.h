@@ -30,6 +30,7 @@ struct Plane {
   // separate planes of the output. That turns channels_last into NCHW.
   int64_t channels = 1;
   int64_t output_channel_stride = 0;
+  bool is_large = false;  // of a result of kMinCopyAheadResultBytes or more
 
   const uint8_t* input_at(int64_t row, int64_t column) const {
     return input + row * input_row_stride + column * input_column_stride;
@@ -107,11 +108,12 @@ void mirror_pixels(const Plane plane) {
       store(output + byte, shuffle<Reverse<kPixelBytes>>(segment));
       byte += kStep * kPixelBytes;
     };
-    for (int64_t line = 0; line < steps / kSegmentsPerLine; ++line) {
+    for (int64_t line = 0; plane.is_large && line < steps / kSegmentsPerLine; ++line) {
       prefetch<Cache::kFirstLevel>(input_end, -byte - kCopyAheadBytes);
       prefetch<Cache::kFirstLevel>(output, byte + kCopyAheadBytes);
       for (int i = 0; i < kSegmentsPerLine; ++i) move_segment();
     }
+#pragma GCC unroll 4
     while (byte < done * kPixelBytes) move_segment();
     for (int64_t column = done; column < plane.columns; ++column) {
       std::memcpy(output + column * kPixelBytes, plane.input_at(row, column), kPixelBytes);

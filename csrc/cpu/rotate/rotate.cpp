@@ -19,7 +19,9 @@
 namespace torch_ascend_ops::cpu {
 namespace {
 
+// Less than this is done before a second thread has woken. Mirroring is as fast as a copy.
 constexpr int64_t kMinBytesPerThread = 64 << 10;
+constexpr int64_t kMinMirroredBytesPerThread = 256 << 10;
 // Longer rows are cut into stretches, so that a plane of few rows is shared among threads too.
 constexpr int64_t kMaxStretchBytes = 64 << 10;
 // The pixel sizes that are moved in vectors: one to four channels of 1, 2 or 4 bytes.
@@ -86,7 +88,8 @@ PlaneStack plane_stack(const View& view, const at::Tensor& output) {
            .input_column_stride = columns.strides[kInput],
            .output_row_stride = rows.strides[kOutput],
            .channels = channels.size,
-           .output_channel_stride = channels.strides[kOutput]},
+           .output_channel_stride = channels.strides[kOutput],
+           .is_large = output.nbytes() >= kMinCopyAheadResultBytes},
           std::move(dims)};
 }
 
@@ -116,7 +119,9 @@ void copy_view(const View& view, const at::Tensor& output) {
   const int64_t lines_per_plane = stretches * shape.rows;  // a line is one row of one stretch
   const int64_t lines = position_count(stack.outer_dims) * lines_per_plane;
   const int64_t line_bytes = stretch_columns * shape.channels * shape.pixel_bytes;
-  const int64_t min_lines = at::divup(kMinBytesPerThread, line_bytes);
+  const bool mirrors = shape.input_column_stride == -shape.pixel_bytes;
+  const int64_t min_lines =
+      at::divup(mirrors ? kMinMirroredBytesPerThread : kMinBytesPerThread, line_bytes);
 
   prefer_huge_pages(output);
   at::parallel_for(0, lines, min_lines, [&](int64_t begin, int64_t end) {

@@ -11,7 +11,7 @@
 namespace torch_ascend_ops::cpu {
 
 // Less than this is done before a second thread has woken.
-inline constexpr int64_t kMinThresholdBytesPerThread = 128 << 10;
+inline constexpr int64_t kMinThresholdBytesPerThread = 256 << 10;
 
 // Vector comparisons give a signed integer of the element's width: all ones or zero.
 template <typename T>

@@ -62,13 +62,14 @@ void map_bytes(const ByteRun run, Select select) {
     }
     finish_streaming();
   }
-  while (done + kCacheLineBytes <= run.bytes) {
+  while (run.bytes >= kMinCopyAheadResultBytes && done + kCacheLineBytes <= run.bytes) {
     prefetch<Cache::kFirstLevel>(run.input, done + kCopyAheadBytes);
     prefetch<Cache::kFirstLevel>(run.output, done + kCopyAheadBytes);
     for (int i = 0; i < kCacheLineBytes / kVectorBytes; ++i, done += kVectorBytes) {
       store(run.output + done, selected());
     }
   }
+#pragma GCC unroll 4
   for (; done + kVectorBytes <= run.bytes; done += kVectorBytes) {
     store(run.output + done, selected());
   }
