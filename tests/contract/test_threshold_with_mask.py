@@ -32,7 +32,8 @@ def test_any_layout_keeps_the_bits_outside(device, dtype, channels):
         src, kept = random_bits(shape, dtype), random_bits(shape, dtype)
         inside = torch.rand(mask_shape) < 0.5
         mask = [inside, inside.byte() * 130, inside.to(torch.int8) * -3][type]
-        bits = (x.view(SIGNED[dtype.itemsize]) for x in (cv.threshold(src, 9, 5, type)[1], kept))
+        everywhere = cv.threshold(on(device, src), 9, 5, type)[1].cpu()
+        bits = (x.view(SIGNED[dtype.itemsize]) for x in (everywhere, kept))
         expected = torch.where(inside.view(*shape[:2], -1), *bits).view(dtype)
         arguments = [on(device, restrided(x, rng)) for x in (src, kept, mask)]
         assert_same_bits(cv.thresholdWithMask(*arguments, 9, 5, type)[1].cpu(), expected)

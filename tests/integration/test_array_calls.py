@@ -130,6 +130,7 @@ def test_a_bad_number_is_named(wrong):
         "cv.thresholdWithMask: thresh": lambda: cv.thresholdWithMask(
             image, image, image > 0, wrong, 1, 0
         ),
+        "threshold_level: dims": lambda: ops.threshold_level(image, dims=[wrong]),
         "rot90: k": lambda: ops.rot90(image, wrong),
     }.items():
         with pytest.raises(TypeError, match=f"^{message} must be (a|one) number, but got"):

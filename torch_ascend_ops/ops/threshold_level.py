@@ -3,12 +3,14 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from .. import reference
 from .._declaration import FLOATS, Gradient, Gradients, Op, Sample, random_image, scripted_as
 from .._native import ops
+from .._numbers import as_cv_integer
 from .._registration import declare
 from .threshold import square_image
 
@@ -40,6 +42,11 @@ def threshold_level(
     Returns:
         The levels, which autograd takes for constants. An image with no pixel to count gets 0.
 
+    Raises:
+        TypeError: if `input` is not a tensor, or `dims` not integers.
+        ValueError: for an unknown `method`.
+        RuntimeError: for a dtype, `dims` or `mask` that does not fit.
+
     Example:
         >>> pages = torch.tensor([[10, 20, 200, 220], [1, 2, 3, 90]], dtype=torch.uint8)
         >>> threshold_level(pages, dims=1).tolist()
@@ -47,7 +54,8 @@ def threshold_level(
     """
     if not isinstance(input, Tensor):
         raise TypeError(f"threshold_level: input must be a tensor, but got {type(input)}")
-    listed = None if dims is None else [dims] if isinstance(dims, int) else list(dims)
+    given: Any = [dims] if isinstance(dims, (int, float, np.generic)) else dims
+    listed = None if dims is None else [as_cv_integer("threshold_level", "dims", x) for x in given]
     return _scripted(input, method, listed, mask)
 
 
