@@ -180,6 +180,17 @@ def test_small_images_in_frames(shape, size, padding_mode, fenced):
         assert_rounded_once(ours, exact, torch.float32, 4e-6 * exact.abs().max().item())
 
 
+@pytest.mark.parametrize("mode", MODES[1:])
+@pytest.mark.parametrize("shape", [(2, 3, 129, 131), (1, 4, 25, 26, 27)], ids=name)
+def test_scattered_points_read_a_packed_copy_of_few_planes(shape, mode, thread_count):
+    upstream, input, positions = problem(shape, (*[1] * (len(shape) - 3), 8501))
+    sample = partial(remap, mode=mode, fill=2)
+    actual = gradients(sample, upstream, input, positions)
+    expected = gradients(sample, upstream.double(), input.double(), positions.double())
+    for ours, exact in zip(actual, expected, strict=True):
+        assert_rounded_once(ours, exact, torch.float32, 4e-6 * exact.abs().max().item())
+
+
 @pytest.mark.parametrize("zoom", [8, 50, 10_000])
 def test_points_that_crowd_together(zoom):
     upstream, input, _ = problem((1, 2, 7, 90), (3, 700))

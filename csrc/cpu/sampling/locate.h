@@ -62,6 +62,10 @@ struct SplitPoints {
   int count;
 };
 
+struct NoNote {
+  void operator()(int, int, const auto&) const {}
+};
+
 // It fetches the upcoming points of the first kFetchedAxes, and leaves the rest to a later step.
 template <typename Real, int kTaps, int kFetchedAxes = kMaxAxes>
 class Locator {
@@ -76,11 +80,13 @@ class Locator {
     for (int axis = 0; axis < layout.axes; ++axis) axes_[axis] = {layout.sizes[axis], rule};
   }
 
+  // A cubic filter's windows that need padding are shown to `note(point, axis, window)`.
+  template <typename Note = NoNote>
   void locate(const Positions<Real>& positions, int points, Cell<Real, kTaps>* cells,
-              SplitPoints& split) const {
+              SplitPoints& split, Note note = {}) const {
     split.count = 0;
-    layout_.axes == 2 ? locate<2>(positions, points, cells, split)
-                      : locate<3>(positions, points, cells, split);
+    layout_.axes == 2 ? locate_on<2>(positions, points, cells, split, note)
+                      : locate_on<3>(positions, points, cells, split, note);
   }
 
   const Axis<Real>& axis(int index) const { return axes_[index]; }
@@ -103,9 +109,9 @@ class Locator {
 
   // Short loops without branches: which vectors touch an edge is often hard to predict.
   template <int kAxes>
-  [[gnu::noinline]] void locate(const Positions<Real>& __restrict positions, int points,
-                                Cell<Real, kTaps>* __restrict cells, SplitPoints& split) const
-      __restrict {
+  [[gnu::noinline]] void locate_on(const Positions<Real>& __restrict positions, int points,
+                                   Cell<Real, kTaps>* __restrict cells, SplitPoints& split,
+                                   auto note) const __restrict {
     if constexpr (kTaps == 1) {
       if (axes_[0].has_plain_pixels() && !is_long_)
         return locate_pixels<kAxes>(positions, points, cells);
@@ -129,7 +135,7 @@ class Locator {
       if (reads_fill_ && is_beyond<kAxes>(positions, point)) {
         locate_nowhere<kAxes>(cell);
       } else {
-        locate_near_edges<kAxes>(positions, point, points, cell, split);
+        locate_near_edges<kAxes>(positions, point, points, cell, split, note);
       }
     }
   }
@@ -263,7 +269,7 @@ class Locator {
   template <int kAxes>
   [[gnu::always_inline]] void locate_near_edges(const Positions<Real>& positions, int point,
                                                 int points, Cell<Real, kTaps>& __restrict cell,
-                                                SplitPoints& split) const {
+                                                SplitPoints& split, auto note) const {
     V firsts[kAxes];
     V image_weight = splat<V>(Real{1});
     MaskFor<V> uses_all = V{} == V{}, uses_any = uses_all, is_split{};
@@ -276,6 +282,7 @@ class Locator {
         continue;
       }
       const auto window = padding.window(padding.template taps<kTaps>(position));
+      if constexpr (kTaps == 4) note(point, axis, window);
       MaskFor<V> uses_axis{};
 #pragma GCC unroll 4
       for (int tap = 0; tap < kTaps; ++tap) {

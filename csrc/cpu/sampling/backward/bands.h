@@ -2,6 +2,7 @@
 // range of offsets. Where the bands are cut never changes a result.
 #pragma once
 
+#include <numbers>
 #include <numeric>
 #include <vector>
 
@@ -15,6 +16,26 @@ inline int64_t bands_for(int64_t tasks, int64_t threads) {
   for (int64_t bands = 1;; ++bands) {
     if (8 * tasks * bands >= 7 * divide_up(tasks * bands, threads) * threads) return bands;
   }
+}
+
+// Whether neighbouring points mostly lie far apart, told from a few short runs. Every band would
+// then have to locate all the points.
+template <typename Real>
+[[gnu::noinline]] bool are_scattered(const Pass& pass) {
+  constexpr int kRuns = 7;
+  const PerAxis& sizes = pass.input.layout.sizes;
+  const int axis = sizes[2] > 1 ? 2 : 1, count = std::min<int64_t>(kWidth<float>, pass.points());
+  const PositionReader<Real> reader(pass.locations);
+  Positions<Real> positions;
+  int wide_runs = 0;
+  for (int run = 0; run < kRuns; ++run) {
+    // Steps of an irrational share do not keep landing on the ends of rows.
+    const int64_t first = (pass.points() - count) * std::fmod((run + 1) * std::numbers::phi, 1);
+    reader.read(run * pass.batch / kRuns, first, count, positions);
+    const auto [low, high] = std::ranges::minmax(std::span(positions.along[axis], count));
+    wide_runs += high - low > std::max<Real>(sizes[axis] / 3, kWidth<float>);
+  }
+  return 2 * wide_runs > kRuns;
 }
 
 // With more than one band to a plane, a survey must first `note` every cell, in tiles that hold one
@@ -31,16 +52,19 @@ class Bands {
 
   bool needs_survey() const { return per_plane_ > 1 && bands_.empty(); }
 
-  // Threads may note different tiles at once.
+  // Threads may note different tiles at once. The pixels of `layout` are evenly spaced.
   template <typename Real, int kTaps>
-  void note(const Tile& tile, const CellRun<Real, kTaps>& run, const Corners& corners) {
+  void note(const Tile& tile, const CellRun<Real, kTaps>& run, const Corners& corners,
+            const Layout& layout) {
     Noted& noted = tiles_[index_of(tile)];
-    const Range reach = reach_of(run.cells, corners);
-    if (reach.size() <= 0) return;
+    const Range offsets = reach_of(run.cells, corners);
+    if (offsets.size() <= 0) return;
+    const int64_t pitch = pitch_of(layout);
+    const Range reach{offsets.begin / pitch, divide_up(offsets.end, pitch)};
     noted.reach = {std::min(noted.reach.begin, reach.begin), std::max(noted.reach.end, reach.end)};
     // A cell that moves from tile to tile, so that it does not keep to one column.
     const int64_t cell = index_of(tile) % std::ssize(run.cells);
-    noted.sample = std::max(run.cells[cell].offsets[0], reach.begin);
+    noted.sample = std::max(run.cells[cell].offsets[0] / pitch, reach.begin);
   }
 
   // Into bands of about equal work, some of which may be empty. The points may crowd into one part

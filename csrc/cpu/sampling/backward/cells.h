@@ -43,14 +43,18 @@ class CellFinder {
   // runs hold each tap once.
   [[gnu::noinline]] bool next(CellRun<Real, kTaps>& run) {
     if (!std::exchange(has_begun_, true)) {
-      locator_.locate(positions_, count_, cells_, split_);
+      if constexpr (kTaps > 1) {
+        for (int axis = 0; with_slopes_ && axis < layout_.axes; ++axis) find_slopes(axis);
+      }
+      const auto mend_slopes = [slopes = slopes_](int point, int axis, const auto& window) {
+        slopes[point / kWidth<Real>].set(axis, window);
+      };
+      locator_.locate(positions_, count_, cells_, split_, mend_slopes);
       if (spans_images()) {
         if (!images_) images_.emplace(pass_.points(), image_stride_);
         images_->add_to(cells_, count_);
       }
-      if constexpr (kTaps > 1) {
-        for (int axis = 0; with_slopes_ && axis < layout_.axes; ++axis) find_slopes(axis);
-      }
+
       next_split_ = far_axes_ = 0;
       run = {std::span(cells_, divide_up(count_, kWidth<Real>)), slopes_, 0, count_};
       return true;
@@ -81,22 +85,20 @@ class CellFinder {
 
   bool spans_images() const { return count_ > pass_.points(); }
 
+  // Those of a cubic filter are still to be mended near the edges.
   [[gnu::noinline]] void find_slopes(int axis) __restrict {
     const Axis<Real> padding = locator_.axis(axis);
     // These cost less than a branch that is hard to predict.
-    const bool is_cheap =
-        kTaps == 2 && (pass_.rule.padding == Padding::kConstant ||
-                       (pass_.rule.padding == Padding::kBorder && pass_.rule.pads_positions));
+    const bool is_cheap = pass_.rule.padding == Padding::kConstant ||
+                          (pass_.rule.padding == Padding::kBorder && pass_.rule.pads_positions);
     Slopes<Real, kTaps>* slopes = slopes_;
     for (int point = 0, count = count_; point < count; point += kWidth<Real>, ++slopes) {
       const V along = position(axis, point);
-      const bool is_interior = !is_cheap && all_true(padding.template is_interior<kTaps>(along));
       if constexpr (kTaps == 2) {
+        const bool is_interior = !is_cheap && all_true(padding.template is_interior<kTaps>(along));
         slopes->kept[axis][0] = is_interior ? V{} + 1 : padding.pair_slope(along);
-      } else if (is_interior) {
-        store(slopes->kept[axis], padding.template interior_taps<kTaps>(along).slopes);
       } else {
-        slopes->set(axis, padding.window(padding.template taps<kTaps>(along)));
+        slopes->set(axis, padding.template interior_taps<kTaps>(along).slopes);
       }
     }
   }

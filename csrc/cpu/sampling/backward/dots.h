@@ -52,6 +52,7 @@ struct ChannelGroup {
   int64_t channel_stride;
   int channels;
   const Corners& corners;
+  int64_t width;       // of the image
   int64_t look_ahead;  // from a pixel that is being read to one that soon will be
   // A row for each channel. Where channels are interleaved, a row for each point.
   Rows<const Real> upstream;
@@ -66,7 +67,8 @@ using Dotter = void(const ChannelGroup<Real>& group, std::span<const Cell<Real, 
 template <typename T, typename Real, int kTaps, bool kAdjacent>
 [[gnu::always_inline]] inline std::array<Vector<Real>, kTaps> gather_row(const T* row,
                                                                          const int64_t* offsets,
-                                                                         const int64_t* steps) {
+                                                                         const int64_t* steps,
+                                                                         int64_t width) {
   if constexpr (kAdjacent && kTaps == 2) {
     return gather_pairs(row, offsets);
   } else if constexpr (kAdjacent) {
@@ -74,9 +76,10 @@ template <typename T, typename Real, int kTaps, bool kAdjacent>
     return {run.template get<0>(), run.template get<1>(), run.template get<2>(),
             run.template get<3>()};
   } else {
-    std::array<Vector<Real>, kTaps> pixels;
-#pragma GCC unroll 2
+    std::array<Vector<Real>, kTaps> pixels{};
+#pragma GCC unroll 4
     for (int tap = 0; tap < kTaps; ++tap) {
+      if (tap >= width) break;
       if constexpr (std::is_same_v<RealFor<T>, Real>) {
         pixels[tap] = gather(row + steps[tap], offsets);
       } else {
@@ -109,7 +112,8 @@ void dots_across_points(const ChannelGroup<Real>& given, std::span<const Cell<Re
         for (int start = 0; start < kRows * kTaps; start += kTaps) {
           const T* row = plane + steps[corner + start];
           prefetch<Cache::kSecondLevel>(row, cell.offsets[0] + group.look_ahead);
-          const auto pixels = gather_row<T, Real, kTaps, kAdjacent>(row, cell.offsets, steps);
+          const auto pixels =
+              gather_row<T, Real, kTaps, kAdjacent>(row, cell.offsets, steps, group.width);
 #pragma GCC unroll 4
           for (int tap = 0; tap < kTaps; ++tap) {
             sums[start + tap] = multiply_add(pixels[tap], factor, sums[start + tap]);
@@ -121,6 +125,36 @@ void dots_across_points(const ChannelGroup<Real>& given, std::span<const Cell<Re
     }
     upstream += kWidth<Real>;
     dots += corners;
+  }
+}
+
+// For a few interleaved floats. One load takes all of a pixel's, and may run on into the next.
+template <int kChannels, int kTaps>
+void dots_of_packed_pixels(const ChannelGroup<float>& given,
+                           std::span<const Cell<float, kTaps>> cells, int first,
+                           Vector<float>* __restrict dots) {
+  using V = Vector<float>;
+  const ChannelGroup<float> group = given;
+  for (const Cell<float, kTaps>& cell : cells) {
+    V factors[kChannels];
+#pragma GCC unroll 4
+    for (int channel = 0; channel < kChannels; ++channel) {
+      prefetch<Cache::kSecondLevel>(group.upstream[channel], first + kTilePoints);
+      factors[channel] = load_reals(group.upstream[channel] + first);
+    }
+    for (int corner = 0; corner < group.corners.count && cell.coverage != Coverage::kNone;
+         ++corner) {
+      const float* pixel = static_cast<const float*>(group.pixels) + group.corners.steps[corner];
+      const auto pixels = gather_words<4>(in_register(pixel), cell.offsets);
+      V sum{};
+#pragma GCC unroll 4
+      for (int channel = 0; channel < kChannels; ++channel) {
+        sum = multiply_add(V(pixels[channel]), factors[channel], sum);
+      }
+      dots[corner] = sum;
+    }
+    first += kWidth<float>;
+    dots += group.corners.count;
   }
 }
 
@@ -143,8 +177,17 @@ void dots_across_channels(const ChannelGroup<Real>& given, std::span<const Cell<
   }
 }
 
+// How the channels of the input lie.
+enum class Channels { kAnyhow, kPacked, kInterleaved };
+
 template <typename Real, int kTaps>
-Dotter<Real, kTaps>* dotter_across_points(const Images& input) {
+Dotter<Real, kTaps>* dotter_for(const Images& input, Channels lying, int64_t channels) {
+  if (lying == Channels::kInterleaved) return dots_across_channels<Real, kTaps>;
+  if constexpr (std::is_same_v<Real, float>) {
+    if (lying == Channels::kPacked) {
+      return channels == 3 ? dots_of_packed_pixels<3, kTaps> : dots_of_packed_pixels<4, kTaps>;
+    }
+  }
   return with_element_type<Real>(input.dtype, [&]<typename T>(T) -> Dotter<Real, kTaps>* {
     if constexpr (std::is_same_v<RealFor<T>, Real> && (kTaps == 2 || std::is_same_v<Real, float>)) {
       if (input.layout.strides[0] == 1 && input.layout.sizes[0] >= kTaps) {

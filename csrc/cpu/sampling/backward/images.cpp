@@ -72,6 +72,15 @@ template <typename T>
   }
 }
 
+// For the square at `pixel` of some rows, whose tile has `count` pixels. A line holds at least two
+// vectors, so half of the rows take a turn.
+template <typename Real>
+[[gnu::always_inline]] inline void fetch_next_tile(Rows<const Real> rows, int pixel, int count) {
+  for (int row = pixel / kWidth<Real> % 2; row < kWidth<Real>; row += 2) {
+    prefetch<Cache::kSecondLevel>(rows[row], pixel + count);
+  }
+}
+
 }  // namespace
 
 Layout dense_layout(const Layout& layout, int64_t pitch) {
@@ -180,10 +189,7 @@ void ImageReader<Real>::read_interleaved(Range channels, Range pixels, Real* des
       rows = {buffer[0], kTilePoints};
     }
     for (int pixel = 0; pixel < count; pixel += kSide) {
-      // A line holds two vectors, so half of the rows take a turn.
-      for (int row = pixel / kSide % 2; row < kSide; row += 2) {
-        prefetch<Cache::kSecondLevel>(rows[row], pixel + count);
-      }
+      fetch_next_tile(rows, pixel, count);
       transpose(rows[0] + pixel, rows.stride, destination + pixel * pitch, pitch);
     }
   }
@@ -218,8 +224,22 @@ template <typename Real>
 void write_interleaved(const Real* source, int64_t pitch, Range channels, Range pixels,
                        const Planes& planes) {
   constexpr int kSide = kWidth<Real>;
+  const int64_t image = pixels.begin / planes.pixels, start = pixels.begin % planes.pixels;
+  // Planes that are a multiple of this apart share their sets in the nearest cache.
+  constexpr int64_t kWayReals = 4096 / sizeof(Real);
+  const bool is_direct = planes.result.dtype == kDtypeOf<Real> && planes.pixels % kWayReals != 0 &&
+                         pixels.size() % kSide == 0 && start + pixels.size() <= planes.pixels;
   alignas(kCacheLineBytes) Row<Real> rows[kSide];
   for (int64_t first = channels.begin; first < channels.end; first += kSide, source += kSide) {
+    if (is_direct && first + kSide <= channels.end) {
+      Real* destination = static_cast<Real*>(planes.result.data) +
+                          (image * planes.channels + first) * planes.pixels + start;
+      for (int pixel = 0; pixel < pixels.size(); pixel += kSide) {
+        fetch_next_tile<Real>({destination, planes.pixels}, pixel, kTilePoints);
+        transpose(source + pixel * pitch, pitch, destination + pixel, planes.pixels);
+      }
+      continue;
+    }
     for (int pixel = 0; pixel < pixels.size(); pixel += kSide) {
       transpose(source + pixel * pitch, pitch, rows[0] + pixel, kTilePoints);
     }

@@ -45,6 +45,12 @@ auto with_element_type(c10::ScalarType dtype, Visit visit) {
 // The strides of a contiguous image of these sizes, whose pixels are `pitch` apart.
 Layout dense_layout(const Layout& layout, int64_t pitch);
 
+// From the first pixel to the second, and at least 1.
+inline int64_t pitch_of(const Layout& layout) {
+  const auto [x, y, z] = layout.strides;
+  return std::max<int64_t>(x != 0 ? x : (y != 0 ? y : z), 1);
+}
+
 template <typename Real>
 class ImageReader {
  public:

@@ -188,7 +188,7 @@ void survey(const Pass& pass, Bands& bands) {
     for (int64_t task; queue.next(task);) {
       const Tile tile = tiling[task];
       finder.read(tile);
-      for (CellRun<Real, kTaps> run; finder.next(run);) bands.note(tile, run, corners);
+      for (CellRun<Real, kTaps> run; finder.next(run);) bands.note(tile, run, corners, layout);
     }
   });
   bands.cut();

@@ -19,6 +19,7 @@ struct InputPlan {
         is_in_place(!is_interleaved && (dtype == kDtypeOf<Real> || layers > 1)),
         threads(threads_for(pass.batch * pass.channels *
                             (pass.points() * pass.corners() + pass.pixels() / kClearsPerCorner))),
+        shares_by_bands(gains_by_bands(pass)),
         group_channels(group_channels_for(pass)),
         groups(divide_up(pass.channels, group_channels)),
         bands(bands_per_plane(pass)) {}
@@ -32,6 +33,7 @@ struct InputPlan {
   int64_t layers;
   bool is_in_place;  // the sums are taken in the result or the layer, and not in scratch memory
   int64_t threads;
+  bool shares_by_bands;  // if threads would be idle; otherwise by smaller groups
   int64_t group_channels;
   int64_t groups;
   int64_t bands;
@@ -66,6 +68,13 @@ struct InputPlan {
                           1));
   }
 
+  bool gains_by_bands(const Pass& pass) const {
+    constexpr int64_t kClearsPerPoint = 32, kPlentyOfTasks = 8;  // for each thread
+    if (threads == 1 || rows(pass) == 1 || is_stacked) return false;
+    return tiling.stacks >= kPlentyOfTasks * threads ||
+           pass.pixels() > kClearsPerPoint * pass.points() || !are_scattered<Real>(pass);
+  }
+
   // Each group locates the points anew, so groups are as large as the cache and the threads allow.
   // An interleaved pixel fills at least a cache line, if it can.
   int64_t group_channels_for(const Pass& pass) const {
@@ -78,7 +87,7 @@ struct InputPlan {
                                                    kInterleavedChannels<Real> / unit)
                              : kPlanesAtOnce + 1;
     int64_t count = divide_up(units, most);
-    if (is_interleaved || rows(pass) == 1) {
+    if (is_interleaved || !shares_by_bands) {
       count = std::min(count * bands_for(layers * tiling.stacks * count, threads), units);
     }
     return divide_up(units, count) * unit;
@@ -89,7 +98,7 @@ struct InputPlan {
   int64_t bands_per_plane(const Pass& pass) const {
     constexpr int64_t kScratchBytes = 16 << 20, kMostRounds = 8;
     if (is_stacked) return 1;
-    int64_t count = bands_for(layers * tiling.stacks * groups, threads);
+    int64_t count = shares_by_bands ? bands_for(layers * tiling.stacks * groups, threads) : 1;
     if (!is_in_place) {
       const int64_t bytes = pass.pixels() * group_channels * sizeof(Real);
       count *= std::min(divide_up(bytes / count + 1, kScratchBytes), kMostRounds);

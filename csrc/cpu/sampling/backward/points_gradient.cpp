@@ -4,6 +4,7 @@
 #include "csrc/cpu/sampling/backward/matrix_gradient.h"
 #include "csrc/cpu/sampling/backward/tile_gradient.h"
 #include "csrc/cpu/sampling/backward/write_points.h"
+#include "csrc/cpu/sampling/copies.h"
 
 namespace torch_ascend_ops::cpu::sampling::backward {
 namespace {
@@ -17,19 +18,14 @@ class PointsGradient {
       : pass_(pass),
         results_(results),
         shared_(pass.batch, pass.points() * pass.axes(), results.points) {
-    const Images& input = pass.input;
-    const bool needs_no_copy = input.dtype == kDtypeOf<Real> && input.layout.channel_stride == 1 &&
-                               pass.channels % kWidth<Real> == 0;
-    const bool pays_for_copy = pass.points() * pass.corners() >= pass.pixels();
-    is_interleaved_ = pass.has_many_channels<Real>() && (needs_no_copy || pays_for_copy);
-    copy_pitch_ = is_interleaved_ && !needs_no_copy ? in_whole_vectors<Real>(pass.channels) : 0;
+    choose_channels();
     if (results.matrix.data) matrix_.emplace(pass, results.matrix, results.shares_matrix);
   }
 
   void run(Bands* bands) {
     const Layout& layout = pass_.input.layout;
-    if (bands && bands->needs_survey() && copy_pitch_ == 0 &&
-        layout.strides == dense_layout(layout, 1).strides) {
+    if (bands && bands->needs_survey() &&
+        (copy_pitch_ > 0 || layout.strides == dense_layout(layout, pitch_of(layout)).strides)) {
       survey_ = bands;
     }
     const int64_t at_once = round_images();
@@ -42,19 +38,70 @@ class PointsGradient {
   }
 
  private:
+  void choose_channels() {
+    const Layout& layout = pass_.input.layout;
+    const bool is_real = pass_.input.dtype == kDtypeOf<Real>,
+               are_adjacent = is_real && layout.channel_stride == 1;
+    const int64_t channels = pass_.channels, terms = pass_.points() * pass_.corners();
+    if (pass_.has_many_channels<Real>()) {
+      const bool needs_copy = !are_adjacent || channels % kWidth<Real> != 0;
+      if (needs_copy && terms < pass_.pixels()) return;
+      lying_ = Channels::kInterleaved;
+      if (needs_copy) copy_pitch_ = in_whole_vectors<Real>(channels);
+    } else if (std::is_same_v<Real, float> && is_real && (channels == 3 || channels == 4)) {
+      // Scattered points miss the cache in every plane.
+      constexpr int64_t kCachedPixels = 1 << 14;
+      if (are_adjacent && channels == 4) {
+        lying_ = Channels::kPacked;
+      } else if (pass_.pixels() >= kCachedPixels && terms >= 2 * pass_.pixels() &&
+                 layout.strides == dense_layout(layout, 1).strides && are_scattered<Real>(pass_)) {
+        lying_ = Channels::kPacked;
+        copy_pitch_ = channels;
+      }
+    }
+  }
+
+  // With whole images for each thread, it reads what it has written itself, from its own cache.
   int64_t round_images() const {
-    constexpr int64_t kBytesPerThread = 2 << 20;
+    constexpr int64_t kBytesPerThread = 2 << 20, kLargeImageBytes = 8 << 20;
     const int64_t reals =
         pass_.pixels() * copy_pitch_ + (results_.shares_points ? pass_.points() * pass_.axes() : 0);
     if (reals == 0) return pass_.batch;
-    return std::max<int64_t>(at::get_num_threads() * kBytesPerThread / (reals * sizeof(Real)), 1);
+    const int64_t bytes = reals * sizeof(Real);
+    if (bytes > kLargeImageBytes) return 1;
+    return at::get_num_threads() * std::max<int64_t>(kBytesPerThread / bytes, 1);
   }
 
   Images interleaved(Range images) {
     const int64_t pixels = images.size() * pass_.pixels(), first = images.begin * pass_.pixels();
-    Real* const reals = copy_.at_least(in_whole_vectors<Real>(pixels) * copy_pitch_);
+    Real* const reals = copy_.at_least(in_whole_vectors<Real>(pixels + 1) * copy_pitch_);
+    lying_ == Channels::kPacked ? pack(images, reals)
+                                : interleave_tiles({first, first + pixels}, reals);
+    Layout layout = dense_layout(pass_.input.layout, copy_pitch_);
+    layout.channel_stride = 1;
+    return {reals, kDtypeOf<Real>, pass_.pixels() * copy_pitch_, layout};
+  }
+
+  void pack(Range images, Real* reals) const {
+    constexpr int64_t kPartPixels = 4096;
+    const Images& input = pass_.input;
+    const int64_t pixels = pass_.pixels(), parts = pixels / kPartPixels;
+    share_tasks(images.size() * parts, threads_for(images.size() * pixels), [&](TaskQueue& queue) {
+      for (int64_t task; queue.next(task);) {
+        const int64_t image = task / parts, first = task % parts * kPartPixels;
+        const Real* source = static_cast<const Real*>(input.data) +
+                             (images.begin + image) * input.batch_stride + first;
+        interleave({source, sizeof(Real), pass_.channels, input.layout.channel_stride},
+                   task % parts + 1 < parts ? kPartPixels : pixels - first,
+                   reals + (image * pixels + first) * copy_pitch_);
+      }
+    });
+  }
+
+  void interleave_tiles(Range pixels, Real* reals) const {
     const ImageReader<Real> reader(pass_.input);
-    const Tiling tiling({0, 1}, pixels);
+    const int64_t first = pixels.begin;
+    const Tiling tiling({0, 1}, pixels.size());
     share_tiles(tiling, copy_pitch_, [&](TaskQueue& queue) {
       for (int64_t task; queue.next(task);) {
         const Tile tile = tiling[task];
@@ -63,9 +110,6 @@ class PointsGradient {
                                 reals + tile.first * copy_pitch_, copy_pitch_);
       }
     });
-    Layout layout = dense_layout(pass_.input.layout, copy_pitch_);
-    layout.channel_stride = 1;
-    return {reals, kDtypeOf<Real>, pass_.pixels() * copy_pitch_, layout};
   }
 
   void run_round(Range images, const Images& input) {
@@ -76,8 +120,7 @@ class PointsGradient {
     const auto write = pass_.axes() == 2 ? write_points<2, Real> : write_points<3, Real>;
     share_tiles(tiling, pass_.channels * pass_.corners(), [&](TaskQueue& queue) {
       pass_.with_taps<2>([&](auto taps) {
-        TileGradient<Real, taps> worker(pass_, input, copy_pitch_ > 0 ? images.begin : 0,
-                                        is_interleaved_);
+        TileGradient<Real, taps> worker(pass_, input, copy_pitch_ > 0 ? images.begin : 0, lying_);
         for (int64_t task; queue.next(task);) {
           Tile tile = tiling[task];
           const Row<Real>* gradient = worker.of_positions(tile, survey_);
@@ -94,8 +137,8 @@ class PointsGradient {
 
   const Pass& pass_;
   PointsResults results_;
-  bool is_interleaved_;
-  int64_t copy_pitch_;  // 0 if the input is read where it is
+  Channels lying_ = Channels::kAnyhow;
+  int64_t copy_pitch_ = 0;  // 0 if the input is read where it is
   Scratch<Real> copy_;
   LayerSum<Real> shared_;
   std::optional<MatrixGradient<Real>> matrix_;
@@ -114,7 +157,7 @@ void write_rates_of_samples(const Pass& pass, const Result& result) {
   const Tiling tiling({0, pass.batch}, pass.points());
   share_tiles(tiling, pass.channels * pass.corners(), [&](TaskQueue& queue) {
     pass.with_taps<2>([&](auto taps) {
-      TileGradient<Real, taps> worker(pass, pass.input, 0, false);
+      TileGradient<Real, taps> worker(pass, pass.input, 0, Channels::kAnyhow);
       for (int64_t task; queue.next(task);) {
         worker.write_rates(tiling[task], {result, pass.channels, pass.points()});
       }

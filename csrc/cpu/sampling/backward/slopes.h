@@ -21,11 +21,16 @@ struct Slopes {
     return kept[axis][tap];
   }
 
+  void set(int axis, const std::array<Vector<Real>, kKept>& slopes) {
+#pragma GCC unroll 4
+    for (int tap = 0; tap < kKept; ++tap) kept[axis][tap] = slopes[tap];
+  }
+
   void set(int axis, const Window<Vector<Real>, kTaps>& window) {
     if constexpr (kTaps == 2) {
       kept[axis][0] = window.used[1] ? window.slopes[1] : -window.slopes[0];
     } else {
-      store(kept[axis], window.slopes);
+      set(axis, window.slopes);
     }
   }
 };

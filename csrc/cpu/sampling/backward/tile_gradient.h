@@ -15,15 +15,14 @@ template <typename Real, int kTaps>
 class TileGradient {
  public:
   // `input` is the pass's, or an interleaved copy of its images from `first_image` on.
-  TileGradient(const Pass& pass, const Images& input, int64_t first_image, bool is_interleaved)
+  TileGradient(const Pass& pass, const Images& input, int64_t first_image, Channels lying)
       : pass_(pass),
         input_(input),
         first_image_(first_image),
-        is_interleaved_(is_interleaved),
+        is_interleaved_(lying == Channels::kInterleaved),
         has_fill_(pass.rule.padding == Padding::kConstant &&
                   std::ranges::any_of(pass.fill, [](double fill) { return fill != 0; })),
-        dotter_(is_interleaved ? dots_across_channels<Real, kTaps>
-                               : dotter_across_points<Real, kTaps>(input)),
+        dotter_(dotter_for<Real, kTaps>(input, lying, pass.channels)),
         corners_(input.layout, pass.rule.filter),
         upstream_(pass.upstream),
         finder_(pass, input.layout, input.batch_stride, true) {
@@ -38,7 +37,7 @@ class TileGradient {
     read(tile);
     clear_gradient(tile);
     for (CellRun<Real, kTaps> run; finder_.next(run);) {
-      if (survey) survey->note(tile, run, corners_);
+      if (survey) survey->note(tile, run, corners_, input_.layout);
       const int64_t first_point = tile.in_batch(pass_.points()).begin + run.first;
       const Range points{first_point, first_point + run.count};
       for (int64_t first = 0; first < pass_.channels; first += at_once) {
@@ -107,6 +106,7 @@ class TileGradient {
         layout.channel_stride,
         static_cast<int>(channels.size()),
         corners_,
+        layout.sizes[0],
         kRowsAhead * layout.strides[1],
         upstream};
     const int64_t at_once = kDots / corners_.count;
