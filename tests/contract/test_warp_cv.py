@@ -261,6 +261,17 @@ def test_gradients(device):
         )
 
 
+def test_a_matrix_on_the_host_gets_its_gradient(device):
+    def gradient(image):
+        M = torch.tensor(PERSPECTIVE, requires_grad=True)
+        return torch.autograd.grad(cv.warpPerspective(image, M, None).sum(), M)[0]
+
+    image = torch.rand(7, 9, 3)
+    torch.testing.assert_close(
+        gradient(image.to(device)), gradient(image.double()), rtol=1e-4, atol=0
+    )
+
+
 @pytest.mark.parametrize("flags", [cv.INTER_LINEAR, cv.INTER_CUBIC, cv.INTER_LANCZOS4])
 @pytest.mark.parametrize("border", [cv.BORDER_REFLECT, cv.BORDER_TRANSPARENT])
 def test_the_gradient_of_a_linear_map_is_its_transpose(device, border, flags):

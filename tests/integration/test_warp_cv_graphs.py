@@ -52,6 +52,25 @@ def test_compile():
     check(compiled)
 
 
+@pytest.mark.parametrize("flags", [cv.INTER_LINEAR, cv.INTER_LANCZOS4])
+@pytest.mark.parametrize(
+    "transform",
+    [
+        lambda function: torch.compile(function, fullgraph=True, backend="aot_eager"),
+        lambda function: lambda *images: torch.vmap(function)(*(x[None] for x in images))[0],
+    ],
+    ids=["compile", "vmap"],
+)
+def test_dst_is_read_and_written(transform, flags):
+    def paste(image, canvas, on=cv):
+        return on.warpAffine(image, AFFINE, (9, 8), canvas, flags, cv.BORDER_TRANSPARENT)
+
+    image, canvas = torch.rand(4, 5, 3), torch.rand(8, 9, 3)
+    expected = paste(image.numpy(), canvas.numpy().copy(), cv2)
+    transform(paste)(image, canvas)
+    assert_close(canvas.numpy(), expected, rtol=0, atol=1e-4)
+
+
 @pytest.mark.slow
 @either_exporter
 def test_onnx(dynamo, tmp_path):

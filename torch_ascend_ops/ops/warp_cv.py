@@ -224,9 +224,11 @@ def _matrix(name: str, rows: int, M: Any) -> tuple[Tensor | None, list[float]]:
         check_image(name, "M", M)
     if M.shape != (rows, 3) and M.shape != (rows, 3, 1):
         raise ValueError(f"{name}: M must be ({rows}, 3), but has shape {tuple(M.shape)}")
-    if isinstance(M, np.ndarray) and not is_dynamo_compiling():
-        return None, np.asarray(M, np.float64).ravel().tolist()
-    matrix = as_tensor(M) if M.ndim == 2 else as_tensor(M)[..., 0]
+    if isinstance(M, np.ndarray):
+        if not is_dynamo_compiling():
+            return None, np.asarray(M, np.float64).ravel().tolist()
+        M = torch.from_numpy(M)  # Dynamo has made a tensor of it already
+    matrix = M if M.ndim == 2 else M[..., 0]
     return matrix if matrix.is_floating_point() else matrix.float(), []
 
 

@@ -16,6 +16,7 @@ enum class Coverage : uint8_t {
 
 struct Located {
   Words offsets[kTileVectors];
+  uint32_t whole_rows;  // bit i: row i lies inside the image
   Coverage coverage[kTileVectors];
 };
 
@@ -33,7 +34,7 @@ template <bool kHasOneByte>
     return Words(y) * row_bytes + Words(x) * pixel_bytes;
   };
   std::ranges::fill(located.coverage, Coverage::kAll);
-  reader.visit_nearest(tile, [&](int vector, Ints x, Ints y) __attribute__((always_inline)) {
+  const auto set = [&](int vector, Ints x, Ints y) __attribute__((always_inline)) {
     const Ints beside = x | y | (along_x.last() - x);  // in its sign
     Words offsets = offsets_of(x, y);
     if (sign_bits(beside | (last_safe_row - y)) != 0) [[unlikely]] {
@@ -53,7 +54,49 @@ template <bool kHasOneByte>
       }
     }
     located.offsets[vector] = offsets;
-  });
+  };
+
+  located.whole_rows = 0;
+  const auto planes = reader.nearest_planes();
+  if (!planes) {
+    Positions positions[kTileVectors];
+    reader.read(tile, positions);
+    for (int vector = 0, end = tile.vectors(); vector < end; ++vector) {
+      set(vector, positions[vector].x, positions[vector].y);
+    }
+    return;
+  }
+  // An affine matrix's positions are quicker to find than to store. They move one way along a row,
+  // so a row whose ends lie inside the image needs no test.
+  const Plane x_at = (*planes)[0], y_at = (*planes)[1];
+  const int rows = tile.rows, row_vectors = tile.row_vectors();
+  uint32_t whole_rows = 0;
+  for (int row = 0; row < rows; row += kLanes) {
+    const auto outside_at = [&](int column) {
+      const Floats own_x = splat<Floats>(static_cast<float>(column)),
+                   own_y = counting_from(tile.y + row);
+      const Ints x = round_to_ints(x_at(own_x, own_y)), y = round_to_ints(y_at(own_x, own_y));
+      return x | y | (along_x.last() - x) | (last_safe_row - y);
+    };
+    whole_rows |= sign_bits(~(outside_at(tile.x) | outside_at(tile.x + row_vectors * kLanes - 1)))
+                  << row;
+  }
+  located.whole_rows = whole_rows;
+  const Floats first = counting_from(tile.x);
+  Floats y = splat<Floats>(static_cast<float>(tile.y));
+  for (int row = 0, vector = 0; row < rows; ++row, y += 1) {
+    const auto for_row = [&](auto visit) __attribute__((always_inline)) {
+      Floats x = first;
+      for (const int end = vector + row_vectors; vector < end; ++vector, x += kLanes) {
+        visit(vector, round_to_ints(x_at(x, y)), round_to_ints(y_at(x, y)));
+      }
+    };
+    if (whole_rows >> row & 1) {
+      for_row([&](int at, Ints x, Ints y) { located.offsets[at] = offsets_of(x, y); });
+    } else {
+      for_row(set);
+    }
+  }
 }
 
 // kPixelBytes is 0 for any size.
@@ -84,36 +127,62 @@ void copy_nearest(const Image& image, const PositionReader& reader, const Tile& 
   const uint8_t* const source = image.data;
   const bool has_fill = canvas.fill != nullptr;
   const Words fill = splat<Words>(has_fill ? load<uint32_t>(canvas.fill) : 0);
-  canvas.for_each_vector(
-      tile, bytes, [&](int vector, int row, uint8_t* pixels, const uint8_t* under) {
-        const auto* offsets = reinterpret_cast<const uint32_t*>(located.offsets + vector);
-        const Coverage coverage = located.coverage[vector];
-        if (coverage == Coverage::kAll) [[likely]] {
-          prefetch(row, offsets, pixels);
-          if constexpr (kReadsWords) {
-            return store_low_bytes<kPixelBytes>(pixels,
-                                                gather_fours(std::array{source}, offsets)[0]);
-          } else if constexpr (kPixelBytes != 0) {
+  const auto copy_inside = [&](const uint32_t* offsets,
+                               uint8_t* pixels) __attribute__((always_inline)) {
+    if constexpr (kReadsWords) {
+      store_low_bytes<kPixelBytes>(pixels, gather_fours(std::array{source}, offsets)[0]);
+    } else if constexpr (kPixelBytes != 0) {
 #pragma GCC unroll 16
-            for (int lane = 0; lane < kLanes; ++lane) {
-              const size_t moved = lane < kLanes - 1 ? kReadBytes : kPixelBytes;
-              std::memcpy(pixels + lane * bytes, source + offsets[lane], moved);
-            }
-            return;
-          }
-        } else if (coverage == Coverage::kNone) {
-          if (has_fill) std::memcpy(pixels, under, kLanes * bytes);
-          return;
-        } else if constexpr (kReadsWords) {
-          if (coverage == Coverage::kSome && has_fill) {
-            const Ints outside = located.offsets[vector] == kOutside;
-            located.offsets[vector] &= ~Words(outside);
-            const Words inside = gather_fours(std::array{source}, offsets)[0];
-            return store_low_bytes<kPixelBytes>(pixels, outside ? fill : inside);
-          }
-        }
-        copy_singly<kPixelBytes>(source, offsets, bytes, under, pixels);
-      });
+      for (int lane = 0; lane < kLanes; ++lane) {
+        const size_t moved = lane < kLanes - 1 ? kReadBytes : kPixelBytes;
+        std::memcpy(pixels + lane * bytes, source + offsets[lane], moved);
+      }
+    } else {
+      copy_singly<0>(source, offsets, bytes, pixels, pixels);
+    }
+  };
+  const auto copy_at_edge = [&](int vector, const uint32_t* offsets,
+                                uint8_t* pixels) __attribute__((always_inline)) {
+    const Coverage coverage = located.coverage[vector];
+    if (coverage == Coverage::kNone) {
+      if (has_fill) std::memcpy(pixels, canvas.fill, kLanes * bytes);
+      return;
+    }
+    if constexpr (kReadsWords) {
+      if (coverage == Coverage::kSome && has_fill) {
+        const Ints outside = located.offsets[vector] == kOutside;
+        located.offsets[vector] &= ~Words(outside);
+        const Words inside = gather_fours(std::array{source}, offsets)[0];
+        return store_low_bytes<kPixelBytes>(pixels, outside ? fill : inside);
+      }
+    }
+    copy_singly<kPixelBytes>(source, offsets, bytes, has_fill ? canvas.fill : pixels, pixels);
+  };
+  const int row_vectors = tile.row_vectors();
+  for (int row = 0; row < tile.rows; ++row) {
+    const auto for_row = [&](auto copy) __attribute__((always_inline)) {
+      uint8_t* pixels = canvas.pixels + row * canvas.row_bytes;
+      const Words* const first = located.offsets + row * row_vectors;
+      for (const Words* offsets = first; offsets != first + row_vectors;
+           ++offsets, pixels += kLanes * bytes) {
+        copy(offsets - located.offsets, reinterpret_cast<const uint32_t*>(offsets), pixels);
+      }
+    };
+    if (located.whole_rows >> row & 1) {
+      if (prefetch.is_wanted())
+        for_row(
+            [&](int, const uint32_t* offsets, uint8_t* pixels) { prefetch(row, offsets, pixels); });
+      for_row([&](int, const uint32_t* offsets, uint8_t* pixels) { copy_inside(offsets, pixels); });
+      continue;
+    }
+    for_row([&](int vector, const uint32_t* offsets, uint8_t* pixels)
+                __attribute__((always_inline)) {
+                  if (located.coverage[vector] != Coverage::kAll)
+                    return copy_at_edge(vector, offsets, pixels);
+                  prefetch(row, offsets, pixels);
+                  copy_inside(offsets, pixels);
+                });
+  }
 }
 
 template <int... kSizes>

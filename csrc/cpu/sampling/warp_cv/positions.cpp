@@ -41,6 +41,18 @@ double rounded(double value) {
   }
 }
 
+// Calls `visit(vector, x, y)`, where the tile's points count from (`left`, `top`).
+[[gnu::always_inline]] inline void for_each_vector_at(Tile tile, int left, int top, auto visit) {
+  const Floats first = counting_from(left);
+  Floats y = splat<Floats>(static_cast<float>(top));
+  for (int row = 0, vector = 0; row < tile.rows; ++row, y += 1) {
+    Floats x = first;
+    for (const int end = vector + tile.row_vectors(); vector < end; ++vector, x += kLanes) {
+      visit(vector, x, y);
+    }
+  }
+}
+
 }  // namespace
 
 PositionReader::PositionReader(const Geometry& geometry, const Kernel& kernel)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 
 #include "csrc/cpu/sampling/warp_cv/tile.h"
 
@@ -34,18 +35,6 @@ class Plane {
 
 inline Floats counting_from(int first) { return to_floats(first + lane_numbers()); }
 
-// Calls `visit(vector, x, y)`, where the tile's points count from (`left`, `top`).
-[[gnu::always_inline]] inline void for_each_vector_at(Tile tile, int left, int top, auto visit) {
-  const Floats first = counting_from(left);
-  Floats y = splat<Floats>(static_cast<float>(top));
-  for (int row = 0, vector = 0; row < tile.rows; ++row, y += 1) {
-    Floats x = first;
-    for (const int end = vector + tile.row_vectors(); vector < end; ++vector, x += kLanes) {
-      visit(vector, x, y);
-    }
-  }
-}
-
 class PositionReader {
  public:
   PositionReader(const Geometry& geometry, const Kernel& kernel);
@@ -53,21 +42,11 @@ class PositionReader {
   // A position that is far away or not finite becomes a nearer one that reads the same.
   void read(const Tile& tile, Positions* positions) const { (this->*read_)(tile, positions); }
 
-  // The same for the nearest filter, as `visit(vector, x, y)`. Storing an affine matrix's positions
-  // would take longer than finding them.
-  [[gnu::always_inline]] void visit_nearest(const Tile& tile, auto visit) const {
-    if (geometry_.kind == Geometry::Kind::kAffine && stays_near_) {
-      const Plane x_at = plane(0), y_at = plane(1);
-      return for_each_vector_at(
-          tile, tile.x, tile.y, [&](int vector, Floats x, Floats y) __attribute__((always_inline)) {
-            visit(vector, round_to_ints(x_at(x, y)), round_to_ints(y_at(x, y)));
-          });
-    }
-    Positions positions[kTileVectors];
-    read(tile, positions);
-    for (int vector = 0, end = tile.vectors(); vector < end; ++vector) {
-      visit(vector, positions[vector].x, positions[vector].y);
-    }
+  // For the nearest filter, `read` rounds these. Nothing unless they are an affine matrix's, and
+  // stay near the image.
+  std::optional<std::array<Plane, 2>> nearest_planes() const {
+    if (geometry_.kind != Geometry::Kind::kAffine || !stays_near_) return std::nullopt;
+    return {{plane(0), plane(1)}};
   }
 
   // Roughly how far from this tile's positions those of the next one lie, in pixels.

@@ -90,6 +90,8 @@ class Prefetcher {
         source_(reinterpret_cast<uintptr_t>(image.data) + canvas.source_ahead),
         result_ahead_(int64_t{tile.columns} * image.pixel_bytes) {}
 
+  bool is_wanted() const { return is_wanted_; }
+
   [[gnu::always_inline]] void operator()(int row, const uint32_t* offsets,
                                          const uint8_t* pixels) const {
     if (!is_wanted_) return;
