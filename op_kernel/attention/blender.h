@@ -60,25 +60,11 @@ class Blender {
 
   // A pixel that is no tap is masked, since a weight of 0 would not keep NaN out.
   __aicore__ inline void Consume(const Patches& patches) const {
-    constexpr int32_t kSpreadFloats = kRunLanes * kBlockLanes;
     const bool masks = !geometry_.discrete;
     Spread(spread_, factors_[patches.step * kFactorArrays * kRunLanes],
            (masks ? kFactorArrays : 1) * kRunLanes);
-    const AscendC::BinaryRepeatParams masking(1, 1, 0, patches.lane_blocks(), patches.lane_blocks(),
-                                              1);
-    const AscendC::BinaryRepeatParams summing(1, 1, 0, patches.pixel_blocks(),
-                                              patches.lane_blocks(), 1);
-    for (int32_t row = 0; row < patches.rows; ++row) {
-      for (int32_t column = 0; column < patches.columns; ++column) {
-        const Floats pixels = patches.At(row, column);
-        const Floats weights = spread_[(row * kPatchSide + column) * kSpreadFloats];
-        if (masks) {
-          AscendC::And(Halves(pixels), Halves(pixels), Halves(weights[kTaps * kSpreadFloats]),
-                       2 * patches.channels, patches.lanes, masking);
-        }
-        AscendC::MulAddDst(sums_, pixels, weights, patches.channels, patches.lanes, summing);
-      }
-    }
+    AddRow<0>(patches, masks);
+    if (patches.rows > 1) AddRow<1>(patches, masks);
   }
 
   __aicore__ inline void End(const Tile& tile, int32_t run, int64_t group) const {
@@ -95,6 +81,29 @@ class Blender {
   }
 
  private:
+  // These are unrolled, since the scalar unit has little time beside issuing the copies.
+  template <int32_t kRow>
+  __aicore__ inline void AddRow(const Patches& patches, bool masks) const {
+    AddTap<kRow, 0>(patches, masks);
+    if (patches.columns > 1) AddTap<kRow, 1>(patches, masks);
+  }
+
+  template <int32_t kRow, int32_t kColumn>
+  __aicore__ inline void AddTap(const Patches& patches, bool masks) const {
+    constexpr int32_t kSpreadFloats = kRunLanes * kBlockLanes;
+    const Floats pixels = patches.At(kRow, kColumn);
+    const Floats weights = spread_[(kRow * kPatchSide + kColumn) * kSpreadFloats];
+    if (masks) {
+      AscendC::And(
+          Halves(pixels), Halves(pixels), Halves(weights[kTaps * kSpreadFloats]),
+          2 * patches.channels, patches.lanes,
+          AscendC::BinaryRepeatParams(1, 1, 0, patches.lane_blocks, patches.lane_blocks, 1));
+    }
+    AscendC::MulAddDst(
+        sums_, pixels, weights, patches.channels, patches.lanes,
+        AscendC::BinaryRepeatParams(1, 1, 0, patches.pixel_blocks, patches.lane_blocks, 1));
+  }
+
   const DeformableAttentionTiling& tiling_;
   const Geometry& geometry_;
   const Locator& locator_;

@@ -17,6 +17,8 @@ namespace tao::attention {
 struct Patches {
   Floats floats;
   int32_t pixel_floats;
+  uint8_t pixel_blocks;
+  uint8_t lane_blocks;
   int32_t step;
   int32_t lanes;
   int32_t rows;  // These three were loaded, and the rest holds anything.
@@ -26,8 +28,6 @@ struct Patches {
   __aicore__ inline Floats At(int32_t row, int32_t column) const {
     return floats[(row * kRunLanes * kPatchSide + column) * pixel_floats];
   }
-  __aicore__ inline int32_t pixel_blocks() const { return pixel_floats / kBlockLanes; }
-  __aicore__ inline int32_t lane_blocks() const { return kPatchSide * pixel_blocks(); }
 };
 
 class Fetcher {
@@ -53,6 +53,8 @@ class Fetcher {
     source_.Open(tile, loaded_, kDoubleBuffered * kTaps * kRunLanes);
     Patches patches;
     patches.pixel_floats = geometry_.group_channels;
+    patches.pixel_blocks = patches.pixel_floats / kBlockLanes;
+    patches.lane_blocks = kPatchSide * patches.pixel_blocks;
     patches.channels = ChannelsOf(geometry_, group);
     // Heads share the lines of `value`, so the cores that have them start at different levels.
     const int32_t first_level = tile.head % geometry_.level_count;
@@ -83,6 +85,7 @@ class Fetcher {
     patches.rows = PatchSide(geometry_, level.height);
     patches.columns = PatchSide(geometry_, level.width);
     const LaneLoader loader = LoaderOf(level, place.group, patches);
+    const int32_t elements = patches.rows * kPatchSide * RunElements(geometry_);
     for (int32_t point = points.first; point < points.first + points.count; ++point) {
       patches.step = place.tile.StepOf(point, place.run);
       const Bytes loaded = loaded_[turn_];
@@ -92,7 +95,7 @@ class Fetcher {
       if (!place.has_begun) pass.Begin(place.tile, place.run, place.group);
       place.has_begun = true;
       Await<AscendC::HardEvent::MTE2_V>();
-      patches.floats = AsFloats(loaded, patches.rows);
+      patches.floats = AsFloats(loaded, elements);
       pass.Consume(patches);
     }
   }
@@ -113,9 +116,9 @@ class Fetcher {
     return loader;
   }
 
-  __aicore__ inline Floats AsFloats(const Bytes& loaded, int32_t rows) const {
+  __aicore__ inline Floats AsFloats(const Bytes& loaded, int32_t count) const {
     if (geometry_.pixel == Element::kFloat) return As<float>(loaded);
-    PairsToFloats(widened_, loaded, geometry_.pixel, rows * kPatchSide * RunElements(geometry_));
+    PairsToFloats(widened_, loaded, geometry_.pixel, count);
     return widened_;
   }
 

@@ -81,7 +81,7 @@ class PointsGradient {
     if (columns < kPatchSide) AscendC::Duplicate(sums, 0.0f, kRowSums);
     if (columns == 0) return;
     const AscendC::BinaryRepeatParams by_lane(1, 1, 1, kMostGroupChannels / kBlockLanes,
-                                              patches.lane_blocks(), patches.pixel_blocks());
+                                              patches.lane_blocks, patches.pixel_blocks);
     for (int32_t column = 0; column < columns; ++column) {
       AscendC::Mul(products_[column * kTapFloats], patches.At(row, column), run_upstream_,
                    patches.channels, patches.lanes, by_lane);
