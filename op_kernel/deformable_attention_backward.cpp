@@ -109,8 +109,7 @@ extern "C" __global__ __aicore__ void tao_deformable_attention_backward(
   AscendC::TPipe pipe;
   tao::attention::GoThroughQueries(pipe, arguments);
   if (tiling.wanted.value) {
-    tao::AwaitAllCores();
-    pipe.Reset();
+    tao::NextStep(pipe);
     tao::attention::GoThroughValue(pipe, arguments);
   }
 }

@@ -62,8 +62,6 @@ class Source {
         CopyIn(buffer, from, Rows{count, bytes, stride, pitch});
       }
       Await<AscendC::HardEvent::MTE2_MTE3>();
-      // Such a chip's scalar unit loads the tensor's last bytes.
-      if constexpr (!kChip.has_padded_copy) Await<AscendC::HardEvent::S_MTE3>();
       CopyOut(copies_[InCopies(level, group) + first * pitch], buffer, count * pitch);
       Await<AscendC::HardEvent::MTE3_MTE2>();
     }

@@ -50,4 +50,11 @@ __aicore__ inline void AwaitAllCores() {
   if constexpr (kExists) AscendC::SyncAll();
 }
 
+// The next step starts when all cores have finished this one, and has all of UB.
+template <bool kExists = kChip.has_sync_all>
+__aicore__ inline void NextStep(AscendC::TPipe& pipe) {
+  AwaitAllCores<kExists>();
+  pipe.Reset();
+}
+
 }  // namespace tao

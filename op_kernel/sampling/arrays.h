@@ -3,6 +3,7 @@
 
 #include "kernel_operator.h"
 
+#include "../common/arrays.h"
 #include "../common/buffers.h"
 #include "../common/convert.h"
 #include "../common/cores.h"
@@ -27,15 +28,6 @@ __aicore__ inline int64_t IntegerOf(float value) {
   if (value < 0x1p30f) return static_cast<int32_t>(value);
   return int64_t{static_cast<int32_t>(value / kUnit)} * kUnit;
 }
-
-// Arrays with a float for each lane of a tile, one after another.
-struct Arrays {
-  Floats first;
-  int32_t pitch;
-
-  __aicore__ inline Floats operator[](int32_t index) const { return first[index * pitch]; }
-  __aicore__ inline Arrays From(int32_t index) const { return {first[index * pitch], pitch}; }
-};
 
 __aicore__ inline Arrays ReserveArrays(AscendC::TPipe& pipe, const UbBuffer& buffer,
                                        const Tiles& tiles) {

@@ -76,11 +76,4 @@ __aicore__ inline bool VotesToPack(int32_t own_cycles, const Planar& planar, GM_
   return true;
 }
 
-// The next step starts when all cores have finished this one, and has all of UB.
-template <bool kExists = kChip.has_sync_all>
-__aicore__ inline void NextStep(AscendC::TPipe& pipe) {
-  AwaitAllCores<kExists>();
-  pipe.Reset();
-}
-
 }  // namespace tao::sampling

@@ -92,11 +92,6 @@ std::vector<std::vector<plans::Level>> launches_of(const Attention& attention, b
   return launches;
 }
 
-// The op takes one element in place of a gradient that is not wanted.
-at::Tensor bytes_to_write(const at::Tensor& gradient, const at::Tensor& like) {
-  return gradient.defined() ? flat_bytes_of(gradient) : like.new_empty({1}, at::kByte);
-}
-
 void attend(const Attention& attention, const at::Tensor& output) {
   check_sizes(attention);
   plans::Problem problem = launch_problem(attention);

@@ -18,4 +18,9 @@ inline at::Tensor bytes_of(const at::Tensor& tensor) {
   return flat_bytes_of(tensor).view(sizes);
 }
 
+// A backward op takes one element in place of a gradient that is not wanted.
+inline at::Tensor bytes_to_write(const at::Tensor& gradient, const at::Tensor& like) {
+  return gradient.defined() ? flat_bytes_of(gradient) : like.new_empty({1}, at::kByte);
+}
+
 }  // namespace torch_ascend_ops::npu

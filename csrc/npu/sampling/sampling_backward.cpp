@@ -1,6 +1,7 @@
 #include <ATen/Context.h>
 
 #include "csrc/core/rearrange.h"
+#include "csrc/npu/core/bytes.h"
 #include "csrc/npu/core/launch.h"
 #include "csrc/npu/core/supports.h"
 #include "csrc/npu/sampling/sampling.h"
@@ -8,11 +9,6 @@
 
 namespace torch_ascend_ops::npu {
 namespace {
-
-// The op takes one element in place of a gradient that is not wanted.
-at::Tensor bytes_to_write(const at::Tensor& gradient, const at::Tensor& like) {
-  return gradient.defined() ? flat_bytes(gradient) : like.new_empty({1}, at::kByte);
-}
 
 // In the layout in which the kernel reads it best.
 at::Tensor input_to_read(const at::Tensor& input, const Sampling& sampling,
