@@ -27,7 +27,7 @@ class _SizeKeeper:
     def __init__(self, call: Callable[..., Any], names: list[str], sizes: list[str]) -> None:
         update_wrapper(self, call)
         self.call, self.names, self.sizes = call, names, sizes
-        self.is_tracing = torch._C._is_tracing  # type: ignore[attr-defined]
+        self.is_tracing = torch._C._is_tracing
 
     def __hash__(self) -> int:
         return hash(self.call)  # which is the op's hash too, and must not change
