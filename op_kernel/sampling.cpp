@@ -8,12 +8,13 @@
 //   gather/    corners -> a fetcher -> taps -> a reader, here a blend -> samples -> a sink
 //   scatter/   corners, weights and values -> sums, for the input's gradient
 //
-// The taps reach UB in one of four ways:
+// The taps reach UB in one of five ways:
 //
 //   boxes    Real warps are smooth, so a tile's taps lie in a small box of the image. The box is
 //            loaded once per plane and Gather picks from it. A tile whose box is too large sets
 //            its stray points apart, and is then halved a few times.
 //   stack    With few points for each image, a tile spans many images and has a box for each.
+//   whole    On the 310P, whose boxes cost more, planes that fit UB are loaded whole.
 //   cells    Failing these, each point's cell comes by one DMA instruction for each slice of it.
 //   packed   With many channels that would be slow. All cores first transpose the input into the
 //            workspace, so that a cell brings a group of channels, and the vectors run across them.

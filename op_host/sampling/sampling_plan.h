@@ -42,7 +42,7 @@ inline Planar PlanPlanar(const Call& call, const Extents& output_size, const Rea
   const int32_t cell_room = BaysOfRoom(geometry.pixel, kDoubleBuffered) * CellRows(geometry) *
                             PlanarCellRowBytes(geometry);
   const auto plan = [&](const Tiles& tiles) {
-    Planar planar{tiles, 0, 0, 0};
+    Planar planar{tiles, 0, 0, 0, 0};
     const int64_t taken = LocatingBytes(call, tiles) + PlanarBuffers(geometry, planar).bytes() +
                           needs.planar_bytes(tiles);
     planar.arena_bytes = RoundDown(
@@ -174,6 +174,48 @@ inline bool HoldsWholePlane(const Call& call, const Planar& planar) {
   return bytes * BaysOfRoom(geometry.pixel, kDoubleBuffered) <= planar.arena_bytes;
 }
 
+// For a chip on which a box at the image's edge is costly. The cores share the channels until each
+// has enough points to repay loading whole planes. There are no tasks if that never comes.
+inline Planar PlanWholePlanes(const Call& call, const Extents& output_size,
+                              const ReaderNeeds& needs, const Platform& platform) {
+  constexpr int64_t kMostPixelsPerPoint = 4;
+  constexpr int64_t kLeastSharedChannels = 4;  // Fewer do not repay locating the points again.
+  constexpr int32_t kOverheadLanes = 768;
+  const Geometry& geometry = call.geometry;
+  if (!geometry.zero_outside || IsByte(geometry.pixel) || call.layout != Layout::kPlanar ||
+      geometry.pixels > platform.ub_bytes || geometry.axes[1].size > kMaxBursts) {
+    return {};
+  }
+  int32_t shares = 1;
+  while (geometry.pixels * CeilDiv(int64_t{platform.core_count / shares}, call.batch) >
+         kMostPixelsPerPoint * call.points) {
+    shares *= 2;
+    if (shares > platform.core_count || call.channels < kLeastSharedChannels * shares) return {};
+  }
+  Call share = call;
+  share.channels = CeilDiv(call.channels, shares);
+  const int64_t plane_bytes = WholePlaneBytes(geometry);
+  const auto room = [&](const Tiles& tiles) {
+    const int64_t taken = LocatingBytes(call, tiles) + needs.planar_bytes(tiles) +
+                          PlanarBuffers(geometry, {tiles, 0, 0, 0, 0}).bytes();
+    return RoundDown(Larger(platform.ub_bytes - taken, 0), kBankPeriodBytes);
+  };
+  const auto fits = [&](const Tiles& tiles) {
+    return room(tiles) >= Smaller(share.channels, kDoubleBuffered) * plane_bytes;
+  };
+  const TileRules rules{kMostLanes, kOverheadLanes, 1, fits, /*merges_transforms=*/true};
+  Tiles tiles = PlanTiles(share, AsList(call, output_size), rules, platform.core_count / shares);
+  if (tiles.task_count == 0) return {};
+  const int64_t tile_count = tiles.task_count / tiles.tasks_per_tile;
+  tiles.channels = call.channels;
+  tiles.tasks_per_tile = CeilDiv(call.channels, tiles.channels_per_task);
+  tiles.task_count = tile_count * tiles.tasks_per_tile;
+  int32_t bays = kDoubleBuffered;
+  while (bays < tiles.channels_per_task && tiles.channels_per_task * plane_bytes <= room(tiles))
+    bays *= 2;
+  return {tiles, static_cast<int32_t>(room(tiles)), 0, 0, bays};
+}
+
 inline FetchingPlan PlanFetching(const Call& call, const Extents& output_size,
                                  const ReaderNeeds& needs, const Platform& platform) {
   FetchingPlan plan{};
@@ -190,6 +232,12 @@ inline FetchingPlan PlanFetching(const Call& call, const Extents& output_size,
       ChoosePacking(call, fetching);
       if (fetching.packing == kIfPointsAreScattered) fetching.packing = kNever;
     }
+  }
+
+  if (!platform.chip.has_padded_copy && fetching.packing != kAlways &&
+      !fetching.planar.tiles.stacks_images) {
+    const Planar whole = PlanWholePlanes(call, output_size, needs, platform);
+    if (whole.tiles.task_count > 0) fetching = {whole, fetching.packed, kNever};
   }
 
   int64_t task_count = fetching.planar.tiles.task_count;

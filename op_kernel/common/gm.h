@@ -26,24 +26,24 @@ class Input {
  public:
   __aicore__ inline Input() {}
   __aicore__ inline Input(const AscendC::GlobalTensor<T>& tensor, int64_t count)
-      : tensor_(tensor), count_(count) {}
+      : tensor_(tensor), count_(count), readable_(count) {}
   __aicore__ inline Input(GM_ADDR address, int64_t count) : Input(GlobalOf<T>(address), count) {}
 
   __aicore__ inline Input operator[](int64_t offset) const {
     Input moved(tensor_[offset], count_);
-    if constexpr (!kChip.has_padded_copy) moved.before_ = before_ + offset;
+    if constexpr (!kChip.has_padded_copy) moved.readable_ = readable_ - offset;
     return moved;
   }
 
   __aicore__ inline const AscendC::GlobalTensor<T>& tensor() const { return tensor_; }
   // The tensor's elements before this place, and from it on. Only without DataCopyPad.
-  __aicore__ inline int64_t before() const { return before_; }
-  __aicore__ inline int64_t readable() const { return count_ - before_; }
+  __aicore__ inline int64_t before() const { return count_ - readable_; }
+  __aicore__ inline int64_t readable() const { return readable_; }
 
  private:
   AscendC::GlobalTensor<T> tensor_;
   int64_t count_ = 0;
-  int64_t before_ = 0;
+  int64_t readable_ = 0;
 };
 
 // Equally spaced rows, measured in elements. A pitch runs from the start of a row to the start of

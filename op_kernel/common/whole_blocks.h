@@ -61,6 +61,13 @@ class BlockRows {
     ub_gap_ = step * rows.ub_pitch / kPerBlock<T> - blocks;
   }
 
+  __aicore__ inline bool is_one_instruction() const { return instructions_ == 1; }
+
+  __aicore__ inline void LoadAtOnce(const AscendC::LocalTensor<T>& dst,
+                                    const AscendC::GlobalTensor<T>& src) const {
+    AscendC::DataCopy(dst, src, AscendC::DataCopyParams(bursts_, blocks_, gm_gap_, ub_gap_));
+  }
+
   __aicore__ inline void Load(AscendC::LocalTensor<T> dst, AscendC::GlobalTensor<T> src) const {
     for (int32_t i = 0;; dst = dst[ub_pitch_], src = src[gm_pitch_]) {
       AscendC::DataCopy(dst, src, AscendC::DataCopyParams(Bursts(i), blocks_, gm_gap_, ub_gap_));
@@ -126,9 +133,11 @@ class BlockRowLoader {
         span_(RoundUp(zeros_before + rows.length, kPerBlock<T>)),
         trail_(zeros_follow ? span_ - zeros_before - rows.length : 0),
         reach_((rows.count - 1) * rows.gm_pitch + span_ - zeros_before),
-        blocks_(rows, span_ / kPerBlock<T>) {}
+        blocks_(rows, span_ / kPerBlock<T>),
+        plain_reach_((lead_ | trail_) == 0 && blocks_.is_one_instruction() ? reach_ : INT64_MAX) {}
 
   __aicore__ inline void Issue(const AscendC::LocalTensor<T>& dst, const Input<T>& src) const {
+    if (plain_reach_ <= src.readable()) return blocks_.LoadAtOnce(dst, src.tensor());
     if (lead_ <= src.before() && reach_ <= src.readable()) {
       blocks_.Load(dst, src.tensor()[-lead_]);
     } else {
@@ -168,6 +177,7 @@ class BlockRowLoader {
   int32_t trail_ = 0;  // Zeros after a row.
   int64_t reach_ = 0;  // From the first row's start to the end of the last one's last block.
   BlockRows<T> blocks_;
+  int64_t plain_reach_ = 0;  // The same if one instruction does it all, and else out of reach.
 };
 
 // Of two blocks, fills the second with the bytes that begin `shift` bytes into the first.

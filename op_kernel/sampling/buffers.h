@@ -63,6 +63,21 @@ TAO_HOST_DEVICE int32_t BaysOfRoom(Element pixel, int32_t bays) {
   return IsByte(pixel) ? bays + 2 : bays;
 }
 
+// How far outside the image a corner's taps can be, if they read 0 there.
+TAO_HOST_DEVICE int32_t WholePlaneMargin(const Geometry& geometry) {
+  return Larger(geometry.taps, 2);
+}
+
+// A plane in its margin. Rows start on blocks, so the margin after one serves before the next too,
+// and a block does so for the first.
+TAO_HOST_DEVICE int64_t WholePlaneBytes(const Geometry& geometry) {
+  const int32_t margin = WholePlaneMargin(geometry);
+  int64_t bytes = RoundUp((geometry.axes[0].size + margin) * BytesOf(geometry.pixel), kBlockBytes);
+  for (int32_t axis = 1; axis < geometry.rank; ++axis)
+    bytes *= geometry.axes[axis].size + 2 * margin;
+  return kBlockBytes + bytes;
+}
+
 // Buffers that keep those after them in step across the banks.
 class LaneBudget : public UbBudget {
  protected:

@@ -8,6 +8,7 @@
 #include "gather/packed.h"
 #include "gather/planar.h"
 #include "gather/stack.h"
+#include "gather/whole_planes.h"
 #include "locate/positions.h"
 #include "store.h"
 
@@ -50,6 +51,15 @@ struct Located {
   Filler<kRank> filler;
 };
 
+template <typename Fetcher, int32_t kRank, typename Blend>
+__aicore__ inline void SampleAll(Fetcher&& fetcher, Tasks& tasks, Located<kRank>& points,
+                                 Blend& blend) {
+  while (tasks.Next()) {
+    points.Locate(tasks.task);
+    fetcher.Run(tasks.task, blend);
+  }
+}
+
 // Does nothing, and says so, if the cores vote to pack instead.
 template <int32_t kRank>
 __aicore__ inline bool SamplePlanes(AscendC::TPipe& pipe, const ForwardArguments& arguments) {
@@ -66,12 +76,14 @@ __aicore__ inline bool SamplePlanes(AscendC::TPipe& pipe, const ForwardArguments
   const Image<kRank> image(call.geometry, PlanesOf(call, arguments.input));
 
   if (plan.tiles.stacks_images) {
-    StackFetcher<kRank> fetcher(memory, image, points.corners);
-    while (tasks.Next()) {
-      points.Locate(task);
-      fetcher.Run(task, blend);
-    }
+    SampleAll(StackFetcher<kRank>(memory, image, points.corners), tasks, points, blend);
     return true;
+  }
+  if constexpr (!kChip.has_padded_copy) {
+    if (plan.whole_plane_bays > 0) {
+      SampleAll(WholePlaneFetcher<kRank>(memory, image, points.corners), tasks, points, blend);
+      return true;
+    }
   }
   PlanarFetcher<kRank> fetcher(memory, image, points.corners);
   if (arguments.fetching.packing == kIfPointsAreScattered && arguments.step == Step::kVoting) {
@@ -99,11 +111,7 @@ __aicore__ inline void SamplePacked(AscendC::TPipe& pipe, const ForwardArguments
   PackedBlend<kRank, PackedStore> blend(pipe, call.geometry, plan, points.weights, points.filler,
                                         store);
   const PackedMemory memory(pipe, call.geometry, plan, points.scratch);
-  const PackedFetcher<kRank> fetcher(memory, image, points.corners);
-  while (tasks.Next()) {
-    points.Locate(tasks.task);
-    fetcher.Run(tasks.task, blend);
-  }
+  SampleAll(PackedFetcher<kRank>(memory, image, points.corners), tasks, points, blend);
 }
 
 // One launch's share, where the cores cannot wait for each other.

@@ -132,6 +132,8 @@ struct Planar {
   int32_t arena_bytes;        // UB for pixels.
   int32_t cell_lanes;         // Points whose cells are fetched at a time.
   int32_t most_fetch_cycles;  // For one channel of a tile. Above this, packing is faster.
+  // If not 0, planes are loaded whole: into two bays in turn, or with a bay for each of a task's.
+  int32_t whole_plane_bays;  // A power of two.
 };
 
 struct Packed {

@@ -8,7 +8,7 @@ import torch
 
 import sim
 from tests.contract.support import assert_same_bits, name, random_bits
-from torch_ascend_ops import affine_grid, cv, remap, threshold, warp
+from torch_ascend_ops import affine_grid, cv, reference, remap, threshold, warp
 
 MARGIN = 67
 blend_into = torch.ops.torch_ascend_ops.background_replace_into
@@ -128,3 +128,16 @@ def test_affine_grid(dtype):
         expected = torch.nn.functional.affine_grid(theta.double(), size, align_corners=False)
         result = on_kernels(affine_grid, theta, size=size, align_corners=False)
         torch.testing.assert_close(result, expected.to(dtype))
+
+
+@pytest.mark.parametrize("dtype", [torch.half, torch.float32], ids=name)
+@pytest.mark.parametrize("mode", ["nearest", "bilinear", "bicubic"])
+@pytest.mark.parametrize("shape", [(3, 2, 14, 14), (1, 9, 70, 62), (2, 3, 5, 6, 7)], ids=str)
+def test_many_points_around_a_small_image(dtype, mode, shape):
+    """The 310P keeps such planes whole: all of an image's, or two at a time."""
+    image = torch.rand(shape).to(dtype)
+    size = torch.tensor(shape[:1:-1])
+    positions = torch.rand(shape[0], *[1] * (len(size) - 1), 9001, len(size)) * (size + 10) - 5
+    expected = reference.remap(image.double(), positions.double(), mode=mode, fill=2)
+    result = on_kernels(remap, image, positions, mode=mode, fill=2)
+    torch.testing.assert_close(result, expected.to(dtype))

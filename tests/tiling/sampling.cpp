@@ -50,9 +50,14 @@ void CheckPlan(Problem problem, const Platform& platform) {
   CheckTiles(problem, planar.tiles);
   CheckStores(problem, planar.tiles, platform.chip);
   const int32_t cells = planar.cell_lanes * CellRows(geometry) * PlanarCellRowBytes(geometry);
-  EXPECT(planar.cell_lanes >= kRowLanes);
-  EXPECT(planar.arena_bytes >=
-         BaysOfRoom(geometry.pixel, 2) * cells + 2 * planar.tiles.array_lanes * kFloatBytes);
+  if (planar.whole_plane_bays > 0) {
+    const int64_t planes = Smaller(planar.tiles.channels_per_task, planar.whole_plane_bays);
+    EXPECT(planar.arena_bytes >= planes * WholePlaneBytes(geometry));
+  } else {
+    EXPECT(planar.cell_lanes >= kRowLanes);
+    EXPECT(planar.arena_bytes >=
+           BaysOfRoom(geometry.pixel, 2) * cells + 2 * planar.tiles.array_lanes * kFloatBytes);
+  }
 
   const Packed& packed = tiling.fetching.packed;
   CheckTiles(problem, packed.tiles);

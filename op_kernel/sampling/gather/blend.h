@@ -6,6 +6,7 @@
 
 #include "kernel_operator.h"
 
+#include "../../common/spread.h"
 #include "../transpose.h"
 #include "fill.h"
 #include "table.h"
@@ -164,8 +165,7 @@ class PackedBlend {
     const uint32_t blocks = lanes.count / kBlock;
     AscendC::DataCopy(own_weights_, arrays.first[lanes.first],
                       AscendC::DataCopyParams(count, blocks, arrays.pitch / kBlock - blocks, 0));
-    AscendC::Brcb(spread_weights_, own_weights_, count * blocks,
-                  AscendC::BrcbRepeatParams(1, kBlocksPerRepeat));
+    Spread(spread_weights_, own_weights_, count * lanes.count);
   }
 
   // Over the axes up to kAxis, into the place of the first of the taps. There is one repeat for
