@@ -76,6 +76,10 @@ class PaddedRowLoader {
   __aicore__ inline void Issue(const AscendC::LocalTensor<T>& dst, const Input<T>& src) const {
     AscendC::DataCopyPad(dst, src.tensor(), bursts_, pads_);
   }
+  __aicore__ inline bool IsPlainWithin(const Input<T>&, int64_t) const { return true; }
+  __aicore__ inline void IssuePlain(const AscendC::LocalTensor<T>& dst, const Input<T>& src) const {
+    Issue(dst, src);
+  }
 
  private:
   AscendC::DataCopyExtParams bursts_;
@@ -111,6 +115,9 @@ __aicore__ inline bool CanStep(const Rows& rows) {
 // RowLoader(rows, zeros_before, zeros_follow) starts each row that many elements into its first
 // block, fewer than the block holds. Those become 0, and if `zeros_follow` so does the rest of its
 // last block. The 310P's vector pipe writes these zeros, so it waits for the copy.
+//
+// That chip also checks each copy. A loop over many can ask once whether the loader
+// IsPlainWithin(first, count), for all rows among those elements, and then IssuePlain them.
 template <typename T>
 using RowLoader = Either<kChip.has_padded_copy, detail::PaddedRowLoader<T>, BlockRowLoader<T>>;
 template <typename T>

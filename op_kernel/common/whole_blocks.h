@@ -137,7 +137,7 @@ class BlockRowLoader {
         plain_reach_((lead_ | trail_) == 0 && blocks_.is_one_instruction() ? reach_ : INT64_MAX) {}
 
   __aicore__ inline void Issue(const AscendC::LocalTensor<T>& dst, const Input<T>& src) const {
-    if (plain_reach_ <= src.readable()) return blocks_.LoadAtOnce(dst, src.tensor());
+    if (plain_reach_ <= src.readable()) return IssuePlain(dst, src);
     if (lead_ <= src.before() && reach_ <= src.readable()) {
       blocks_.Load(dst, src.tensor()[-lead_]);
     } else {
@@ -146,6 +146,14 @@ class BlockRowLoader {
       }
     }
     if ((lead_ | trail_) != 0) Clear(dst);
+  }
+
+  __aicore__ inline bool IsPlainWithin(const Input<T>& first, int64_t count) const {
+    return plain_reach_ == reach_ && count + span_ - rows_.length <= first.readable();
+  }
+
+  __aicore__ inline void IssuePlain(const AscendC::LocalTensor<T>& dst, const Input<T>& src) const {
+    blocks_.LoadAtOnce(dst, src.tensor());
   }
 
  private:

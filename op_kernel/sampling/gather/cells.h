@@ -109,15 +109,16 @@ class CellLoader {
     const Copies<kRank> inner = image_.InnerCell(image_.cell_strides());
     const int64_t pixel_bytes = image_.pixel_bytes();
     const int32_t cell_bytes = image_.cell_bytes();
+    const bool is_plain = inner.rows.IsPlainWithin(plane, geometry_.pixels * pixel_bytes);
     const int32_t end = lanes.first + lanes.count;
     for (int32_t lane = lanes.first, at = 0; lane < end; lane += kAtOnce) {
       const int32_t four[kAtOnce] = {addresses_.GetValue(lane), addresses_.GetValue(lane + 1),
                                      addresses_.GetValue(lane + 2), addresses_.GetValue(lane + 3)};
-      if ((four[0] | four[1] | four[2] | four[3]) >= 0) {
-        inner.template IssueAt<kTaps>(bay[at], plane[four[0] * pixel_bytes]);
-        inner.template IssueAt<kTaps>(bay[at += cell_bytes], plane[four[1] * pixel_bytes]);
-        inner.template IssueAt<kTaps>(bay[at += cell_bytes], plane[four[2] * pixel_bytes]);
-        inner.template IssueAt<kTaps>(bay[at += cell_bytes], plane[four[3] * pixel_bytes]);
+      if (is_plain && (four[0] | four[1] | four[2] | four[3]) >= 0) {
+        inner.template IssueAt<kTaps, true>(bay[at], plane[four[0] * pixel_bytes]);
+        inner.template IssueAt<kTaps, true>(bay[at += cell_bytes], plane[four[1] * pixel_bytes]);
+        inner.template IssueAt<kTaps, true>(bay[at += cell_bytes], plane[four[2] * pixel_bytes]);
+        inner.template IssueAt<kTaps, true>(bay[at += cell_bytes], plane[four[3] * pixel_bytes]);
         at += cell_bytes;
         continue;
       }

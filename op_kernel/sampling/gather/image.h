@@ -58,11 +58,11 @@ struct Copies {
   }
 
   // The same between other addresses, without a loop.
-  template <int32_t kSlices>
+  template <int32_t kSlices, bool kIsPlain = false>
   __aicore__ inline void IssueAt(const Bytes& dst, const Input<uint8_t>& src) const {
-    rows.Issue(dst, src);
+    kIsPlain ? rows.IssuePlain(dst, src) : rows.Issue(dst, src);
     if constexpr (kRank == 3 && kSlices > 1) {
-      IssueAt<kSlices - 1>(dst[ub_slice_pitch], src[gm_slice_pitch]);
+      IssueAt<kSlices - 1, kIsPlain>(dst[ub_slice_pitch], src[gm_slice_pitch]);
     }
   }
 };
