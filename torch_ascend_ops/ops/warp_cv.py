@@ -207,7 +207,8 @@ def _size(name: str, dsize: Sequence[int] | None) -> tuple[int, ...]:
         raise ValueError(f"{name}: dsize must be (width, height), but got {dsize}")
     width, height = dsize
     if type(width) is not int or type(height) is not int:
-        sizes_of_a_graph = (torch.SymInt, Tensor) if torch.jit.is_tracing() else torch.SymInt
+        is_tracing = torch.jit.is_tracing()  # type: ignore[attr-defined, no-untyped-call]
+        sizes_of_a_graph = (torch.SymInt, Tensor) if is_tracing else torch.SymInt
         if isinstance(width, sizes_of_a_graph) or isinstance(height, sizes_of_a_graph):
             return height, width
         width, height = as_cv_integer(name, "dsize", width), as_cv_integer(name, "dsize", height)
@@ -308,10 +309,10 @@ def _run(
     if src.ndim == 1:
         src = src[None]
     shape = (*size, *src.shape[2:]) if size else src.shape
-    fill = () if type(value) is int and value == 0 else _fill(name, src, value)
+    fill = [] if type(value) is int and value == 0 else _fill(name, src, value)
     background = None
     if padding == "transparent":
-        padding, fill, background = _padding_over_dst(src, map1, filter), (), dst
+        padding, fill, background = _padding_over_dst(src, map1, filter), [], dst
         if dst is None and padding != "constant":
             background = as_tensor(src).new_zeros(shape)
     result: Image = _WARP.run(
