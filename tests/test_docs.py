@@ -2,6 +2,7 @@
 
 import doctest
 import importlib
+import inspect
 import pkgutil
 import re
 import shlex
@@ -45,3 +46,19 @@ def test_docstring_examples():
     ]
     assert sum(result.failed for result in results) == 0
     assert sum(result.attempted for result in results) > 10
+
+
+PUBLIC = {
+    f"{module.__name__}.{name}": getattr(module, name)
+    for module in (torch_ascend_ops, torch_ascend_ops.cv)
+    for name in module.__all__
+    if callable(getattr(module, name)) and name not in ("enable", "disable", "is_enabled", "patch")
+}
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_a_docstring_has_the_arguments_the_result_and_the_errors(name):
+    public = PUBLIC[name]
+    parts = [*inspect.signature(public).parameters, "Raises"]
+    parts += ["Returns"] * inspect.isfunction(public)
+    assert [part for part in parts if f"{part}:" not in public.__doc__] == []

@@ -38,6 +38,8 @@ def test_bad_matrices_that_are_no_tensors(device):
     image = torch.zeros(1, 1, 2, 2, device=device)
     with pytest.raises(RuntimeError, match=r"matrix must be \(2,3\) or \(3,3\).* \[3, 2\]"):
         warp(image, matrix=[[1, 0], [0, 1], [0, 0]])
+    with pytest.raises(RuntimeError, match=r"matrix must be \(2,3\) or \(3,3\).* has 12 numbers"):
+        warp(image, matrix=np.eye(3, 4))
     angle = torch.zeros((), requires_grad=True)
     for matrix in ([[1, 0, 0], [0, 1]], "identity", [[angle, 0, 0], [0, 1, 0]]):
         with pytest.raises(TypeError, match="warp: matrix must be a tensor, a NumPy array or"):

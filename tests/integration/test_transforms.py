@@ -136,6 +136,15 @@ def test_fx_takes_the_drop_ins():
     assert_close(torch.fx.symbolic_trace(drop_ins)(*inputs), drop_ins(*inputs))
 
 
+def test_fx_takes_warp_and_remap():
+    def function(x, positions, matrix):
+        moved = ops.warp(ops.remap(x, positions, fill=1), matrix=matrix)
+        return ops.warp(moved, matrix=[[1, 0, 0.5], [0, 1, 0]])
+
+    inputs = torch.rand(1, 2, 4, 5), torch.rand(1, 3, 6, 2), torch.rand(2, 3)
+    assert_close(torch.fx.symbolic_trace(function)(*inputs), function(*inputs))
+
+
 def image_functions(x, grid):
     turned = cv.rotate(ops.rot90(drop_ins(x, grid), 3, [2, 3])[0, 0], cv.ROTATE_90_CLOCKWISE)
     level, ink = cv.threshold((turned * 255).to(torch.uint8), 0.0, 1.0, cv.THRESH_OTSU)

@@ -7,22 +7,25 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from ..reference._sampling import Fill, fill_numbers, fill_values, saturated
+from ..reference._sampling import Fill, fill_numbers, saturated
 
 ScriptedFill = int | float | list[float]
 
 _WIDE = (torch.int64, torch.uint64)
+_EXACT_IN_A_FLOAT = 2**53
 _BIT_PATTERNS = 2**64
 
 
 def fill_arguments(input: Tensor, fill: Fill) -> tuple[list[float], list[int]]:
     """`fill` and `exact_fill`. The latter holds bits, since a schema has no unsigned integers."""
-    if getattr(input, "dtype", None) in _WIDE:
-        numbers = fill_numbers(fill)
-        if any(float(x) != x for x in numbers if isinstance(x, int)):
-            half = _BIT_PATTERNS // 2
-            return [], [(saturated(x, input.dtype) + half) % _BIT_PATTERNS - half for x in numbers]
-    return fill_values(fill), []
+    numbers = fill_numbers(fill)
+    if (
+        any(isinstance(x, int) and abs(x) > _EXACT_IN_A_FLOAT for x in numbers)
+        and input.dtype in _WIDE
+    ):
+        half = _BIT_PATTERNS // 2
+        return [], [(saturated(x, input.dtype) + half) % _BIT_PATTERNS - half for x in numbers]
+    return [float(x) for x in numbers], []
 
 
 def given_fill(input: Tensor, fill: Sequence[float], exact_fill: Sequence[int]) -> Fill:

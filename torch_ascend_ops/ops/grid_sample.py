@@ -55,6 +55,13 @@ def grid_sample(
         align_corners: whether -1 and 1 are the centres of the corner pixels rather than their outer
             edges. None is False.
 
+    Returns:
+        A contiguous (N, C, H_out, W_out) or (N, C, D_out, H_out, W_out), in the dtype of `input`.
+
+    Raises:
+        ValueError: for an unknown `mode` or `padding_mode`.
+        RuntimeError: for shapes, dtypes or devices that do not fit together.
+
     Example:
         >>> image = torch.tensor([[[[0.0, 10.0], [20.0, 30.0]]]])
         >>> grid_sample(image, torch.zeros(1, 1, 1, 2))

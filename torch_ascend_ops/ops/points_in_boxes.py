@@ -37,6 +37,10 @@ def points_in_boxes(
         int32 (P,): the first box that holds the point, or -1. With `every_box`, bool (P, N). A
         batch gives a batch of these.
 
+    Raises:
+        ValueError: for an unknown `origin`.
+        RuntimeError: for shapes, dtypes or devices that do not fit together.
+
     Example:
         >>> boxes = torch.tensor([[0.0, 0, 0, 4, 2, 2, 0], [2, 0, 0, 4, 2, 2, 0]])
         >>> points = torch.tensor([[1.0, 0, 1], [3, 0, 1], [9, 0, 1]])

@@ -121,7 +121,12 @@ def roiaware_pool3d(
         pts_batch: (P,) the scene of each point. Give both or neither.
 
     Returns:
-        The pooled features, (N, out_x, out_y, out_z, C), with 0 in empty voxels.
+        The pooled features, (N, out_x, out_y, out_z, C), with 0 in empty voxels. With
+        `return_indices`, they and the two index tensors.
+
+    Raises:
+        ValueError: for an unknown option, a count below 1, or only one of the two batch tensors.
+        RuntimeError: for shapes, dtypes or devices that do not fit together.
 
     Example:
         >>> box = torch.tensor([[0.0, 0, 0, 4, 2, 2, 0]])
@@ -137,6 +142,17 @@ def roiaware_pool3d(
 
 class RoIAwarePool3d(nn.Module):
     """`roiaware_pool3d` as a module, with the signature of mmcv's.
+
+    Its `forward` takes that function's tensors, and has its result and its errors.
+
+    Args:
+        out_size: as in `roiaware_pool3d`.
+        max_pts_per_voxel: likewise.
+        mode: likewise.
+        origin: likewise.
+
+    Raises:
+        ValueError: for an unknown `mode`.
 
     Example:
         >>> pool = RoIAwarePool3d(out_size=4)

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -94,17 +94,12 @@ def warp(
 
 def _matrix_arguments(input: Tensor, matrix: Matrix | None) -> tuple[Tensor | None, list[float]]:
     """One constant matrix goes as numbers, for which the NPU needs no copy from the host."""
-    if matrix is None or isinstance(matrix, Tensor):
-        return matrix, []
+    if matrix is None or isinstance(matrix, (Tensor, torch.fx.Proxy)):
+        return cast("Tensor | None", matrix), []
     # To the compiler an array is a tensor, whose values may change.
     is_array = isinstance(matrix, np.ndarray)
     rows: Any = matrix.tolist() if is_array and not torch.compiler.is_compiling() else matrix  # type: ignore[union-attr]
-    width = input.dim() - 1
-    if (
-        isinstance(rows, (list, tuple))
-        and len(rows) in (width - 1, width)
-        and all(_is_row(row, width) for row in rows)
-    ):
+    if _is_one_matrix(rows):
         return None, [float(number) for row in rows for number in row]
     try:
         # NumPy, unlike torch, refuses to drop the gradient of a tensor in a list.
@@ -116,9 +111,12 @@ def _matrix_arguments(input: Tensor, matrix: Matrix | None) -> tuple[Tensor | No
     return torch.from_numpy(array).to(_matrix_dtype(input)).to(input.device), []
 
 
-def _is_row(row: Any, width: int) -> bool:
-    is_list = isinstance(row, (list, tuple))
-    return is_list and len(row) == width and all(isinstance(x, (int, float)) for x in row)
+def _is_one_matrix(rows: Any) -> bool:
+    if not isinstance(rows, (list, tuple)) or not all(isinstance(x, (list, tuple)) for x in rows):
+        return False
+    widths = [len(row) for row in rows]
+    has_shape = widths in ([3] * 2, [3] * 3, [4] * 3, [4] * 4)
+    return has_shape and all(isinstance(x, (int, float)) for row in rows for x in row)
 
 
 def _matrix_dtype(input: Tensor) -> torch.dtype:

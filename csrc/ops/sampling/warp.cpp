@@ -41,10 +41,11 @@ void check_matrix(const at::Tensor& matrix, const at::Tensor& input) {
 void check_matrix_numbers(at::ArrayRef<double> numbers, const at::Tensor& matrix,
                           const at::Tensor& input) {
   const size_t rank = input.dim() - 2, count = numbers.size();
-  TORCH_CHECK_VALUE(
-      !matrix.defined() && (count == rank * (rank + 1) || count == (rank + 1) * (rank + 1)), kOp,
-      ": matrix_numbers must stand in the place of matrix, with ", rank, " or ", rank + 1,
-      " rows of ", rank + 1, " numbers, but got ", numbers);
+  TORCH_CHECK(!matrix.defined(), kOp,
+              ": matrix_numbers stand in the place of matrix, but both are given");
+  TORCH_CHECK(count == rank * (rank + 1) || count == (rank + 1) * (rank + 1), kOp,
+              ": matrix must be ", rank == 2 ? "(2,3) or (3,3)" : "(3,4) or (4,4)", " beside a ",
+              input.dim(), "-D input, but has ", count, " numbers");
 }
 
 Sampling checked_sampling(const at::Tensor& input, const at::Tensor& flow, const at::Tensor& matrix,
