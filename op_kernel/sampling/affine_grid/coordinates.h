@@ -13,7 +13,6 @@
 
 namespace tao::affine_grid {
 
-using sampling::Arrays;
 using sampling::kMaxAxes;
 
 constexpr uint8_t kPatternBlocks = kPatternLanes / kPerBlock<float>;
