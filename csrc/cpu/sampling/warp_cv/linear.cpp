@@ -35,9 +35,12 @@ struct Cells {
   const Padding padding = image.padding;
   std::ranges::fill(cells.coverage, Coverage::kAll);
   cells.seam_count = 0;
+  const auto offsets_of = [&](Ints column, Ints row) {
+    return Words(row) * row_bytes + Words(column) * channels;
+  };
   for (int vector = 0; vector < vectors; ++vector) {
     const auto set = [&](Ints column, Ints row, Words both, Words lower) {
-      cells.offsets[vector] = Words(row) * row_bytes + Words(column) * channels;
+      cells.offsets[vector] = offsets_of(column, row);
       positions[vector] = {Ints(both - lower), Ints(lower)};
     };
     Ints x = positions[vector].x, y = positions[vector].y;
@@ -46,6 +49,7 @@ struct Cells {
         const Ints beyond =
             (at_most(x, y) + (kOne - 1)) | (most_x + kOne - x) | (most_y + kOne - y);
         if (sign_bits(beyond) == kAllLanes) {
+          cells.offsets[vector] = offsets_of(x >> kLinearBits, y >> kLinearBits);
           cells.coverage[vector] = Coverage::kNone;
           continue;
         }
@@ -80,13 +84,18 @@ void blend_linear(const Image& image, const PositionReader& reader, const Tile& 
   const Prefetcher prefetch(image, tile, canvas);
   const uint8_t* const fill = canvas.fill;
   const uint8_t *const upper_row = image.data, *const lower_row = upper_row + image.row_bytes;
+  // In a steep tile it is the last row that reaches lines which the tile above has not read. So the
+  // first rows take their turns at its lanes.
+  const int leading_rows = canvas.is_steep ? Prefetcher::kTurns : 0;
+  const int last_row = tile.rows - 1, row_points = tile.row_vectors() * kLanes;
   canvas.for_each_vector(
       tile, kChannels, [&](int vector, int row, uint8_t* pixels, const uint8_t* under) {
         const Words upper_weights = Words(positions[vector].x),
                     lower_weights = Words(positions[vector].y);
         const auto blend_with = [&](auto weighted_under) __attribute__((always_inline)) {
           const auto* offsets = reinterpret_cast<const uint32_t*>(cells.offsets + vector);
-          prefetch(row, offsets, pixels);
+          const int to_last = row < leading_rows ? (last_row - row) * row_points : 0;
+          prefetch(row, offsets + to_last, pixels);
           const auto pairs = gather_cells<kChannels>(upper_row, lower_row, offsets);
           Words bytes{};
 #pragma GCC unroll 4

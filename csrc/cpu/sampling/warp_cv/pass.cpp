@@ -78,6 +78,7 @@ void Pass::paint(const Tile& tile, Canvas canvas) const {
   if (prefetches_) {
     const auto [across, down] = reader_.step_to_next(tile);
     if (std::abs(across) + std::abs(down) < kSparseStep * tile.columns) {
+      canvas.is_steep = 2 * std::abs(down) > std::abs(across);
       canvas.source_ahead = static_cast<int64_t>(across) * image_.pixel_bytes +
                             static_cast<int64_t>(down) * image_.row_bytes;
     }

@@ -53,6 +53,7 @@ struct Canvas {
   const uint8_t* fill;  // for a vector of points; null if the pixels hold a background
   // From the bytes that this tile reads to those of the next, roughly; 0 if nothing is prefetched.
   int64_t source_ahead;
+  bool is_steep;  // a row of the tile crosses many rows of the image
 
   // Calls `paint(vector, row, pixels, under)` for the vectors in their order. Those two addresses
   // are the same over a background.
@@ -85,6 +86,8 @@ struct Kernel {
 // line of its own, which serves the next rows too.
 class Prefetcher {
  public:
+  static constexpr int kTurns = std::min(kLanes, 8);
+
   Prefetcher(const Image& image, const Tile& tile, const Canvas& canvas)
       : is_wanted_(canvas.source_ahead != 0),
         source_(reinterpret_cast<uintptr_t>(image.data) + canvas.source_ahead),
@@ -95,9 +98,9 @@ class Prefetcher {
   [[gnu::always_inline]] void operator()(int row, const uint32_t* offsets,
                                          const uint8_t* pixels) const {
     if (!is_wanted_) return;
-    for (int first = 0; first < kLanes; first += 8) {
+    for (int first = 0; first < kLanes; first += kTurns) {
       prefetch<Cache::kFirstLevel>(reinterpret_cast<const uint8_t*>(source_),
-                                   offsets[first + row % unsigned{std::min(kLanes, 8)}]);
+                                   offsets[first + row % unsigned{kTurns}]);
     }
     prefetch<Cache::kFirstLevel>(pixels, result_ahead_);
   }
