@@ -45,18 +45,19 @@ def run(case: Case, name_width: int) -> bool:
     profile, moved_bytes = _profile(case)
     limit_us = moved_bytes / BYTES_PER_US
     ratio = profile.time_us / limit_us
+    target = case.target_us / limit_us if case.target_us else case.target
     pipe, share = max(profile.shares.items(), key=lambda item: item[1])
     cells = (
         f"{profile.time_us:.1f}",
         f"{limit_us:.1f}",
         f"{ratio:.2f}",
-        f"{case.target:g}" if case.target else "",
+        f"{target:.3g}" if target else "",
         f"{PIPE_NAMES[pipe]} {share:.0%}",
     )
     _print_row(case.name, name_width, cells)
     if profile.builtins:
         print(f"The row above leaves out these built-in ops: {sorted(set(profile.builtins))}")
-    return case.target is None or ratio <= case.target
+    return target is None or ratio <= target
 
 
 def main() -> None:

@@ -47,7 +47,8 @@ __aicore__ inline bool DifferentiatePlanes(AscendC::TPipe& pipe,
   const Planar& plan = arguments.tiling.fetching.planar;
   const Scratch scratch(pipe, plan.tiles);
   PlanarPointsGradient<kRank> gradient(pipe, scratch, arguments);
-  const PlanarMemory memory(pipe, call.geometry, plan, scratch);
+  const PlanarMemory memory(pipe, call.geometry, plan, Reserve<uint8_t>(pipe, plan.arena_bytes),
+                            scratch);
   const Image<kRank> image(call.geometry, PlanesOf(call, arguments.input));
   PlanarFetcher<kRank> fetcher(memory, image, gradient.corners());
   if (arguments.tiling.fetching.packing == kIfPointsAreScattered) {

@@ -26,6 +26,7 @@ class Case:
     target: float | None = None  # the highest ratio of the modelled time to the limit
     # If any are named, the row times the backward pass that gives these inputs' gradients.
     gradients_of: tuple[int, ...] = ()
+    target_us: float | None = None  # in the place of `target`: the highest modelled time
 
 
 def describe(shape: tuple[int, ...], dtype: torch.dtype) -> str:

@@ -1,4 +1,4 @@
-"""grid_sample and warp: smooth deformations, and the points that take the kernel's other paths."""
+"""grid_sample and the warps: real programs' calls, and points that take the kernel's other ways."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -10,12 +10,16 @@ import torch
 import torch.nn.functional as F
 
 import torch_ascend_ops
+from benchmarks import real_calls
 from benchmarks.inputs import frames, random_grid, smooth_flow, smooth_grid
 from benchmarks.npu_cases import FULL_HD, ODD_HD, Case, describe
 
 VOLUME = (1, 1, 160, 192, 224)
 SMALL_VOLUME = (1, 1, 64, 96, 112)
 FEATURE_VOLUMES = (2, 32, 16, 64, 64)
+
+# Modelled ns for each point of a forward pass.
+REAL_TARGETS = {"RAFT, finest level": 0.35, "RAFT, coarsest level": 0.2, "TensoRF's lines": 0.8}
 
 MakeGrid = Callable[[int, Sequence[int]], torch.Tensor]
 
@@ -61,6 +65,11 @@ def _point_list(batch: int, _size: Sequence[int]) -> torch.Tensor:
     return random_grid(batch, (10_000, 4))
 
 
+def _padded_list(batch: int, _size: Sequence[int]) -> torch.Tensor:
+    """Half of it is zeros, as where lists of different lengths make a batch."""
+    return F.pad(random_grid(batch, (20_000, 1)), (0, 0, 0, 0, 0, 20_000))
+
+
 GRIDS: dict[str, MakeGrid] = {
     "smooth": smooth_grid,
     "random": random_grid,
@@ -72,6 +81,7 @@ GRIDS: dict[str, MakeGrid] = {
     "1 in 10,000 far": partial(_grid_with_strays, share=1e-4),
     "1 in 100 far": partial(_grid_with_strays, share=1e-2),
     "point list": _point_list,
+    "padded list": _padded_list,
     "all on one pixel": lambda batch, size: torch.zeros(batch, *size, len(size)),
 }
 
@@ -93,9 +103,9 @@ def _case(
     )
 
 
-def _turn_about_centre(size: Sequence[int]) -> torch.Tensor:
-    """By 7 degrees, in pixels."""
-    matrix = _turn(len(size), 7)
+def _turn_about_centre(size: Sequence[int], degrees: float = 7) -> torch.Tensor:
+    """In pixels."""
+    matrix = _turn(len(size), degrees)
     centre = (torch.tensor(size[::-1]) - 1) / 2
     matrix[:, -1] = centre - matrix[:, :-1] @ centre
     return matrix
@@ -127,7 +137,40 @@ def _backward(case: Case, of: str = "both", target: float | None = None) -> Case
     op, rest = case.name.split(" ", 1)
     gradients_of = {"both": (0, 1), "input": (0,)}.get(of, (1,))
     name = f"{op} backward ({of}) {rest}"
-    return replace(case, name=name, target=target, gradients_of=gradients_of)
+    return replace(case, name=name, target=target, gradients_of=gradients_of, target_us=None)
+
+
+def _real_cases() -> Iterator[Case]:
+    """The calls whose kernels the NPU has: it lacks float64 and second derivatives."""
+    for call in real_calls.CALLS:
+        if call.dtype == torch.float64 or call.eikonal:
+            continue
+        sample = partial(
+            torch_ascend_ops.grid_sample,
+            mode=call.mode,
+            padding_mode=call.padding_mode,
+            align_corners=call.align_corners,
+        )
+        case = Case(f"grid_sample real call: {call.name}", sample, call.tensors)
+        if call.name in REAL_TARGETS:
+            points = call.grid(call.shape)[..., 0].numel()
+            case = replace(case, target_us=REAL_TARGETS[call.name] * points / 1000)
+        yield case
+        if call.gradients:
+            yield _backward(case, "both" if len(call.gradients) == 2 else call.gradients[0])
+
+
+def _cv_case(size: tuple[int, int], degrees: float, colour: tuple[int, ...] = (0, 0, 0)) -> Case:
+    shape = (*size, 3)
+    call = partial(
+        torch_ascend_ops.cv.warpAffine,
+        M=_turn_about_centre(size, degrees).numpy(),
+        dsize=size[::-1],
+        borderValue=colour,
+    )
+    how = f"by {degrees} degrees{' on a colour' if any(colour) else ''}"
+    name = f"cv.warpAffine {how}, {describe(shape, torch.uint8)}"
+    return Case(name, call, lambda: (frames(shape),), target_us=120)
 
 
 def _backward_cases() -> Iterator[Case]:
@@ -144,6 +187,10 @@ def _backward_cases() -> Iterator[Case]:
 
 
 def cases(_sweep: Path | None) -> Iterator[Case]:
+    yield from _real_cases()
+    yield _cv_case(FULL_HD, 7)
+    yield _cv_case(FULL_HD, 45)
+    yield _cv_case(ODD_HD, 30, colour=(114, 114, 114))
     yield _case("smooth", VOLUME, target=12)
     yield _case("smooth", (1, 1, 161, 191, 223))
     yield _case("smooth", VOLUME, mode="nearest")
@@ -165,8 +212,11 @@ def cases(_sweep: Path | None) -> Iterator[Case]:
     yield _case("random", (1, 3, 540, 960))
     yield _case("smooth", (8, 64, 128, 128))
     yield _case("point list", (8, 32, 100, 150))
+    yield _case("padded list", (2, 32, 200, 200))
     yield _warp_case("flow", VOLUME, target=6)
     yield _warp_case("matrix", VOLUME, target=14)
+    yield _warp_case("matrix", (1, 1, 95, 130, 161), target=14)
+    yield _warp_case("matrix", (1, 1, 330, 350, 17), target=14)
     yield _warp_case("matrix", (1, 3, *FULL_HD), torch.uint8)
     yield _warp_case("flow", (1, 3, *FULL_HD), padding="wrap")
     yield from _backward_cases()

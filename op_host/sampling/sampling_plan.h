@@ -1,4 +1,4 @@
-// Plans how the sampler fetches its taps: its UB, and whether to pack the input first.
+// Plans how the sampler fetches its taps, and the UB that this takes.
 #pragma once
 
 #include <algorithm>
@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "op_host/common/platform.h"
+#include "op_host/sampling/sampling_costs.h"
 #include "op_host/sampling/sampling_geometry.h"
 #include "op_host/sampling/sampling_tiles.h"
 
@@ -66,13 +67,6 @@ inline Planar PlanPlanar(const Call& call, const Extents& output_size, const Rea
   return plan(PlanTiles(call, output_size, rules, platform.core_count));
 }
 
-// The scalar work for each point and channel group, beside its copies.
-inline double PackedOverhead(const Packed& packed) {
-  constexpr double kPerStep = 1400;
-  constexpr double kPerTask = 4000;
-  return kPerStep / packed.cell_lanes + kPerTask / packed.tiles.lanes;
-}
-
 // Takes the widest channel groups that leave room for a row of cells.
 inline Packed PlanPacked(const Call& call, const Extents& output_size, const ReaderNeeds& needs,
                          const Platform& platform) {
@@ -82,8 +76,7 @@ inline Packed PlanPacked(const Call& call, const Extents& output_size, const Rea
   const int32_t most_cell_lanes = geometry.taps == 1 ? 128 : 64;
   const int32_t cell_lane_unit = Larger(kRowLanes, RowLaneUnit(call));
   Packed packed{};
-  const int32_t vote_bytes = LeastCopied(platform.chip, sizeof(int32_t)) * sizeof(int32_t);
-  packed.offset = RoundUp(platform.core_count * vote_bytes, kGmLineBytes);
+  packed.offset = kBallotCopies * kGmLineBytes;
   packed.element = IsByte(geometry.pixel) ? Element::kHalf : geometry.pixel;
   // A block of 16 channels leaves too little UB for cells of 64 taps.
   if (TapsPerCell(geometry) == 64 && call.layout != Layout::kChannelsLast)
@@ -107,6 +100,7 @@ inline Packed PlanPacked(const Call& call, const Extents& output_size, const Rea
       TileRules rules{lanes, kOverheadLanes, channel_unit};
       rules.merges_transforms = !needs.sums_channels;
       packed.tiles = PlanTiles(call, AsList(call, output_size), rules, platform.core_count);
+      EvenOutList(call, packed.tiles, platform.core_count);
       for (packed.cell_lanes = most_cell_lanes; packed.cell_lanes > 0;
            packed.cell_lanes -= cell_lane_unit) {
         const int64_t bytes = LocatingBytes(call, packed.tiles) +
@@ -118,60 +112,6 @@ inline Packed PlanPacked(const Call& call, const Extents& output_size, const Rea
     }
   }
   return best;
-}
-
-// The cycles that packing and sampling take for each point and channel, from profiles.
-inline double PackedCycles(const Call& call, const Packed& packed) {
-  constexpr double kPerResult = 0.2;
-  constexpr double kPerPackedByte = 0.125;
-  const Geometry& geometry = call.geometry;
-  const double pixel_bytes = packed.group_channels * BytesOf(packed.element);
-  const double fetching = Larger(0.7 * CellCycles(geometry) + PackedOverhead(packed),
-                                 TapsPerCell(geometry) * pixel_bytes / kL2BytesPerCycle);
-  const double packing = pixel_bytes * kPerPackedByte * geometry.pixels / call.points;
-  return (fetching + packing) * packed.group_count / call.channels + kPerResult;
-}
-
-// The same for the vector work of a planar tile, which is all that counts if its box is small.
-inline double GatherCycles(const Geometry& geometry, const Tiles& tiles) {
-  constexpr double kPerTap = 80;       // Starting its instructions.
-  constexpr double kPerChannel = 600;  // Scalar work that a short tile cannot hide.
-  const int32_t taps = TapsPerCell(geometry);
-  const double points = 1.0 * tiles.size[0] * tiles.size[1] * tiles.size[2];
-  const double copies = tiles.stacks_images ? tiles.size[1] * kCellCopyCycles : 0;
-  return Larger(taps * (tiles.lanes / kBlendedPerCycle + kPerTap),
-                taps * kPerTap + kPerChannel + copies) /
-         points;
-}
-
-// Only the points' values tell whether boxes will fit, so a case in between is left to the kernel.
-inline void ChoosePacking(const Call& call, Fetching& fetching) {
-  // With fewer, a group would be mostly padding, and the workspace many times the input.
-  constexpr int64_t kLeastChannels = 4;
-  if (call.layout != Layout::kPlanar || call.channels < kLeastChannels) {
-    fetching.packing = call.layout == Layout::kChannelsLast ? kAlways : kNever;
-    return;
-  }
-  const double packed = PackedCycles(call, fetching.packed);
-  if (packed >= CellCycles(call.geometry)) {
-    fetching.packing = kNever;
-  } else if (packed <= GatherCycles(call.geometry, fetching.planar.tiles)) {
-    fetching.packing = kAlways;
-  } else {
-    fetching.packing = kIfPointsAreScattered;
-    fetching.planar.most_fetch_cycles = static_cast<int32_t>(packed * fetching.planar.tiles.lanes);
-  }
-}
-
-// Whether a bay holds the box of any points at all.
-inline bool HoldsWholePlane(const Call& call, const Planar& planar) {
-  const Geometry& geometry = call.geometry;
-  double bytes = BytesOf(geometry.pixel) * ChannelsPerPlane(call);
-  for (int32_t axis = 0; axis < geometry.rank; ++axis) {
-    bytes *= geometry.axes[axis].size + 2 * geometry.taps;
-    if (axis == 0) bytes += kBlockBytes;
-  }
-  return bytes * BaysOfRoom(geometry.pixel, kDoubleBuffered) <= planar.arena_bytes;
 }
 
 // For a chip on which a box at the image's edge is costly. The cores share the channels until each
@@ -222,14 +162,14 @@ inline FetchingPlan PlanFetching(const Call& call, const Extents& output_size,
   Fetching& fetching = plan.fetching;
   fetching.planar = PlanPlanar(call, output_size, needs, /*stacks_images=*/false, platform);
   fetching.packed = PlanPacked(call, output_size, needs, platform);
-  ChoosePacking(call, fetching);
+  ChoosePacking(call, fetching, platform.core_count);
   if (!needs.sums_channels && CanStack(call, platform)) {
     const Planar stack = PlanPlanar(call, output_size, needs, /*stacks_images=*/true, platform);
     // A stack takes no vote, so it must do well on any points.
     if (stack.tiles.task_count > 0 &&
-        (fetching.packing == kNever || HoldsWholePlane(call, stack))) {
+        (fetching.packing == kNever || WholePlaneCycles(call, stack) < INFINITY)) {
       fetching.planar = stack;
-      ChoosePacking(call, fetching);
+      ChoosePacking(call, fetching, platform.core_count);
       if (fetching.packing == kIfPointsAreScattered) fetching.packing = kNever;
     }
   }

@@ -26,6 +26,10 @@ struct TileRules {
   bool stacks_images = false;
 };
 
+inline int32_t PointsOf(const Tiles& tiles) {
+  return tiles.size[0] * tiles.size[1] * tiles.size[2];
+}
+
 // So many lanes fill whole blocks, of pixels and of coordinates.
 inline int32_t RowLaneUnit(const Call& call) {
   const int32_t coordinate = call.locations.has_points ? BytesOf(call.locations.coordinate) : 4;
@@ -207,6 +211,21 @@ inline Tiles PlanTiles(const Call& call, const Extents& output_size, const TileR
     }
   }
   return best;
+}
+
+// Shortens the tiles of a list until its last round of tasks has one for nearly every core. That
+// pays where a task's time goes by its points, and not by its lanes.
+inline void EvenOutList(const Call& call, Tiles& tiles, int32_t core_count) {
+  if (call.locations.source == Source::kTransform) return;
+  const int64_t others = tiles.task_count / tiles.count[0];
+  const int64_t size = CeilDiv(call.points, RoundUp(tiles.task_count, core_count) / others);
+  if (size < kRepeatLanes) return;
+  const int32_t unit = Larger(kRowLanes, RowLaneUnit(call));
+  Tiles even = TilesOf(call, {call.points, 1, 1}, {RoundUp(size, unit), 1, 1}, unit);
+  even.channels_per_task = tiles.channels_per_task;
+  even.tasks_per_tile = tiles.tasks_per_tile;
+  even.task_count = others * even.count[0];
+  if (OwnLongRows(even)) tiles = even;
 }
 
 }  // namespace tao::sampling

@@ -11,6 +11,14 @@
 #include "../common/rounding.h"
 #include "buffers.h"
 
+// Before a short loop in the work for each tile, whose counting and indexing would cost the scalar
+// pipe more than its body.
+#ifdef __CCE__
+#define TAO_UNROLLED _Pragma("unroll")
+#else
+#define TAO_UNROLLED _Pragma("GCC unroll 8")
+#endif
+
 namespace tao::sampling {
 
 constexpr float kInfinity = __builtin_huge_valf();

@@ -112,9 +112,8 @@ struct PlanarBuffers : LaneBudget {
       : offsets(Arrays(planar.tiles, geometry.maps_columns ? geometry.taps : 1)),
         bounds(InStep(4 * geometry.rank * (kRepeatBytes + kBlockBytes))),
         near(LaneBits()),
-        far(LaneBits()),
-        arena(InStep(planar.arena_bytes)) {}
-  UbBuffer offsets, bounds, near, far, arena;
+        far(LaneBits()) {}
+  UbBuffer offsets, bounds, near, far;
 };
 
 struct PackedBuffers : LaneBudget {
@@ -142,9 +141,11 @@ struct PackerBuffers : LaneBudget {
   UbBuffer results, loaded, widened, spare;
 };
 
+// Two sources that are in step are read in turn, so the weights are half a period out of it.
 struct WeightBuffers : LaneBudget {
   TAO_HOST_DEVICE WeightBuffers(const Geometry& geometry, const Tiles& tiles)
-      : weights(Arrays(tiles, geometry.rank * geometry.taps)) {}
+      : weights(InStep(geometry.rank * geometry.taps * tiles.array_lanes * kFloatBytes +
+                       kBankPeriodBytes / 2)) {}
   UbBuffer weights;
 };
 
@@ -162,8 +163,9 @@ struct PlanarBlendBuffers : LaneBudget {
       : plane_sums(Arrays(tiles, geometry.rank == 3 && geometry.taps > 1 ? 1 : 0)),
         picked(InStep(geometry.pixel == Element::kFloat   ? 0
                       : geometry.pixel == Element::kUint8 ? tiles.array_lanes * 4
-                                                          : tiles.array_lanes * 2)) {}
-  UbBuffer plane_sums, picked;
+                                                          : tiles.array_lanes * 2)),
+        low_bytes(InStep(geometry.pixel == Element::kUint8 ? kBlockBytes : 0)) {}
+  UbBuffer plane_sums, picked, low_bytes;
 };
 
 struct PlanarStoreBuffers : LaneBudget {

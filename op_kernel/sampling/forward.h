@@ -25,16 +25,21 @@ struct ForwardArguments {
   GM_ADDR workspace;  // The kernel's own, behind CANN's.
 };
 
+__aicore__ inline Arrays ReserveWeights(AscendC::TPipe& pipe, const Geometry& geometry,
+                                        const Tiles& tiles) {
+  const Floats buffer = Reserve<float>(pipe, WeightBuffers(geometry, tiles).weights);
+  return {buffer[kBankPeriodBytes / 2 / kFloatBytes], tiles.array_lanes};
+}
+
 // All that is known of a tile's points before any pixel is read.
 template <int32_t kRank>
 struct Located {
   __aicore__ inline Located(AscendC::TPipe& pipe, const ForwardArguments& arguments,
-                            const Tiles& tiles)
+                            const Tiles& tiles, const Arrays& weight_arrays)
       : scratch(pipe, tiles),
         positions(pipe, arguments.call, tiles, arguments.locations, scratch),
         corners(positions.corners()),
-        weights(ReserveArrays(pipe, WeightBuffers(corners.geometry(), tiles).weights, tiles),
-                corners.geometry().taps),
+        weights(weight_arrays, corners.geometry().taps),
         filler(pipe, arguments.call.fill, arguments.fills, tiles, corners, scratch) {}
 
   __aicore__ inline void Locate(const Task& task, bool needs_padding = true) {
@@ -67,12 +72,16 @@ __aicore__ inline bool SamplePlanes(AscendC::TPipe& pipe, const ForwardArguments
   const Planar& plan = arguments.fetching.planar;
   Tasks tasks = PlanarTasks(call.geometry, plan);
   const Task& task = tasks.task;
-  Located<kRank> points(pipe, arguments, plan.tiles);
+  // The arena keeps the weights out of the other arrays' banks, whose writes would meet their
+  // reads.
+  const Arrays weights = ReserveWeights(pipe, call.geometry, plan.tiles);
+  const Bytes arena = Reserve<uint8_t>(pipe, plan.arena_bytes);
+  Located<kRank> points(pipe, arguments, plan.tiles, weights);
   PlanarStore store(pipe, call, plan.tiles, task, arguments.output, points.scratch);
   PlanarBlend<kRank, PlanarStore> blend(pipe, call.geometry, plan.tiles, points.weights,
                                         points.filler, points.scratch, store);
   if (HasOneRow(call.geometry)) blend.SkipSecondRow();
-  const PlanarMemory memory(pipe, call.geometry, plan, points.scratch);
+  const PlanarMemory memory(pipe, call.geometry, plan, arena, points.scratch);
   const Image<kRank> image(call.geometry, PlanesOf(call, arguments.input));
 
   if (plan.tiles.stacks_images) {
@@ -92,7 +101,12 @@ __aicore__ inline bool SamplePlanes(AscendC::TPipe& pipe, const ForwardArguments
   }
   while (tasks.Next()) {
     Reach<kRank> reach;
-    const bool is_loading = points.positions.Foresee(reach, task) && fetcher.LoadAhead(task, reach);
+    const bool is_foreseen = points.positions.Foresee(reach, task);
+    if (is_foreseen && IsLost(call.geometry, reach)) {
+      blend.FillTile(task);
+      continue;
+    }
+    const bool is_loading = is_foreseen && fetcher.LoadAhead(task, reach);
     points.Locate(task, !is_loading);
     fetcher.Run(task, blend);
   }
@@ -106,7 +120,8 @@ __aicore__ inline void SamplePacked(AscendC::TPipe& pipe, const ForwardArguments
   const Image<kRank> image(call.geometry,
                            Pack(pipe, call, plan, arguments.input, arguments.workspace));
   Tasks tasks(plan.tiles, /*in_turn=*/false);
-  Located<kRank> points(pipe, arguments, plan.tiles);
+  Located<kRank> points(pipe, arguments, plan.tiles,
+                        ReserveWeights(pipe, call.geometry, plan.tiles));
   PackedStore store(pipe, call, plan, tasks.task, arguments.output);
   PackedBlend<kRank, PackedStore> blend(pipe, call.geometry, plan, points.weights, points.filler,
                                         store);
@@ -121,7 +136,7 @@ __aicore__ inline void RunStep(AscendC::TPipe& pipe, const ForwardArguments& arg
   const Step step = arguments.step;
   bool packs = fetching.packing == kAlways;
   if (fetching.packing == kIfPointsAreScattered && step != Step::kVoting) {
-    const Ints room = Reserve<int32_t>(pipe, AscendC::GetBlockNum() * kVoteInts);
+    const Ints room = Reserve<int32_t>(pipe, kBallotInts);
     packs = CountVotes(fetching.planar, arguments.workspace, room);
     pipe.Reset();
   }

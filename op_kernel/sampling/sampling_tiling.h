@@ -26,6 +26,11 @@ constexpr int32_t kInterleavingUnit = kRowLanes * kRowLanes;
 constexpr int32_t kPackBytes = 32 * 1024;
 constexpr int32_t kPackPixelUnit = 64;
 
+// Cores take turns at a line of GM, so few of them vote, each on several copies of the ballot. A
+// ballot is a line with a block for each vote.
+constexpr int32_t kMostVoters = 12;
+constexpr int32_t kBallotCopies = 8;
+
 constexpr int32_t kMatrixFloats = (kMaxAxes + 1) * (kMaxAxes + 1);  // Of the largest matrix.
 constexpr int32_t kMostFills = 64;                                  // That travel with the launch.
 

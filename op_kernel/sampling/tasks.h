@@ -43,22 +43,26 @@ __aicore__ inline Tasks PlanarTasks(const Geometry& geometry, const Planar& plan
   return Tasks(planar.tiles, !fits_ub);
 }
 
-// The task that this core tries before it votes.
+__aicore__ inline int64_t VoterCount() { return Smaller(AscendC::GetBlockNum(), kMostVoters); }
+
+// The task that this core tries before the vote.
 __aicore__ inline Task TrialTask(const Tiles& tiles) {
-  const int64_t core = AscendC::GetBlockIdx();
-  return TaskAt(tiles, tiles.task_count * (2 * core + 1) / (2 * AscendC::GetBlockNum()));
+  const int64_t voter = AscendC::GetBlockIdx() % VoterCount();
+  return TaskAt(tiles, tiles.task_count * (2 * voter + 1) / (2 * VoterCount()));
 }
 
-constexpr int32_t kVoteInts = kLeastCopied<int32_t>;
+constexpr int32_t kVoteInts = kPerBlock<int32_t>;
+constexpr int32_t kBallotInts = kGmLineBytes / sizeof(int32_t);
 
-// Whether the votes that all cores have cast are for packing. `room` holds them all.
+// Whether the votes that have been cast are for packing. `room` holds a ballot.
 __aicore__ inline bool CountVotes(const Planar& planar, GM_ADDR workspace, const Ints& room) {
-  const int64_t cores = AscendC::GetBlockNum();
-  CopyIn(room, GlobalOf<int32_t>(workspace), cores * kVoteInts);
+  const int64_t voters = VoterCount();
+  const int64_t ballot = AscendC::GetBlockIdx() % kBallotCopies;
+  CopyIn(room, GlobalOf<int32_t>(workspace)[ballot * kBallotInts], voters * kVoteInts);
   Await<AscendC::HardEvent::MTE2_S>();
   int64_t cycles = 0;
-  for (int32_t voter = 0; voter < cores; ++voter) cycles += room.GetValue(voter * kVoteInts);
-  return cycles > cores * planar.most_fetch_cycles;
+  for (int32_t voter = 0; voter < voters; ++voter) cycles += room.GetValue(voter * kVoteInts);
+  return cycles > voters * planar.most_fetch_cycles;
 }
 
 // Each core gives the cycles that fetching its trial would take, and all come to the same answer.
@@ -66,9 +70,12 @@ __aicore__ inline bool CountVotes(const Planar& planar, GM_ADDR workspace, const
 __aicore__ inline bool VotesToPack(int32_t own_cycles, const Planar& planar, GM_ADDR workspace,
                                    const Scratch& scratch) {
   const Ints votes = As<int32_t>(scratch.first);
-  votes.SetValue(0, own_cycles);
-  Await<AscendC::HardEvent::S_MTE3>();
-  CopyOut(GlobalOf<int32_t>(workspace)[AscendC::GetBlockIdx() * kVoteInts], votes, kVoteInts);
+  if (AscendC::GetBlockIdx() < kMostVoters) {
+    AscendC::Duplicate(votes, own_cycles, kBallotCopies * kVoteInts);
+    Await<AscendC::HardEvent::V_MTE3>();
+    CopyOut(GlobalOf<int32_t>(workspace)[AscendC::GetBlockIdx() * kVoteInts], votes,
+            Rows{kBallotCopies, kVoteInts, kBallotInts, kVoteInts});
+  }
   if constexpr (kChip.has_sync_all) {
     AwaitAllCores();
     return CountVotes(planar, workspace, votes);

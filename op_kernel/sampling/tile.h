@@ -42,6 +42,7 @@ __aicore__ inline Task TaskAt(const Tiles& tiles, int64_t index) {
   task.index = index;
   task.first_point = 0;
   int64_t stride = 1;
+  TAO_UNROLLED
   for (int32_t axis = 0; axis < kMaxAxes; ++axis) {
     const int64_t size = tiles.size[axis];
     const int64_t last_start = tiles.grid_size[axis] - size;
@@ -122,14 +123,17 @@ __aicore__ inline void CopySlices(Bytes ub, Gm gm, const Rows& rows, int32_t sli
                                   const Tiles& tiles) {
   const int64_t gm_pitch = tiles.grid_size[1] * rows.gm_pitch;
   const int32_t ub_pitch = tiles.size[1] * rows.ub_pitch;
-  const Either<kIn, RowLoader<uint8_t>, RowStorer<uint8_t>> copier(rows);
-  const bool can_step = CanStep<uint8_t>(rows);
-  for (; slices > 0; --slices, ub = ub[ub_pitch], gm = gm[gm_pitch]) {
-    if constexpr (kIn) {
-      can_step ? copier.Issue(ub, gm) : CopyIn(ub, gm, rows);
-    } else {
-      can_step ? copier.Issue(gm, ub) : CopyOut(gm, ub, rows);
+  if (!CanStep<uint8_t>(rows)) {
+    for (; slices > 0; --slices, ub = ub[ub_pitch], gm = gm[gm_pitch]) {
+      if constexpr (kIn) CopyIn(ub, gm, rows);
+      if constexpr (!kIn) CopyOut(gm, ub, rows);
     }
+    return;
+  }
+  const Either<kIn, RowLoader<uint8_t>, RowStorer<uint8_t>> copier(rows);
+  for (; slices > 0; --slices, ub = ub[ub_pitch], gm = gm[gm_pitch]) {
+    if constexpr (kIn) copier.Issue(ub, gm);
+    if constexpr (!kIn) copier.Issue(gm, ub);
   }
 }
 

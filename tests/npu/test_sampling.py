@@ -237,8 +237,8 @@ def test_a_packed_flow_is_padded_and_filled_like_a_planar_one(rank, padding, mod
 @both_ranks
 @pytest.mark.parametrize(("mode", "dtype"), [("nearest", torch.uint8), ("bicubic", torch.int8)])
 def test_packed_bytes(rank, mode, dtype):
-    input = sampling.random_image(dtype, 1, 41, *(3, 9, 13)[-rank:])
-    positions = sampling.scattered_positions(1, (1, 3, 23)[-rank:], input)
+    input = sampling.random_image(dtype, 1, 17, *LARGE[rank])
+    positions = sampling.scattered_positions(1, (1, 59, 70)[-rank:], input, reach=0)
     with sim.profile() as report:
         check_remap(input, positions, mode, fill=5)
     assert has_packed(report, input)

@@ -69,7 +69,8 @@ void CheckPlan(Problem problem, const Platform& platform) {
   EXPECT(packed.tiles.channels_per_task % packed.group_channels == 0);
   EXPECT(packed.cell_lanes > 0 &&
          packed.cell_lanes % Larger(kRowLanes, RowLaneUnit(tiling.call)) == 0);
-  EXPECT(packed.offset >= 4 * blocks);
+  EXPECT(packed.offset >= kBallotCopies * kGmLineBytes &&
+         kMostVoters * kBlockBytes <= kGmLineBytes);
   EXPECT(PackerBuffers(problem.pixel, packed).bytes() <= platform.ub_bytes);
 
   const int64_t elements = packed.is_input ? 0 : problem.batch * problem.channels * geometry.pixels;

@@ -39,6 +39,7 @@ class PointsGradient {
     if (meets_fill && call_.fill.is_used) FillOutside();
     derivatives_.Find();
     const Arrays gradients = derivatives_.fractions();
+    TAO_UNROLLED
     for (int32_t axis = 0; axis < kRank; ++axis) {
       const Floats along = derivatives_.Along(axis);
       if (HasConstantPadding(geometry_)) {

@@ -25,12 +25,18 @@ class PlanarBlend {
                                 const Scratch& scratch, Sink& sink)
       : taps_(geometry.taps),
         lanes_(tiles.lanes),
+        tap_pitch_(kRank * tiles.array_lanes),
         weights_(weights),
         filler_(filler),
         sink_(sink),
         terms_{scratch.first, scratch.second,
                Reserve<float>(pipe, PlanarBlendBuffers(geometry, tiles).plane_sums)},
-        picked_(Reserve<uint8_t>(pipe, PlanarBlendBuffers(geometry, tiles).picked)) {}
+        picked_(Reserve<uint8_t>(pipe, PlanarBlendBuffers(geometry, tiles).picked)),
+        low_bytes_(Reserve<uint16_t>(pipe, PlanarBlendBuffers(geometry, tiles).low_bytes)) {
+    if (geometry.pixel == Element::kUint8) {
+      AscendC::Duplicate(low_bytes_, uint16_t{UINT8_MAX}, kPerBlock<uint16_t>);
+    }
+  }
 
   // For corners that have been through StartAtTheRow.
   __aicore__ inline void SkipSecondRow() { skips_second_row_ = true; }
@@ -58,10 +64,19 @@ class PlanarBlend {
     sink_.Take(channel, lanes);
   }
 
+  // In the place of all the above, for a task that has no tap in the image.
+  __aicore__ inline void FillTile(const Task& task) {
+    for (int64_t channel = task.first_channel; channel < task.first_channel + task.channels;
+         ++channel) {
+      const float fill = filler_.ValueOf(channel);
+      AscendC::Duplicate(sink_.Room(), taps_ > 1 && fill == 0 ? 0.0f : fill, lanes_);  // -0 + 0 = 0
+      sink_.Take(channel, {0, lanes_});
+    }
+  }
+
  private:
-  __aicore__ inline void AddTerm(const Floats& sums, const Floats& term, int32_t axis, int32_t tap,
-                                 Lanes lanes) const {
-    const Floats weights = weights_.Of(axis, tap)[lanes.first];
+  __aicore__ inline void AddTerm(const Floats& sums, const Floats& term, const Floats& weights,
+                                 int32_t tap, Lanes lanes) const {
     if (tap == 0) return AscendC::Mul(sums, term, weights, lanes.count);
     AscendC::MulAddDst(sums, term, weights, lanes.count);
   }
@@ -71,15 +86,18 @@ class PlanarBlend {
   __aicore__ inline void Sum(const Floats& sums, const PlanarTaps<kRank>& taps, int32_t row,
                              Lanes lanes) const {
     constexpr bool kHasTwoRows = kAxis == 1 && kTaps == 2;
-    if (kHasTwoRows && taps.pairs_rows) return SumPairs(sums, taps, row, lanes);
+    if constexpr (kHasTwoRows && kChip.has_every_cast) {
+      if (taps.pairs_rows) return SumPairs(sums, taps, row, lanes);
+    }
     const Floats& term = terms_[kAxis];
-    for (int32_t tap = 0; tap < kTaps; ++tap) {
+    Floats weights = weights_.Of(kAxis, 0)[lanes.first];
+    for (int32_t tap = 0; tap < kTaps; ++tap, weights = weights[tap_pitch_]) {
       if constexpr (kAxis == 0) {
         taps.Gather(term, picked_, tap, row);
       } else {
         Sum<kAxis - 1, kTaps>(term, taps, row + tap * taps.strides.along[kAxis], lanes);
       }
-      AddTerm(sums, term, kAxis, tap, lanes);
+      AddTerm(sums, term, weights, tap, lanes);
       // A row of zeros would only turn -0 into 0.
       if (kHasTwoRows && skips_second_row_) return AscendC::Adds(sums, sums, 0.0f, lanes.count);
     }
@@ -88,25 +106,33 @@ class PlanarBlend {
   // The same over x and y, where one Gather brings two rows.
   __aicore__ inline void SumPairs(const Floats& sums, const PlanarTaps<kRank>& taps, int32_t row,
                                   Lanes lanes) const {
-    const Bytes lower = picked_[lanes_ * sizeof(int16_t)];
+    const AscendC::LocalTensor<uint16_t> pairs = As<uint16_t>(picked_);
+    const int32_t repeats = CeilDiv(lanes.count, kPerRepeat<uint16_t>);
+    const Bytes lower = picked_[repeats * kRepeatBytes];
     for (int32_t x = 0; x < 2; ++x) {
-      taps.GatherPair(picked_, lower, x, row);
+      const Floats weights = weights_.Of(0, x)[lanes.first];
+      taps.GatherPairs(pairs, x, row);
+      AscendC::ShiftRight(As<uint16_t>(lower), pairs, uint16_t{kByteBits}, lanes.count);
+      AscendC::And(pairs, pairs, low_bytes_, uint64_t{kPerRepeat<uint16_t>}, repeats,
+                   AscendC::BinaryRepeatParams(1, 1, 0, kBlocksPerRepeat, kBlocksPerRepeat, 0));
       PairsToFloats(terms_[0], picked_, Element::kInt16, lanes.count);
-      AddTerm(sums, terms_[0], 0, x, lanes);
+      AddTerm(sums, terms_[0], weights, x, lanes);
       PairsToFloats(terms_[0], lower, Element::kInt16, lanes.count);
-      AddTerm(terms_[1], terms_[0], 0, x, lanes);
+      AddTerm(terms_[1], terms_[0], weights, x, lanes);
     }
-    AddTerm(sums, sums, 1, 0, lanes);
-    AddTerm(sums, terms_[1], 1, 1, lanes);
+    AddTerm(sums, sums, weights_.Of(1, 0)[lanes.first], 0, lanes);
+    AddTerm(sums, terms_[1], weights_.Of(1, 1)[lanes.first], 1, lanes);
   }
 
   const int32_t taps_;
   const int32_t lanes_;
+  const int32_t tap_pitch_;  // From the weights of a tap to those of the next.
   const Weights<kRank>& weights_;
   Filler<kRank>& filler_;
   Sink& sink_;
   const Floats terms_[kMaxAxes];  // A tap, the sum of a row of taps, and that of a plane.
   const Bytes picked_;
+  const AscendC::LocalTensor<uint16_t> low_bytes_;  // A block of masks.
   bool skips_second_row_ = false;
   bool fills_part_ = false;
 };

@@ -22,6 +22,7 @@ class Bounds {
   // As set 0.
   __aicore__ inline void Find(const Corners<kRank>& corners, Lanes lanes) {
     Begin(1);
+    TAO_UNROLLED
     for (int32_t axis = 0; axis < kRank; ++axis)
       Add(0, axis, corners[axis][lanes.first], lanes.count);
     End();
@@ -61,6 +62,7 @@ class Bounds {
   }
   __aicore__ inline Reach<kRank> Of(int32_t set) const {
     Reach<kRank> reach;
+    TAO_UNROLLED
     for (int32_t axis = 0; axis < kRank; ++axis) {
       reach.least[axis] = Least(set, axis);
       reach.greatest[axis] = Greatest(set, axis);

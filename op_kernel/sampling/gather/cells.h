@@ -50,8 +50,9 @@ class CellLoader {
     return true;
   }
 
-  __aicore__ inline void LoadOne(const Bytes& bay, const Input<uint8_t>& plane, Stray stray) const {
-    image_.LoadCell(bay, plane, corners_, stray, image_.cell_strides());
+  __aicore__ inline void LoadOne(const Bytes& cell, const Input<uint8_t>& plane,
+                                 int32_t lane) const {
+    image_.LoadCell(cell, plane, corners_, {lane, 0}, image_.cell_strides());
   }
 
   // The lanes up to the next multiple of 4 get their cells too.
@@ -103,51 +104,48 @@ class CellLoader {
 
   // Four points share the loop's test and its counting.
   template <int32_t kTaps>
-  __aicore__ inline void LoadCells(const Bytes& bay, const Input<uint8_t>& plane,
-                                   Lanes lanes) const {
+  __aicore__ inline void LoadCells(Bytes cell, const Input<uint8_t>& plane, Lanes lanes) const {
     constexpr int32_t kAtOnce = 4;
     const Copies<kRank> inner = image_.InnerCell(image_.cell_strides());
     const int64_t pixel_bytes = image_.pixel_bytes();
     const int32_t cell_bytes = image_.cell_bytes();
     const bool is_plain = inner.rows.IsPlainWithin(plane, geometry_.pixels * pixel_bytes);
     const int32_t end = lanes.first + lanes.count;
-    for (int32_t lane = lanes.first, at = 0; lane < end; lane += kAtOnce) {
+    for (int32_t lane = lanes.first; lane < end; lane += kAtOnce) {
       const int32_t four[kAtOnce] = {addresses_.GetValue(lane), addresses_.GetValue(lane + 1),
                                      addresses_.GetValue(lane + 2), addresses_.GetValue(lane + 3)};
       if (is_plain && (four[0] | four[1] | four[2] | four[3]) >= 0) {
-        inner.template IssueAt<kTaps, true>(bay[at], plane[four[0] * pixel_bytes]);
-        inner.template IssueAt<kTaps, true>(bay[at += cell_bytes], plane[four[1] * pixel_bytes]);
-        inner.template IssueAt<kTaps, true>(bay[at += cell_bytes], plane[four[2] * pixel_bytes]);
-        inner.template IssueAt<kTaps, true>(bay[at += cell_bytes], plane[four[3] * pixel_bytes]);
-        at += cell_bytes;
+        TAO_UNROLLED
+        for (int32_t i = 0; i < kAtOnce; ++i, cell = cell[cell_bytes]) {
+          inner.template IssueAt<kTaps, true>(cell, plane[four[i] * pixel_bytes]);
+        }
         continue;
       }
-      for (int32_t i = 0; i < kAtOnce; ++i, at += cell_bytes) {
+      for (int32_t i = 0; i < kAtOnce; ++i, cell = cell[cell_bytes]) {
         if (four[i] >= 0) {
-          inner.template IssueAt<kTaps>(bay[at], plane[four[i] * pixel_bytes]);
-        } else if (geometry_.zero_outside && geometry_.has_32_bit_addresses) {
-          if constexpr (kTaps > 1)
-            LoadClipped<kTaps>(bay, plane, {lane + i, at}, four[i] & INT32_MAX);
-        } else {
-          LoadOne(bay, plane, {lane + i, at});
+          inner.template IssueAt<kTaps>(cell, plane[four[i] * pixel_bytes]);
+        } else if (!geometry_.zero_outside || !geometry_.has_32_bit_addresses) {
+          LoadOne(cell, plane, lane + i);
+        } else if constexpr (kTaps > 1) {
+          LoadClipped<kTaps>(cell, plane, lane + i, four[i] & INT32_MAX);
         }
       }
     }
   }
 
   template <int32_t kTaps>
-  __aicore__ inline void LoadClipped(const Bytes& bay, const Input<uint8_t>& plane, Stray stray,
+  __aicore__ inline void LoadClipped(const Bytes& cell, const Input<uint8_t>& plane, int32_t lane,
                                      int64_t pixel) const {
     constexpr int32_t kMask = (1 << kMissingBits) - 1;
-    const int32_t clip = clips_.GetValue(stray.lane);
+    const int32_t clip = clips_.GetValue(lane);
     const int32_t inside[kMaxAxes] = {kTaps - (clip & kMask),
                                       kTaps - (clip >> kMissingBits & kMask),
                                       kRank == 2 ? 1 : kTaps - (clip >> 2 * kMissingBits & kMask)};
     if (inside[0] <= 0 || inside[1] <= 0 || inside[2] <= 0) return;
     image_
-        .CopiesOf(stray.at + (clip >> kSkippedShift), pixel * image_.pixel_bytes(), inside,
+        .CopiesOf(clip >> kSkippedShift, pixel * image_.pixel_bytes(), inside,
                   image_.cell_strides(), true)
-        .Issue(bay, plane);
+        .Issue(cell, plane);
   }
 
   const Geometry& geometry_;

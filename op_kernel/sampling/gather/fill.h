@@ -41,6 +41,9 @@ class Filler {
   }
 
   __aicore__ inline bool is_used() const { return values_.is_used(); }
+  __aicore__ inline float ValueOf(int64_t channel) const {
+    return is_used() ? values_.Of(channel) : 0;
+  }
 
   // Finds the fill's share in each of these lanes.
   __aicore__ inline void Weigh(const Weights<kRank>& weights, Lanes lanes) const {

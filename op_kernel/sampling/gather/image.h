@@ -109,6 +109,7 @@ class Image {
   // Makes the box that holds the taps of these corners, unless it would be far too large.
   __aicore__ inline bool Cover(Box<kRank>& box, const Reach<kRank>& reach) const {
     constexpr float kLongestSpan = 16384;  // The sizes of narrower boxes cannot overflow.
+    TAO_UNROLLED
     for (int32_t axis = 0; axis < kRank; ++axis) {
       const float span = reach.greatest[axis] - reach.least[axis];
       if (span > kLongestSpan) return false;
@@ -152,6 +153,7 @@ class Image {
     int32_t inside[kMaxAxes] = {1, 1, 1};
     int64_t pixel = 0;
     int32_t start = box.at;
+    TAO_UNROLLED
     for (int32_t axis = kRank - 1; axis >= 0; --axis) {
       const int64_t size = geometry_.axes[axis].size;
       int64_t low = box.low[axis];
@@ -232,6 +234,7 @@ class Image {
   __aicore__ inline void Finish(Box<kRank>& box) const {
     box.lead = 0;
     box.sticks_out = box.lacks_left = box.lacks_right = false;
+    TAO_UNROLLED
     for (int32_t axis = 0; axis < kRank; ++axis) {
       box.sticks_out |=
           box.low[axis] < 0 || box.low[axis] + box.extent[axis] > geometry_.axes[axis].size;

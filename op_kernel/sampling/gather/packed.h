@@ -76,7 +76,7 @@ class PackedFetcher {
       lanes.count = Smaller(fetcher.cell_lanes_, owned - lanes.first);
       has_one_cell = fetcher.cells_.AreAllOne(lanes);
       const Input<uint8_t> plane = fetcher.image_.Plane(task.image, channel / fetcher.width_);
-      if (has_one_cell) return fetcher.cells_.LoadOne(bay, plane, {lanes.first, 0});
+      if (has_one_cell) return fetcher.cells_.LoadOne(bay, plane, lanes.first);
       fetcher.cells_.Load(bay, plane, lanes);
     }
     __aicore__ inline void Prepare() { reader.Prepare(); }

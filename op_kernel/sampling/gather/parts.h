@@ -9,11 +9,10 @@
 #include "kernel_operator.h"
 
 #include "bounds.h"
+#include "strays.h"
 #include "table.h"
 
 namespace tao::sampling {
-
-constexpr int32_t kMostStrays = 96;
 
 template <int32_t kRank>
 struct Part {
@@ -21,8 +20,7 @@ struct Part {
   int32_t box_count;  // With 0, every lane needs a cell.
   Box<kRank> boxes[2];
   uint32_t seams;  // A bit for each axis along which a lone box goes on at the image's start.
-  int32_t stray_count;
-  Stray strays[kMostStrays + 1];
+  Strays strays;
   Strides<kRank> strides;
   int32_t bytes;   // Of a bay for all these.
   int32_t cycles;  // Roughly what fetching one channel takes.
@@ -48,7 +46,7 @@ class Parts {
   // The whole tile as one part, if the box of these corners is worth loading.
   __aicore__ inline const Part<kRank>* Whole(const Reach<kRank>& reach) {
     part_.lanes = {0, lanes_};
-    part_.stray_count = 0;
+    part_.strays.count = 0;
     return image_.Cover(part_.boxes[0], reach) && LayOutBoxes(1) ? &part_ : nullptr;
   }
 
@@ -62,22 +60,24 @@ class Parts {
 
   __aicore__ inline bool done() const { return part_.lanes.first + part_.lanes.count == lanes_; }
 
-  __aicore__ inline const Part<kRank>& Next() {
+  // In a hurry, it does not halve a part that is too large, but takes the smallest at once.
+  __aicore__ inline const Part<kRank>& Next(bool hurries = false) {
     Lanes& lanes = part_.lanes;
     lanes.first += lanes.count;
     while (true) {
       lanes.count = Smaller(part_lanes_, lanes_ - lanes.first);
       if (lanes.count < lanes_) bounds_.Find(corners_, lanes);
-      part_.stray_count = 0;
+      part_.strays.count = 0;
       is_scattered_ = false;
-      if (FitBoxes(1) || FitDespiteFarPoints()) {
+      if (FitBoxes(1) || ((!hurries || lanes.count == lanes_) && FitDespiteFarPoints())) {
         // After a small box, the next part may be twice as long again.
         if (part_.bytes <= most_bytes_ / 4) part_lanes_ = 2 * lanes.count;
         lanes_since_box_ = 0;
         return part_;
       }
       if (lanes.count <= kSmallestPart) break;
-      part_lanes_ = is_scattered_ ? kSmallestPart : RoundUp(lanes.count / 2, kRepeatLanes);
+      part_lanes_ =
+          is_scattered_ || hurries ? kSmallestPart : RoundUp(lanes.count / 2, kRepeatLanes);
     }
     // The longer the points have been scattered, the less often it pays to try again.
     lanes.count = Smaller(Larger(lanes.count, 4 * lanes_since_box_), lanes_ - lanes.first);
@@ -109,6 +109,7 @@ class Parts {
     int32_t rows = 0;
     for (int32_t set = 0; set < count; ++set) {
       const Box<kRank>& box = part_.boxes[set];
+      TAO_UNROLLED
       for (int32_t axis = 0; axis < kRank - 1; ++axis) {
         widest[axis] = Larger(widest[axis], box.extent[axis]);
       }
@@ -130,13 +131,13 @@ class Parts {
   // For a part whose plain box, which has just been bounded, is too large.
   __aicore__ inline bool FitDespiteFarPoints() {
     const int32_t middle = MiddleLane();
-    EstimateReach(middle);
+    EstimateRadius(middle);
     bool has_strays = false;
     uint32_t seams = 0;
     for (int32_t axis = 0; axis < kRank; ++axis) {
       const Axis& along = geometry_.axes[axis];
       const float span = bounds_.Greatest(0, axis) - bounds_.Least(0, axis);
-      has_strays |= span > 2 * reach_[axis];
+      has_strays |= span > 2 * radius_[axis];
       const bool can_cross = along.padding == Padding::kWrap && along.size >= kShortestCrossed;
       if (can_cross && span > 0.75f * along.period) seams |= 1 << axis;
     }
@@ -159,7 +160,7 @@ class Parts {
 
   // The ends of the part's rows show how it lies in the image, whatever its turn and zoom. One that
   // is farther than a box of this tile could reach is a stray itself.
-  __aicore__ inline void EstimateReach(int32_t middle) {
+  __aicore__ inline void EstimateRadius(int32_t middle) {
     constexpr float kFarthest = kRank == 2 ? 128 : 40;
     constexpr float kSlack = 1.25f;
     constexpr float kMargin = kRank == 2 ? 16 : 4;  // For the bends between them.
@@ -168,13 +169,13 @@ class Parts {
     const int32_t ends[] = {0, tiles_.size[0] - 1, last_row, last_row + tiles_.size[0] - 1};
     for (int32_t axis = 0; axis < kRank; ++axis) {
       const float centre = CornerAt(middle, axis);
-      float reach = 0;
+      float radius = 0;
       for (const int32_t end : ends) {
         const float step = CornerAt(lanes.first + Smaller(end, lanes.count - 1), axis) - centre;
         const float distance = Larger(step, -step);
-        if (distance < kFarthest) reach = Larger(reach, distance);
+        if (distance < kFarthest) radius = Larger(radius, distance);
       }
-      reach_[axis] = kSlack * reach + kMargin;
+      radius_[axis] = kSlack * radius + kMargin;
     }
   }
 
@@ -208,23 +209,28 @@ class Parts {
     bounds_.Begin(2);
     BoundSet(0, near_, middle);
     Await<AscendC::HardEvent::V_S>();
-    part_.stray_count = ListStrays(kFewStrays);
-    const bool many = part_.stray_count > kFewStrays;
-    if (many) BoundSet(1, far_, part_.strays[0].lane);
+    part_.strays.List(far_, lanes, kFewStrays);
+    const bool many = part_.strays.count > kFewStrays;
+    if (many) BoundSet(1, far_, part_.strays.list[0].lane);
     bounds_.End();
     if (many && (FitBoxes(2) || (JoinLostStrays(middle) && FitBoxes(2)))) {
-      part_.stray_count = 0;
+      part_.strays.count = 0;
       return true;
     }
+    const int32_t most = Smaller(kMostStrays, lanes.count / 4);
     if (many) {
-      is_scattered_ = CountStrays(Smaller(lanes.count, kSmallestPart)) > kMostStrays;
-      if (is_scattered_ || CountStrays(lanes.count) > Smaller(kMostStrays, lanes.count / 4)) {
+      // Counting is quicker than listing, where the first lanes suggest that there are too many.
+      const int32_t early = CountBits(far_, Smaller(lanes.count, kSmallestPart));
+      is_scattered_ = early > kMostStrays;
+      if (is_scattered_ || (early > 2 * kFewStrays && CountBits(far_, lanes.count) > most))
         return false;
-      }
     }
     if (!FitBoxes(1)) return false;
-    if (many) part_.stray_count = ListStrays(kMostStrays);
-    return PlaceStrays();
+    if (many) part_.strays.List(far_, lanes, most);
+    if (part_.strays.count > most) return false;
+    part_.bytes = part_.strays.Place(part_.bytes, part_.strides, image_);
+    part_.cycles += part_.strays.count * cell_cycles_;
+    return part_.bytes <= most_bytes_;
   }
 
   // Points with no tap in the image read only zeros, so the far ones may as well share a corner. If
@@ -250,7 +256,7 @@ class Parts {
     Await<AscendC::HardEvent::V_S>();
     bounds_.Begin(2);
     BoundSet(0, near_, middle);
-    BoundSet(1, far_, part_.strays[0].lane);
+    BoundSet(1, far_, part_.strays.list[0].lane);
     bounds_.End();
     return true;
   }
@@ -266,11 +272,11 @@ class Parts {
       const Floats along = axis == 0 ? distance : scratch_.second;
       AscendC::Adds(along, corners_[axis][lanes.first], -CornerAt(lane, axis), lanes.count);
       AscendC::Abs(along, along, lanes.count);
-      if (axis > 0) AscendC::Adds(along, along, reach_[0] - reach_[axis], lanes.count);
+      if (axis > 0) AscendC::Adds(along, along, radius_[0] - radius_[axis], lanes.count);
       if (axis > 0) AscendC::Max(distance, distance, along, lanes.count);
     }
-    AscendC::CompareScalar(far_, distance, reach_[0], AscendC::CMPMODE::GT, lanes.count);
-    AscendC::CompareScalar(near_, distance, reach_[0], AscendC::CMPMODE::LE, lanes.count);
+    AscendC::CompareScalar(far_, distance, radius_[0], AscendC::CMPMODE::GT, lanes.count);
+    AscendC::CompareScalar(near_, distance, radius_[0], AscendC::CMPMODE::LE, lanes.count);
   }
 
   // The lanes that are not in the set take the corner of one that is.
@@ -281,53 +287,6 @@ class Parts {
       KeepOr(corners, members, corners_[axis][lanes.first], CornerAt(member, axis), lanes.count);
       bounds_.Add(set, axis, corners, lanes.count);
     }
-  }
-
-  // Among the part's first lanes.
-  __aicore__ inline int32_t CountStrays(int32_t lanes) const {
-    const AscendC::LocalTensor<uint64_t> words = As<uint64_t>(far_);
-    int32_t count = 0;
-    for (int32_t index = lanes / kRepeatLanes - 1; index >= 0; --index) {
-      count += AscendC::ScalarGetCountOfValue<1>(words.GetValue(index));
-    }
-    return count;
-  }
-
-  // Stops at one more than `most`.
-  __aicore__ inline int32_t ListStrays(int32_t most) {
-    const AscendC::LocalTensor<uint64_t> words = As<uint64_t>(far_);
-    const int32_t word_count = part_.lanes.count / kRepeatLanes;
-    int32_t count = 0;
-    for (int32_t index = 0; index < word_count; ++index) {
-      uint64_t word = words.GetValue(index);
-      if (word == 0) continue;
-      for (const int32_t first = part_.lanes.first + index * kRepeatLanes; word != 0;
-           word &= word - 1) {
-        part_.strays[count].lane = first + AscendC::ScalarGetSFFValue<1>(word);
-        if (++count > most) return count;
-      }
-    }
-    return count;
-  }
-
-  // Side by side in further layers of the box.
-  __aicore__ inline bool PlaceStrays() {
-    const Strides<kRank>& strides = part_.strides;
-    const int32_t width = image_.cell_strides().along[1];
-    const int32_t taps = geometry_.taps;
-    const int32_t band = taps * strides.along[1];
-    const int32_t per_row = strides.along[1] / width;
-    const int32_t last_y = kRank == 3 ? strides.along[kRank - 1] - band : 0;
-    const int32_t layer_bytes = taps * strides.along[kRank - 1];
-    Stray* stray = part_.strays;
-    for (const Stray* end = stray + part_.stray_count; stray != end; part_.bytes += layer_bytes) {
-      for (int32_t y = 0; y <= last_y && stray != end; y += band) {
-        const Stray* row_end = stray + Smaller(per_row, end - stray);
-        for (int32_t at = part_.bytes + y; stray != row_end; at += width) stray++->at = at;
-      }
-    }
-    part_.cycles += part_.stray_count * cell_cycles_;
-    return part_.bytes <= most_bytes_;
   }
 
   const Geometry& geometry_;
@@ -342,7 +301,7 @@ class Parts {
   const Bits near_;
   const Bits far_;
   Part<kRank> part_;
-  float reach_[kRank];  // How far from the part's middle point the majority may be.
+  float radius_[kRank];  // How far from the part's middle point the majority may be.
   int32_t part_lanes_;
   int32_t lanes_since_box_;
   bool is_scattered_;  // Most of the part's first points are strays, so halving would be wasted.

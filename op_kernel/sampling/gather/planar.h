@@ -60,7 +60,7 @@ class PlanarFetcher {
   // part stands for all.
   __aicore__ inline int32_t FetchCycles() {
     parts_.Begin();
-    const Part<kRank>& part = parts_.Next();
+    const Part<kRank>& part = parts_.Next(/*hurries=*/true);
     int32_t cycles = part.cycles;
     if (part.box_count > 0 && BaysFor(part) == 1) {
       cycles += part.lanes.count * TapsPerCell(geometry_) / kBlendedPerCycle;
@@ -112,7 +112,7 @@ class PlanarFetcher {
 
   // Notes the first tap of each stray that is well inside the image, and says whether all are.
   __aicore__ inline bool FindStrays(const Part<kRank>& part) {
-    if (part.stray_count == 0) return true;
+    if (part.strays.count == 0) return true;
     // A negative corner turns into a large one, so that a single comparison finds both edges.
     uint32_t inner_corners[kMaxAxes];
     for (int32_t axis = 0; axis < kMaxAxes; ++axis) {
@@ -125,8 +125,8 @@ class PlanarFetcher {
     const int64_t width = geometry_.axes[0].size;
     const int64_t height = geometry_.axes[1].size;
     bool all_inside = true;
-    for (int64_t index = part.stray_count - 1; index >= 0; --index) {
-      const int32_t lane = part.strays[index].lane;
+    for (int64_t index = part.strays.count - 1; index >= 0; --index) {
+      const int32_t lane = part.strays.list[index].lane;
       const uint32_t x = static_cast<int32_t>(xs.GetValue(lane));
       const uint32_t y = static_cast<int32_t>(ys.GetValue(lane));
       const uint32_t z = kRank == 3 ? static_cast<int32_t>(zs.GetValue(lane)) : 0;
@@ -149,10 +149,10 @@ class PlanarFetcher {
         image_.LoadBox(bay, plane, part.boxes[index], part.strides);
       }
     }
-    if (part.stray_count == 0) return;
+    if (part.strays.count == 0) return;
     const Copies<kRank> inner = image_.InnerCell(part.strides);
-    for (int64_t index = part.stray_count - 1; index >= 0; --index) {
-      const Stray& stray = part.strays[index];
+    for (int64_t index = part.strays.count - 1; index >= 0; --index) {
+      const Stray& stray = part.strays.list[index];
       if (stray_taps_[index] < 0) {
         image_.LoadCell(bay, plane, corners_, stray, part.strides);
       } else if constexpr (kRank == 2) {
@@ -177,14 +177,15 @@ class PlanarFetcher {
       }
       AscendC::Cast(As<int32_t>(offset), offset, AscendC::RoundMode::CAST_RINT, lanes.count);
     }
-    if (part.stray_count == 0) return;
+    if (part.strays.count == 0) return;
     Await<AscendC::HardEvent::V_S>();
     const Ints offsets = As<int32_t>(table_.offsets(0));
-    for (int64_t index = part.stray_count - 1; index >= 0; --index) {
-      offsets.SetValue(part.strays[index].lane, part.strays[index].at * table_.widening());
+    for (int64_t index = part.strays.count - 1; index >= 0; --index) {
+      offsets.SetValue(part.strays.list[index].lane,
+                       part.strays.list[index].at * table_.widening());
     }
-    for (int32_t index = 0; !geometry_.zero_outside && index < part.stray_count; ++index) {
-      if (arrays > 1 || stray_taps_[index] < 0) table_.AddressCell(part.strays[index], arrays);
+    for (int32_t index = 0; !geometry_.zero_outside && index < part.strays.count; ++index) {
+      if (arrays > 1 || stray_taps_[index] < 0) table_.AddressCell(part.strays.list[index], arrays);
     }
     Await<AscendC::HardEvent::S_V>();
   }

@@ -103,6 +103,7 @@ class StackFetcher {
     constexpr int32_t kPitch = kMostStacked * kReducedFloats;
     const Floats least = memory_.bounds;
     const Floats greatest = least[kRank * kPitch];
+    TAO_UNROLLED
     for (int32_t axis = 0; axis < kRank; ++axis) {
       BoundRows(least[axis * kPitch], greatest[axis * kPitch], corners_[axis], images);
     }
@@ -110,6 +111,7 @@ class StackFetcher {
     int32_t widest[kRank] = {};
     for (int32_t row = 0; row < images; ++row) {
       Reach<kRank> reach;
+      TAO_UNROLLED
       for (int32_t axis = 0; axis < kRank; ++axis) {
         reach.least[axis] = least.GetValue(axis * kPitch + row * kReducedFloats);
         reach.greatest[axis] = greatest.GetValue(axis * kPitch + row * kReducedFloats);
@@ -117,6 +119,7 @@ class StackFetcher {
       Box<kRank>& box = boxes_[row];
       if (!image_.Cover(box, reach)) return false;
       box.at = 0;
+      TAO_UNROLLED
       for (int32_t axis = 0; axis < kRank; ++axis)
         widest[axis] = Larger(widest[axis], box.extent[axis]);
     }

@@ -13,11 +13,10 @@ namespace tao::sampling {
 // padding, so an op reserves it once.
 struct PlanarMemory {
   __aicore__ inline PlanarMemory(AscendC::TPipe& pipe, const Geometry& geometry, const Planar& plan,
-                                 const Scratch& scratch)
-      : plan(plan), scratch(scratch) {
+                                 const Bytes& arena, const Scratch& scratch)
+      : plan(plan), scratch(scratch), arena(arena) {
     const PlanarBuffers buffers(geometry, plan);
     offsets = ReserveArrays(pipe, buffers.offsets, plan.tiles);
-    arena = Reserve<uint8_t>(pipe, buffers.arena);
     bounds = Reserve<float>(pipe, buffers.bounds);
     near = Reserve<uint8_t>(pipe, buffers.near);
     far = Reserve<uint8_t>(pipe, buffers.far);
@@ -25,8 +24,8 @@ struct PlanarMemory {
 
   const Planar& plan;
   const Scratch& scratch;
+  const Bytes arena;  // Of `arena_bytes`, which the op places.
   Arrays offsets;
-  Bytes arena;
   Floats bounds;
   Bits near;  // With two boxes, the lanes that read the first, and those that read the second.
   Bits far;
@@ -45,12 +44,18 @@ struct PlanarTaps {
   int32_t channel_offset;
   // The element is then kInt16, and an entry is a uint8 plus 256 times the one in the next row.
   bool pairs_rows;
+  // The commonest case, with its operands ready: the scalar pipe pays for every test and cast.
+  const bool is_plain = element == Element::kFloat && column_pitch == 0;
+  const Floats floats = As<float>(table);
+  const AscendC::LocalTensor<uint32_t> unsigned_offsets = As<uint32_t>(offsets);
 
   // `row` is y * strides.along[1] + z * strides.along[2] for the tap (x, y, z). Pixels that are not
   // floats go by way of `picked`, with room for a half in each lane.
   __aicore__ inline void Gather(const Floats& result, const Bytes& picked, int32_t x,
                                 int32_t row) const {
-    if (column_pitch == 0) {
+    if (is_plain) {
+      AscendC::Gather(result, floats, unsigned_offsets, row + x * kFloatBytes, count);
+    } else if (column_pitch == 0) {
       GatherFloats(result, picked, table, element, offsets,
                    channel_offset + row + x * strides.along[0], count);
     } else {
@@ -59,17 +64,11 @@ struct PlanarTaps {
     }
   }
 
-  // With `pairs_rows`: the tap, and the one below it, each as an int16.
-  __aicore__ inline void GatherPair(const Bytes& upper, const Bytes& lower, int32_t x,
-                                    int32_t row) const {
-    if constexpr (kChip.has_every_cast) {
-      const AscendC::LocalTensor<uint16_t> pairs = As<uint16_t>(upper);
-      AscendC::Gather(pairs, As<uint16_t>(table), As<uint32_t>(offsets[x * column_pitch]),
-                      channel_offset + row + (column_pitch == 0 ? x * strides.along[0] : 0), count);
-      AscendC::ShiftRight(As<uint16_t>(lower), pairs, uint16_t{kByteBits}, count);
-      AscendC::ShiftLeft(pairs, pairs, uint16_t{kByteBits}, count);
-      AscendC::ShiftRight(pairs, pairs, uint16_t{kByteBits}, count);
-    }
+  // With `pairs_rows`: the entries as they are.
+  __aicore__ inline void GatherPairs(const AscendC::LocalTensor<uint16_t>& pairs, int32_t x,
+                                     int32_t row) const {
+    AscendC::Gather(pairs, As<uint16_t>(table), As<uint32_t>(offsets[x * column_pitch]),
+                    channel_offset + row + (column_pitch == 0 ? x * strides.along[0] : 0), count);
   }
 };
 
@@ -143,6 +142,7 @@ class Table {
                                     uint32_t seams = 0) const {
     const int32_t count = lanes.count;
     const Floats steps = scratch_.second;
+    TAO_UNROLLED
     for (int32_t axis = 0; axis < kRank; ++axis) {
       const Floats index = axis == 0 ? offset : steps;
       const float stride = static_cast<float>(strides.along[axis] * widening_);

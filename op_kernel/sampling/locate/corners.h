@@ -15,6 +15,17 @@ struct Reach {
   float greatest[kRank];
 };
 
+// Whether the padding is constant, and these corners have no tap in the image.
+template <int32_t kRank>
+__aicore__ inline bool IsLost(const Geometry& geometry, const Reach<kRank>& reach) {
+  bool is_lost = false;
+  for (int32_t axis = 0; axis < kRank; ++axis) {
+    is_lost |= IntegerOf(reach.greatest[axis]) + geometry.taps <= 0 ||
+               IntegerOf(reach.least[axis]) >= geometry.axes[axis].size;
+  }
+  return is_lost && geometry.axes[0].padding == Padding::kConstant;
+}
+
 // Of the linear filter's two rows of taps, at most one is in such an image.
 __aicore__ inline bool HasOneRow(const Geometry& geometry) {
   return geometry.rank == 2 && geometry.axes[1].size == 1 && geometry.taps == 2 &&

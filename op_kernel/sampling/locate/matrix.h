@@ -74,8 +74,10 @@ class Matrix {
   __aicore__ inline bool Foresee(Reach<kRank>& reach, const float (&start)[kRank]) const {
     if (!is_tame_) return false;
     const float to_corner = 1 - 0.5f * static_cast<float>(geometry_.taps);
+    TAO_UNROLLED
     for (int32_t axis = 0; axis < kRank; ++axis) {
       float middle = whole_[axis].terms[kRank];
+      TAO_UNROLLED
       for (int32_t term = 0; term < kRank; ++term) {
         middle += whole_[axis].terms[term] * (start[term] + half_tile_[term]);
       }

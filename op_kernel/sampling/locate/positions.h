@@ -75,6 +75,7 @@ class Positions {
     if (!locations_.has_points) return;
 
     Bytes loaded = loaded_.template DeQue<uint8_t>();
+    TAO_UNROLLED
     for (int32_t axis = 0; axis < kRank; ++axis) {
       const Axis& along = call_.geometry.axes[axis];
       const Floats x = positions[axis];
@@ -156,6 +157,7 @@ class Positions {
 
   __aicore__ inline void StartOf(float (&start)[kRank], const Task& task) const {
     const Unmerged pixel = Unmerge(tiles_, task.start, 0);
+    TAO_UNROLLED
     for (int32_t axis = 0; axis < kRank; ++axis) start[axis] = FloatOf(pixel.along[axis]);
   }
 
@@ -163,6 +165,7 @@ class Positions {
     const Arrays& pixels = locations_.matrix_rows == 0 ? positions : corners_.arrays();
     float start[kRank];
     StartOf(start, task);
+    TAO_UNROLLED
     for (int32_t axis = 0; axis < kRank; ++axis) {
       AscendC::Adds(pixels[axis], places_[axis], start[axis], tiles_.lanes);
     }

@@ -221,11 +221,10 @@ class CellAdder {
     Sender<kCopies> sender{plane, Bursts(taps), layer_floats_, taps * row_floats_, cells};
     Ints offsets = offsets_[lanes.first];
     int32_t left = lanes.count;
-    for (; left >= 4; left -= 4, offsets = offsets[4]) {
-      sender.Next(offsets.GetValue(0));
-      sender.Next(offsets.GetValue(1));
-      sender.Next(offsets.GetValue(2));
-      sender.Next(offsets.GetValue(3));
+    constexpr int32_t kAtOnce = 8;
+    for (; left >= kAtOnce; left -= kAtOnce, offsets = offsets[kAtOnce]) {
+      TAO_UNROLLED
+      for (int32_t lane = 0; lane < kAtOnce; ++lane) sender.Next(offsets.GetValue(lane));
     }
     for (int32_t lane = 0; lane < left; ++lane) sender.Next(offsets.GetValue(lane));
   }
