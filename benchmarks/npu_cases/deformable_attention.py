@@ -5,11 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 
 import torch
+from torch import Tensor
 
-import torch_ascend_ops
 from benchmarks.cpu_cases.deformable_attention import DECODER, ENCODER, Layer
 from benchmarks.npu import BYTES_PER_US
 from benchmarks.npu_cases import Case
+from torch_ascend_ops import deformable_attention
 
 # For the forward and the backward pass.
 ENCODER_NS, DECODER_NS = (0.5, 1.3), (0.7, 1.6)
@@ -20,15 +21,17 @@ def _cases(name: str, layer: Layer, targets: tuple[float, float] | None = None) 
     queries, images = layer.queries or pixels, layer.batch * layer.heads
     points = images * queries * sum(layer.counts)
     inputs = images * pixels * layer.channels + 3 * points
+
+    def attend(value: Tensor, locations: Tensor, weights: Tensor) -> Tensor:
+        return deformable_attention(value, layer.shapes, locations, weights, layer.counts)
+
     for backward in (False, True):
         elements = inputs * (1 + backward) + images * queries * layer.channels
         limit_ns = elements * layer.dtype.itemsize / BYTES_PER_US * 1000
         yield Case(
             f"deformable_attention{' backward' * backward}, {name}, "
             f"{str(layer.dtype).removeprefix('torch.')}, {points:,} points",
-            lambda value, *others: torch_ascend_ops.deformable_attention(
-                value, layer.shapes, *others, layer.counts
-            ),
+            attend,
             layer.tensors,
             round(targets[backward] * points / limit_ns, 2) if targets else None,
             gradients_of=(0, 1, 2) * backward,

@@ -30,11 +30,13 @@ inline bool OffsetsFit(int64_t count, int64_t stride) { return count - 1 <= UINT
 // A core copies the small levels at which it has a point for each pixel, if that spares it DMA
 // instructions or waiting for other cores. Where many share an image, half as many points will do.
 inline void ChooseCopies(Geometry& geometry, int32_t cores) {
-  constexpr int64_t kMostCopyBytes = 256 << 10;
+  // A copy takes a burst for each pixel, whatever the size of an element.
+  constexpr int64_t kMostCopiedElements = 64 << 10;
   const int64_t cores_per_image = CeilDiv(int64_t{cores}, geometry.batch * geometry.heads);
   if (cores == 1 || (cores_per_image == 1 && geometry.strides.pixel == GroupBytes(geometry)))
     return;
-  const int64_t most_pixels = kMostCopyBytes / (geometry.group_count * GroupBytes(geometry));
+  const int64_t most_pixels =
+      kMostCopiedElements / (geometry.group_count * geometry.group_channels);
   for (int32_t index = 0; index < geometry.level_count; ++index) {
     Level& level = geometry.levels[index];
     const int64_t pixels = int64_t{level.height} * level.width;

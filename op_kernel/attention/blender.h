@@ -18,6 +18,7 @@ class Blender {
         earlier_(earlier, ResultSize(geometry_) * kFloatBytes),
         result_(GlobalOf<uint8_t>(result)),
         buffers_(geometry_),
+        widened_(Reserve<float>(pipe, buffers_.widened)),
         sums_(Reserve<float>(pipe, buffers_.sums)),
         results_(Reserve<uint8_t>(pipe, buffers_.results)),
         factors_(locator.positions()[0]),
@@ -42,7 +43,7 @@ class Blender {
     for (int32_t row = 0; row < kPatchSide; ++row) {
       AscendC::Mul(weights[AlongY(row)], weights[AlongY(row)], locator_.weights(), lanes);
       for (int32_t column = 0; column < kPatchSide; ++column) {
-        const Floats factor = factors_[(row * kPatchSide + column) * kRunLanes];
+        const Floats factor = factors_[TapOf(row, column) * kRunLanes];
         AscendC::Mul(factor, weights[AlongY(row)], weights[AlongX(column)], kRunLanes, steps,
                      by_step);
         AscendC::And(Halves(factor[kTaps * kRunLanes]), Halves(masks[AlongY(row)]),
@@ -58,13 +59,13 @@ class Blender {
     CopyIn(As<uint8_t>(sums_), earlier_[place.offset], place.rows);
   }
 
-  // A pixel that is no tap is masked, since a weight of 0 would not keep NaN out.
   __aicore__ inline void Consume(const Patches& patches) const {
+    const Floats pixels = patches.FloatsOfRows(widened_, 0, patches.rows);
     const bool masks = !geometry_.discrete;
     Spread(spread_, factors_[patches.step * kFactorArrays * kRunLanes],
            (masks ? kFactorArrays : 1) * kRunLanes);
-    AddRow<0>(patches, masks);
-    if (patches.rows > 1) AddRow<1>(patches, masks);
+    AddColumn<0>(patches, pixels, masks);
+    if (patches.columns > 1) AddColumn<1>(patches, pixels[patches.pixel_floats], masks);
   }
 
   __aicore__ inline void End(const Tile& tile, int32_t run, int64_t group) const {
@@ -81,24 +82,30 @@ class Blender {
   }
 
  private:
-  // These are unrolled, since the scalar unit has little time beside issuing the copies.
-  template <int32_t kRow>
-  __aicore__ inline void AddRow(const Patches& patches, bool masks) const {
-    AddTap<kRow, 0>(patches, masks);
-    if (patches.columns > 1) AddTap<kRow, 1>(patches, masks);
+  static constexpr int32_t kSpreadFloats = kRunLanes * kBlockLanes;
+
+  // The rows of a column are adjacent, as they are in the patches, so one instruction masks both.
+  __aicore__ inline static int32_t TapOf(int32_t row, int32_t column) {
+    return column * kPatchSide + row;
   }
 
-  template <int32_t kRow, int32_t kColumn>
-  __aicore__ inline void AddTap(const Patches& patches, bool masks) const {
-    constexpr int32_t kSpreadFloats = kRunLanes * kBlockLanes;
-    const Floats pixels = patches.At(kRow, kColumn);
-    const Floats weights = spread_[(kRow * kPatchSide + kColumn) * kSpreadFloats];
+  // Unrolled, since the scalar unit has little time beside issuing the copies. A pixel that is no
+  // tap is masked, since a weight of 0 would not keep NaN out.
+  template <int32_t kColumn>
+  __aicore__ inline void AddColumn(const Patches& patches, const Floats& pixels, bool masks) const {
+    const Floats weights = spread_[TapOf(0, kColumn) * kSpreadFloats];
     if (masks) {
       AscendC::And(
           Halves(pixels), Halves(pixels), Halves(weights[kTaps * kSpreadFloats]),
-          2 * patches.channels, patches.lanes,
+          2 * patches.channels, (patches.rows - 1) * kRunLanes + patches.lanes,
           AscendC::BinaryRepeatParams(1, 1, 0, patches.lane_blocks, patches.lane_blocks, 1));
     }
+    AddTap(patches, pixels, weights);
+    if (patches.rows > 1) AddTap(patches, pixels[patches.row_floats], weights[kSpreadFloats]);
+  }
+
+  __aicore__ inline void AddTap(const Patches& patches, const Floats& pixels,
+                                const Floats& weights) const {
     AscendC::MulAddDst(
         sums_, pixels, weights, patches.channels, patches.lanes,
         AscendC::BinaryRepeatParams(1, 1, 0, patches.pixel_blocks, patches.lane_blocks, 1));
@@ -110,6 +117,7 @@ class Blender {
   const Input<uint8_t> earlier_;
   const AscendC::GlobalTensor<uint8_t> result_;
   const BlenderBuffers buffers_;
+  const Floats widened_;
   const Floats sums_;  // (lane, channel)
   const Bytes results_;
   const Floats factors_;  // (step, each tap's weight and then each tap's mask, lane)

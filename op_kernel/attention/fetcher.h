@@ -13,9 +13,12 @@
 
 namespace tao::attention {
 
-// The patches of a step, as floats: (row, lane, column, channel).
+// The patches of a step: (row, lane, column, channel).
 struct Patches {
-  Floats floats;
+  Bytes loaded;
+  Element element;
+  int32_t row_bytes;
+  int32_t row_floats;  // These four describe them as floats.
   int32_t pixel_floats;
   uint8_t pixel_blocks;
   uint8_t lane_blocks;
@@ -25,8 +28,8 @@ struct Patches {
   int32_t columns;
   int32_t channels;
 
-  __aicore__ inline Floats At(int32_t row, int32_t column) const {
-    return floats[(row * kRunLanes * kPatchSide + column) * pixel_floats];
+  __aicore__ inline Floats FloatsOfRows(const Floats& room, int32_t first, int32_t count) const {
+    return AsFloats(room, loaded[first * row_bytes], element, count * row_floats);
   }
 };
 
@@ -39,9 +42,7 @@ class Fetcher {
         offsets_(locator.offsets()),
         pixel_bytes_(GroupBytes(geometry)),
         row_bytes_(kRunLanes * kPatchSide * pixel_bytes_),
-        buffers_(geometry),
-        loaded_(Reserve<uint8_t>(pipe, buffers_.loaded)),
-        widened_(Reserve<float>(pipe, buffers_.widened)) {}
+        loaded_(Reserve<uint8_t>(pipe, FetcherBuffers(geometry).loaded)) {}
 
   // Takes one channel group of a located tile through a pass, which has these:
   //
@@ -52,6 +53,9 @@ class Fetcher {
   __aicore__ inline void Run(const Tile& tile, int64_t group, Pass& pass) {
     source_.Open(tile, loaded_, kDoubleBuffered * kTaps * kRunLanes);
     Patches patches;
+    patches.element = geometry_.pixel;
+    patches.row_bytes = row_bytes_;
+    patches.row_floats = kPatchSide * RunElements(geometry_);
     patches.pixel_floats = geometry_.group_channels;
     patches.pixel_blocks = patches.pixel_floats / kBlockLanes;
     patches.lane_blocks = kPatchSide * patches.pixel_blocks;
@@ -85,17 +89,15 @@ class Fetcher {
     patches.rows = PatchSide(geometry_, level.height);
     patches.columns = PatchSide(geometry_, level.width);
     const LaneLoader loader = LoaderOf(level, place.group, patches);
-    const int32_t elements = patches.rows * kPatchSide * RunElements(geometry_);
     for (int32_t point = points.first; point < points.first + points.count; ++point) {
       patches.step = place.tile.StepOf(point, place.run);
-      const Bytes loaded = loaded_[turn_];
+      patches.loaded = loaded_[turn_];
       turn_ ^= kPatchSide * row_bytes_;
-      loader.Load(loaded, offsets_[patches.step * kRunLanes], patches.lanes);
+      loader.Load(patches.loaded, offsets_[patches.step * kRunLanes], patches.lanes);
       Await<AscendC::HardEvent::V_MTE2>();  // The next step's buffer is free.
       if (!place.has_begun) pass.Begin(place.tile, place.run, place.group);
       place.has_begun = true;
       Await<AscendC::HardEvent::MTE2_V>();
-      patches.floats = AsFloats(loaded, elements);
       pass.Consume(patches);
     }
   }
@@ -116,20 +118,12 @@ class Fetcher {
     return loader;
   }
 
-  __aicore__ inline Floats AsFloats(const Bytes& loaded, int32_t count) const {
-    if (geometry_.pixel == Element::kFloat) return As<float>(loaded);
-    PairsToFloats(widened_, loaded, geometry_.pixel, count);
-    return widened_;
-  }
-
   const Geometry& geometry_;
   Source source_;
   const Offsets offsets_;
   const int32_t pixel_bytes_;  // These two are in UB.
   const int32_t row_bytes_;
-  const FetcherBuffers buffers_;
   const Bytes loaded_;
-  const Floats widened_;
   int32_t turn_ = 0;  // Where in `loaded_` the next step goes.
 };
 

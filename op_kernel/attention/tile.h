@@ -22,6 +22,14 @@ __aicore__ inline AscendC::LocalTensor<uint16_t> Halves(const AscendC::LocalTens
   return As<uint16_t>(lanes);
 }
 
+// Returns the elements themselves if they are floats, and otherwise `room` with their values.
+__aicore__ inline Floats AsFloats(const Floats& room, const Bytes& elements, Element element,
+                                  int32_t count) {
+  if (element == Element::kFloat) return As<float>(elements);
+  PairsToFloats(room, elements, element, count);
+  return room;
+}
+
 // Some of a tile's points, counted from its first.
 struct Points {
   int32_t first;

@@ -125,6 +125,16 @@ int main() {
   EXPECT(IsWorthPacking(encoder) && !IsWorthPacking(decoder));
   EXPECT(!IsWorthPacking(ProblemOf(1, 22223, 1, 32, kEncoder)));  // It lies so already.
 
+  // Half pays for its casts with the UB that it saves, and copies no more levels than float32.
+  const Platform a2 = PlatformOf(kAtlasA2);
+  const Problem halves = ProblemOf(1, 22223, 8, 32, kEncoder, Element::kHalf, Element::kHalf);
+  EXPECT(MakeBackwardPlan(halves, {true, true, true}, a2).tiling.tiles.tile_points == 16);
+  EXPECT(MakeBackwardPlan(decoder, {true, true, true}, a2).tiling.tiles.tile_points == 12);
+  for (const Element pixel : {Element::kFloat, Element::kHalf}) {
+    const Problem problem = ProblemOf(1, 5120, 8, 32, {{64, 64, 4}, {32, 32, 4}}, pixel, pixel);
+    EXPECT(MakePlan(problem, pixel, false, a2).tiling.geometry.copied_pixels == 32 * 32);
+  }
+
   std::vector<int64_t> list = ToList(decoder);
   EXPECT(ToList(*FromList(list.data(), list.size())) == list);
   EXPECT(!FromList(list.data(), list.size() - 1));

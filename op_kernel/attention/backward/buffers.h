@@ -23,13 +23,14 @@ struct PointsGradientBuffers : UbBudget {
   static constexpr int32_t kTapFloats = kRunLanes * kMostGroupChannels;
 
   TAO_HOST_DEVICE PointsGradientBuffers(const Geometry& geometry, const Tiles& tiles)
-      : upstream(Buffer(RunElements(geometry) * kFloatBytes)),
-        loaded(Buffer(geometry.pixel == Element::kFloat ? 0 : upstream.bytes / 2)),
+      : upstream(Buffer(RunElements(geometry) * BytesOf(geometry.pixel))),
+        widened_upstream(Buffer(WidenedBytes(geometry, RunElements(geometry)))),
+        widened_row(Buffer(kPatchSide * widened_upstream.bytes)),
         products(Buffer(kPatchSide * kTapFloats * kFloatBytes)),
         fours(Buffer(kTaps * kRunLanes * 4 * kFloatBytes)),
         dots(Buffer(kTaps * LanesOf(tiles) * kFloatBytes)) {}
 
-  UbBuffer upstream, loaded, products, fours, dots;
+  UbBuffer upstream, widened_upstream, widened_row, products, fours, dots;
 };
 
 struct RecorderBuffers : UbBudget {
@@ -66,8 +67,7 @@ TAO_HOST_DEVICE constexpr int64_t RegionPixels(int64_t width, int64_t height) {
 struct RegionSumsBuffers : UbBudget {
   TAO_HOST_DEVICE RegionSumsBuffers(const Geometry& geometry, int32_t region_pixels)
       : loaded(Buffer(RunElements(geometry) * BytesOf(geometry.pixel))),
-        widened(
-            Buffer(geometry.pixel == Element::kFloat ? 0 : RunElements(geometry) * kFloatBytes)),
+        widened(Buffer(WidenedBytes(geometry, RunElements(geometry)))),
         factors(Buffer(kTaps * kRunLanes * kFloatBytes)),
         spread(Buffer(kTaps * kRunLanes * kBlockBytes)),
         patches_and_sums(Buffer((kTaps * kRunLanes + int64_t{region_pixels}) *

@@ -23,9 +23,9 @@ class PointsGradient {
         lanes_(LanesOf(tiling.tiles)),
         upstream_(upstream, ResultSize(geometry_) * BytesOf(geometry_.pixel)),
         buffers_(geometry_, tiling.tiles),
-        run_upstream_(Reserve<float>(pipe, buffers_.upstream)),
-        loaded_(geometry_.pixel == Element::kFloat ? As<uint8_t>(run_upstream_)
-                                                   : Reserve<uint8_t>(pipe, buffers_.loaded)),
+        loaded_upstream_(Reserve<uint8_t>(pipe, buffers_.upstream)),
+        widened_upstream_(Reserve<float>(pipe, buffers_.widened_upstream)),
+        widened_row_(Reserve<float>(pipe, buffers_.widened_row)),
         fours_(Reserve<float>(pipe, buffers_.fours)),
         dots_(Reserve<float>(pipe, buffers_.dots)),
         products_(Reserve<float>(pipe, buffers_.products)),
@@ -34,21 +34,24 @@ class PointsGradient {
 
   __aicore__ inline void Begin(const Tile& tile, int32_t run, int64_t group) {
     const GroupRows place(geometry_, tile, run, group, BytesOf(geometry_.pixel));
-    CopyIn(loaded_, upstream_[place.offset], place.rows);
+    CopyIn(loaded_upstream_, upstream_[place.offset], place.rows);
     if (ChannelsOf(geometry_, group) < kMostGroupChannels) {
       AscendC::Duplicate(products_, 0.0f, kPatchSide * kTapFloats);
     }
-    must_widen_ = geometry_.pixel != Element::kFloat;
+    has_upstream_ = false;
     adds_ = group > 0;
   }
 
   __aicore__ inline void Consume(const Patches& patches) {
-    if (must_widen_) PairsToFloats(run_upstream_, loaded_, geometry_.pixel, RunElements(geometry_));
-    must_widen_ = false;
+    if (!has_upstream_) {
+      run_upstream_ =
+          AsFloats(widened_upstream_, loaded_upstream_, geometry_.pixel, RunElements(geometry_));
+      has_upstream_ = true;
+    }
     for (int32_t row = 0; row < kPatchSide; ++row) SumBlocks(patches, row);
     constexpr int32_t kDots = kTaps * kRunLanes;
     const Floats dots = dots_[patches.step * kDots];
-    const Floats twos = patches.floats;
+    const Floats twos = As<float>(patches.loaded);
     SumPairs(twos, fours_, 2 * kDots);
     SumPairs(adds_ ? fours_ : dots, twos, kDots);
     if (adds_) AscendC::Add(dots, dots, fours_, kDots);
@@ -80,11 +83,12 @@ class PointsGradient {
     const int32_t columns = row < patches.rows ? patches.columns : 0;
     if (columns < kPatchSide) AscendC::Duplicate(sums, 0.0f, kRowSums);
     if (columns == 0) return;
+    const Floats pixels = patches.FloatsOfRows(widened_row_, row, 1);
     const AscendC::BinaryRepeatParams by_lane(1, 1, 1, kMostGroupChannels / kBlockLanes,
                                               patches.lane_blocks, patches.pixel_blocks);
     for (int32_t column = 0; column < columns; ++column) {
-      AscendC::Mul(products_[column * kTapFloats], patches.At(row, column), run_upstream_,
-                   patches.channels, patches.lanes, by_lane);
+      AscendC::Mul(products_[column * kTapFloats], pixels[column * patches.pixel_floats],
+                   run_upstream_, patches.channels, patches.lanes, by_lane);
     }
     AscendC::BlockReduceSum(sums, products_, columns * kTapFloats / kRunLanes, kRunLanes, 1, 1,
                             kBlocksPerRepeat);
@@ -143,14 +147,16 @@ class PointsGradient {
   const int32_t lanes_;
   const Input<uint8_t> upstream_;
   const PointsGradientBuffers buffers_;
-  const Floats run_upstream_;  // (lane, channel)
-  const Bytes loaded_;         // The same as it lies in memory.
-  const Floats fours_;         // (tap, lane, partial sum)
-  const Floats dots_;          // (step, tap, lane)
-  const Floats products_;      // (column, lane, kMostGroupChannels), with zeros after the channels.
+  const Bytes loaded_upstream_;
+  const Floats widened_upstream_;
+  const Floats widened_row_;  // Only one, which leaves 16 bits the room for larger tiles.
+  const Floats fours_;        // (tap, lane, partial sum)
+  const Floats dots_;         // (step, tap, lane)
+  const Floats products_;     // (column, lane, kMostGroupChannels), with zeros after the channels.
   PointWriter<kAxes> of_locations_;
   PointWriter<1> of_weights_;
-  bool must_widen_ = false;
+  Floats run_upstream_;  // (lane, channel)
+  bool has_upstream_ = false;
   bool adds_ = false;  // To the dots of the channel groups before.
 };
 

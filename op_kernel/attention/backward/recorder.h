@@ -36,6 +36,7 @@ class Recorder {
 
   // The copies of the tile before must have left.
   __aicore__ inline void Write(const Tile& tile) const {
+    locator_.Place();
     const int64_t row = RecordRow(tiling_.geometry, tile.image, tile.first_point);
     for (int32_t run = 0; run < tile.runs; ++run) {
       WriteFields(tile, run, row);

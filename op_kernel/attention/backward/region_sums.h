@@ -36,9 +36,10 @@ class RegionSums {
 
   // Adds the points whose records the search has just found.
   __aicore__ inline void Add(const Region& region, int32_t count) {
-    const LaneLoader loader(Rows{1, ChannelsOf(geometry_, region.group) * bytes_, 0, 0},
-                            upstream_[FirstByte(region, geometry_.queries)], upstream_unit_,
-                            pixel_floats_ * bytes_);
+    const int32_t lane_bytes = pixel_floats_ * bytes_;
+    const LaneLoader loader(
+        Rows{1, ChannelsOf(geometry_, region.group) * bytes_, row_bytes_, lane_bytes},
+        upstream_[FirstByte(region, geometry_.queries)], upstream_unit_, lane_bytes);
     const Offsets queries = As<uint32_t>(found_[kRecordQuery]);
     Place(region, count);
     loader.Load(loaded_, queries, Smaller(count, kRunLanes));
@@ -133,15 +134,12 @@ class RegionSums {
   __aicore__ inline void Weigh(int32_t count) const {
     AscendC::Mul(found_[kRecordX], found_[kRecordX], found_[kRecordWeight], count);
     AscendC::Sub(found_[kRecordWeight], found_[kRecordWeight], found_[kRecordX], count);
-    AscendC::Muls(spare_[1], found_[kRecordY], -1.0f, count);
-    AscendC::Adds(spare_[1], spare_[1], 1.0f, count);
+    sampling::SubtractFrom(spare_[1], 1.0f, found_[kRecordY], count);
   }
 
   // (lane, row, column, channel)
   __aicore__ inline void MakePatches(int32_t first, int32_t lanes) const {
-    const bool widens = geometry_.pixel != Element::kFloat;
-    if (widens) PairsToFloats(widened_, loaded_, geometry_.pixel, lanes * pixel_floats_);
-    const Floats upstream = widens ? widened_ : As<float>(loaded_);
+    const Floats upstream = AsFloats(widened_, loaded_, geometry_.pixel, lanes * pixel_floats_);
 
     const Floats columns = found_[kRecordWeight][first];
     const AscendC::BinaryRepeatParams by_column(1, 1, 1, kBlocksPerRepeat, kMostFound / kBlockLanes,
