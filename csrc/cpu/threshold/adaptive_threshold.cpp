@@ -5,6 +5,7 @@
 
 #include "csrc/cpu/core/memory.h"
 #include "csrc/cpu/threshold/adaptive/box_rows.h"
+#include "csrc/cpu/threshold/adaptive/small_box_rows.h"
 #include "csrc/cpu/threshold/adaptive/weighted_rows.h"
 
 namespace torch_ascend_ops::cpu {
@@ -31,6 +32,8 @@ void adaptive_threshold(const at::Tensor& input, const AdaptiveRule& rule,
                         const at::Tensor& output) {
   prefer_huge_pages(output);
   const auto run = !rule.weights.empty()                  ? threshold_bands<WeightedRows>
+                   : rule.radius == 1                     ? threshold_bands<SmallBoxRows<1>>
+                   : rule.radius == 2                     ? threshold_bands<SmallBoxRows<2>>
                    : rule.radius <= kMaxRadiusOf32BitSums ? threshold_bands<BoxRows<uint32_t>>
                                                           : threshold_bands<BoxRows<uint64_t>>;
   run(input, rule, output);
