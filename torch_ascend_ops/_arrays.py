@@ -138,3 +138,18 @@ class ImageOp:
         result = np.empty(shape, like.dtype.newbyteorder("="))
         self._write(tensors, torch.from_numpy(result))
         return result
+
+
+class NumberOp:
+    """An op whose first argument is an image, as a tensor or an array, and that finds a number."""
+
+    def __init__(self, name: str) -> None:
+        self._op = getattr(ops, name).default
+        self._on_arrays = array_calls.bind(self._op.name(), 0)
+
+    def run(self, image: Any, *options: Any) -> float:
+        if isinstance(image, np.ndarray) and not is_dynamo_compiling():
+            number: float = self._on_arrays(image, *options)
+            if number is not NotImplemented:
+                return number
+        return float(self._op(as_tensor(image), *options).item())

@@ -14,6 +14,7 @@ from torch_ascend_ops import background_replace, cv
 
 SIZES = {"224": (224, 224), "640": (640, 640), "1080p": (1080, 1920)}
 CHANNELS = {"RGB": (3,), "gray": ()}
+LEVELS = {"Otsu": cv.THRESH_OTSU, "triangle": cv.THRESH_TRIANGLE}
 A4_AT_300_DPI = (3508, 2480)
 
 
@@ -54,6 +55,14 @@ def cases(settings: Settings) -> Iterator[Case]:
         case, small = partial(Case, threads=threads), size == "224"
         prepare = partial(_against_opencv, "threshold", shape, 127, 255, cv.THRESH_BINARY)
         yield case(f"cv.threshold, {what}", "cv2.threshold", prepare, 0.5 if small else 0.85)
+        for method, flag in LEVELS.items() if colour == "gray" else ():
+            prepare = partial(_against_opencv, "threshold", shape, 0, 255, flag)
+            name = f"cv.threshold, {method}, {what}"
+            yield case(name, "cv2.threshold", prepare, 0.5 if small else 0.85)
+        for window in (3, 5, 7) if colour == "gray" else ():
+            prepare = partial(_against_opencv, "adaptiveThreshold", shape, 255, 0, 0, window, 5)
+            name = f"cv.adaptiveThreshold, mean of {window}, {what}"
+            yield case(name, "cv2.adaptiveThreshold", prepare, 1)
         for code, angle in enumerate((90, 180, 270)):
             prepare = partial(_against_opencv, "rotate", shape, code)
             yield case(f"cv.rotate {angle}, {what}", "cv2.rotate", prepare, 0.7 if small else 1.2)
@@ -75,9 +84,13 @@ def cases(settings: Settings) -> Iterator[Case]:
 
     calls: dict[str, Callable[[Any, Any, Any], Any]] = {
         "background_replace": lambda frame, other, mask: background_replace(other, frame, mask),
+        "background_replace over itself": lambda frame, _, mask: background_replace(
+            frame, frame, mask
+        ),
         "cv.threshold": lambda frame, _, __: cv.threshold(frame, 127, 255, cv.THRESH_BINARY)[1],
         "cv.rotate 90": lambda frame, _, __: cv.rotate(frame, cv.ROTATE_90_CLOCKWISE),
+        "cv.rotate 180": lambda frame, _, __: cv.rotate(frame, cv.ROTATE_180),
     }
-    for name, call in calls.items():
-        prepare = partial(_reversed, call, 1080 * settings.scale, torch.uint8)
-        yield Case(f"{name}, 1080p frame[..., ::-1]", "ours on the frame", prepare, target=0.5)
+    for (name, call), dtype in product(calls.items(), ("uint8", "float32")):
+        prepare = partial(_reversed, call, 1080 * settings.scale, getattr(torch, dtype))
+        yield Case(f"{name}, 1080p {dtype} frame[..., ::-1]", "ours on the frame", prepare, 0.5)

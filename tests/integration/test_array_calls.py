@@ -24,6 +24,7 @@ def test_usual_calls_skip_the_dispatcher_and_any_mode():
     image = noise(20, 30, 3)[2:, :, ::-1]
     assert our_ops_called(lambda: cv.rotate(image, cv.ROTATE_180)) == set()
     assert our_ops_called(lambda: cv.threshold(image, np.uint8(9), 255.0, 0)) == set()
+    assert our_ops_called(lambda: cv.threshold(image[..., 0], 0, 255, cv.THRESH_OTSU)) == set()
     assert our_ops_called(lambda: cv.rotate(image.astype(">u2"), 0)) == {"rotate_into"}
     with torch.device("meta"), torch.autocast("cpu"):
         result = cv.rotate(image, cv.ROTATE_180, image.copy()[:, ::-1])
@@ -67,6 +68,47 @@ def test_any_operand_of_a_blend_may_run_backwards(reversed_ones, mask_part):
     assert all(np.array_equal(x, np.roll(noise(9, 70, 3), i)) for i, x in enumerate(wholes))
 
 
+@pytest.mark.parametrize("dtype", [np.uint8, np.float16, np.float32, np.float64])
+@pytest.mark.parametrize("channels", [2, 3, 4, 5, 16])
+def test_a_blend_reads_reversed_channels_where_they_lie(dtype, channels):
+    matte = noise(5, 700, 1, dtype=np.float32) / 255
+    matte[1], matte[3], matte[1, 600], matte[3, 9] = 0, 1, 0.5, 0.5
+    backgrounds = [np.s_[..., ::-1], np.s_[...], np.s_[0, 0, ::-1], np.s_[:, :1, ::-1]]
+    for part, step, extra in itertools.product(backgrounds, (1, -1), (0, 1)):
+        source = noise(5, 700, channels + extra, dtype=dtype)[..., :channels][..., ::step]
+        background = np.roll(noise(5, 700, channels, dtype=dtype), 1)[part]
+        for mask in (matte, matte[:1, :1], np.roll(noise(*source.shape), 2), matte[0, 0, 0, ...]):
+            views = background, source, mask
+            expected = ops.background_replace(*(torch.from_numpy(view.copy()) for view in views))
+            assert_array_equal(ops.background_replace(*views), expected)
+        # Over the source's own memory, either way round.
+        out = source[..., ::-1] if extra == 0 else source
+        assert_array_equal(ops.background_replace(*views, out=out), expected)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int16, np.float32])
+@pytest.mark.parametrize("shape", [(1, 9, 3), (7, 2, 2), (37, 70, 3), (40, 33, 4), (9, 5, 6, 3)])
+def test_a_rotation_reads_reversed_dims_where_they_lie(dtype, shape):
+    whole = noise(*shape, dtype=dtype)
+    inner = slice(None), np.s_[::-1], np.s_[-2::-1]
+    for rows, columns, last, code in itertools.product((1, -1), (1, -1, -2), inner, range(3)):
+        view = whole[::rows, ::columns, ..., last]
+        expected = np.rot90(view, -1 - code)
+        assert_array_equal(cv.rotate(view, code), expected)
+        assert_array_equal(cv.rotate(view, code, np.zeros(expected.shape, dtype)[::-1]), expected)
+    expected = whole[::-1, ::-1, ..., ::-1].copy()
+    assert_array_equal(cv.rotate(whole[..., ::-1], cv.ROTATE_180, whole), expected)
+
+
+@pytest.mark.parametrize("flag", [cv.THRESH_OTSU, cv.THRESH_TRIANGLE])
+def test_a_level_is_found_in_any_layout(flag):
+    whole = (noise(150, 201) ** 0.9).astype(np.uint8)
+    for view in (whole, whole.T, whole[::-1], whole[3:, ::2], whole[:9, :9], whole[..., None]):
+        ours, theirs = cv.threshold(view, 0, 255, flag), cv2.threshold(view.copy(), 0, 255, flag)
+        assert ours[0] == theirs[0]
+        assert_array_equal(ours[1].squeeze(), theirs[1])
+
+
 def test_a_dense_layout_is_kept():
     image = np.asfortranarray(noise(6, 9))
     assert cv.threshold(image, 9, 1, 0)[1].strides == image.strides
@@ -77,6 +119,7 @@ def test_a_dense_layout_is_kept():
     [
         lambda x: cv.threshold(x > 0, 1, 2, 0),
         lambda x: cv.threshold(x, float("nan"), 2, 0),
+        lambda x: cv.threshold(x > 0, 1, 2, cv.THRESH_OTSU),
         lambda x: cv.rotate(x[0], 0),
         lambda x: cv.rotate(x, 0, x),
     ],

@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
 from .. import reference
-from .._arrays import Image, ImageOp, as_viewable, check_destination, check_image
+from .._arrays import Image, ImageOp, check_destination, check_image
 from .._declaration import (
     FLOATS,
     MappedDims,
@@ -30,24 +29,6 @@ from .colour import colour_beside
 _NAME = "background_replace"
 _BLEND = ImageOp(_NAME, image=1)
 _blend = ops.background_replace.default
-
-
-def _share_reversed_channels(background: Any, source: Any, mask: Any) -> bool:
-    """Whether both images are as `frame[..., ::-1]` makes them, beside a value for each pixel."""
-    return (
-        isinstance(background, np.ndarray)
-        and isinstance(source, np.ndarray)
-        and background.ndim > 1
-        and source.ndim > 1
-        and max(background.strides[-1], source.strides[-1]) < 0
-        and mask.shape in (source.shape[:-1], (*source.shape[:-1], 1))
-    )
-
-
-def _blend_reversed(background: Any, source: Any, mask: Any) -> Any:
-    """Turning the result round takes one pass, where turning each image would take two."""
-    blend = _BLEND.run(None, None, background[..., ::-1], source[..., ::-1], mask)
-    return as_viewable(blend[..., ::-1])
 
 
 def _scripted(
@@ -100,8 +81,6 @@ def background_replace(
         background = colour_beside(source, mask, background)
     check_image(_NAME, "background", background)
     check_destination(_NAME, "source", source, "out", out)
-    if out is None and _share_reversed_channels(background, source, mask):
-        return _blend_reversed(background, source, mask)  # type: ignore[no-any-return]
     return _BLEND.run(out, None, background, source, mask)  # type: ignore[no-any-return]
 
 

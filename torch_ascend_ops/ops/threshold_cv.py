@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from .. import reference
-from .._arrays import Image, ImageOp, as_tensor, checked_dst
+from .._arrays import Image, ImageOp, NumberOp, as_tensor, checked_dst
 from .._declaration import (
     Op,
     Sample,
@@ -33,11 +33,13 @@ THRESH_DRYRUN = 128
 
 _AUTOMATIC_METHODS = {THRESH_OTSU: "otsu", THRESH_TRIANGLE: "triangle"}
 _THRESHOLD = ImageOp("threshold_cv")
+_LEVEL = NumberOp("threshold_level")
 
 
-def _automatic_level(image: Tensor, method: str, mask: Tensor | None) -> float:
+def _automatic_level(src: Any, method: str, mask: Tensor | None) -> float:
     if mask is None:
-        return float(ops.threshold_level.default(image, method).item())
+        return _LEVEL.run(src, method)
+    image = as_tensor(src)
     check_arguments(ops.threshold_level.default, (image, method))  # OpenCV's limits on the image
     return float(ops.threshold_levels.default(image, method, list(range(image.dim())), mask).item())
 
@@ -54,7 +56,7 @@ def level_and_rule(
             f"THRESH_OTSU and THRESH_TRIANGLE, but got {type}"
         )
     if automatic:
-        level = _automatic_level(as_tensor(src), _AUTOMATIC_METHODS[automatic], mask)
+        level = _automatic_level(src, _AUTOMATIC_METHODS[automatic], mask)
     else:
         level = as_cv_number(name, "thresh", thresh)
     # A float beyond 2^53 is whole already, and as an int might not fit the dispatcher's 64 bits.

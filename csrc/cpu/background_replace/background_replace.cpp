@@ -37,6 +37,7 @@ struct Layout {
   Dim planes;
   Dim pixels;
   Dim channels;
+  bool reverses_result = false;
 
   Steps steps(Operand operand) const {
     return {channels.size, channels.strides[operand], pixels.strides[operand]};
@@ -44,7 +45,7 @@ struct Layout {
 };
 
 Layout layout_of(const at::Tensor& background, const at::Tensor& source, const at::Tensor& mask,
-                 const at::Tensor& output) {
+                 const at::Tensor& output, ReversedChannels reversed) {
   Layout layout;
   auto& dims = layout.rows;
   for (int64_t dim = 0; dim < source.dim(); ++dim) {
@@ -57,19 +58,36 @@ Layout layout_of(const at::Tensor& background, const at::Tensor& source, const a
   if (!dims.empty() && dims.back().size <= kMaxPlanes && dims.back().strides[kMask] == 0) {
     layout.planes = dims.pop_back_val();
   }
+  auto& strides = layout.channels.strides;
+  // Turning the result round takes one shuffle, where turning each image would take two.
+  layout.reverses_result = reversed.background && reversed.source && strides[kMask] == 0;
+  if (reversed.background && !layout.reverses_result) strides[kBackground] *= -1;
+  if (reversed.source && !layout.reverses_result) strides[kSource] *= -1;
   return layout;
+}
+
+// Whether all weights are `value`, where that means that one image's pixels make no difference.
+// A float's may still bring a NaN.
+template <typename Pixel, typename Weight>
+bool is_solid(const Weight* weights, int64_t count, float value) {
+  if constexpr (std::is_integral_v<Pixel>) {
+    if (weights[0] != value || weights[count - 1] != value) return false;
+    int others = 0;
+    for (int64_t i = 0; i < count; ++i) others |= -(weights[i] != value);
+    return others == 0;
+  }
+  return false;
 }
 
 template <typename Pixel, typename Mask>
 void blend_all(const at::Tensor& background, const at::Tensor& source, const at::Tensor& mask,
-               const at::Tensor& output) {
+               const at::Tensor& output, const Layout& layout) {
   // The blend reads a mask of float32, or of the pixels' own float type, as it is.
   constexpr bool kIsWeight =
       std::is_same_v<Mask, float> || (std::is_same_v<Mask, Pixel> && !std::is_integral_v<Mask>);
   using Weight = std::conditional_t<kIsWeight, Mask, float>;
   using MaskReader = std::conditional_t<kIsWeight, ChunkReader<Mask>, WeightReader<Mask>>;
 
-  const Layout layout = layout_of(background, source, mask, output);
   const int64_t channels = layout.channels.size;
   const int64_t row_pixels = layout.pixels.size;
   Steps mask_steps = layout.steps(kMask);
@@ -81,7 +99,7 @@ void blend_all(const at::Tensor& background, const at::Tensor& source, const at:
                             !layout.steps(kSource).is_contiguous();
   Pixel* const results = output.mutable_data_ptr<Pixel>();
   // The blend reads some pixels after it has written them, so in place it writes to a buffer.
-  const bool in_place = results == background.const_data_ptr() ||
+  const bool in_place = layout.reverses_result || results == background.const_data_ptr() ||
                         results == source.const_data_ptr() || results == mask.const_data_ptr();
   constexpr int64_t kInPlaceElements = kInPlaceBytes / sizeof(Pixel);
   static_assert(kInPlaceElements >= kChunkElements);
@@ -89,6 +107,10 @@ void blend_all(const at::Tensor& background, const at::Tensor& source, const at:
                                  : in_place   ? kInPlaceElements
                                               : kUnbufferedChunkElements;
   const int64_t chunk_pixels = chunk_elements / channels;
+  std::optional<ChannelReverser> reverser;
+  if (layout.reverses_result) {
+    reverser.emplace(sizeof(Pixel), channels * sizeof(Pixel), channels * sizeof(Pixel));
+  }
 
   const auto blend_range = [&](int64_t begin, int64_t end) {
     ChunkReader<Pixel> backgrounds(background.const_data_ptr(), layout.steps(kBackground));
@@ -99,18 +121,32 @@ void blend_all(const at::Tensor& background, const at::Tensor& source, const at:
     for (int64_t pixel = begin % row_pixels; begin < end;) {
       const int64_t pixels = std::min({chunk_pixels, row_pixels - pixel, end - begin});
       const Weight* weights = masks.read(row.offset(kMask), pixel, pixels);
+      const int64_t weight_count = pixels * mask_steps.channels;
+      // Reversing channels costs more than copying them, so it is left out where they do not show.
+      const auto is_hidden = [&](Operand image, float weight) {
+        return layout.channels.strides[image] < 0 && is_solid<Pixel>(weights, weight_count, weight);
+      };
+      const bool hides_background = is_hidden(kBackground, 1), hides_source = is_hidden(kSource, 0);
       for (int64_t plane = 0; plane < layout.planes.size; ++plane) {
         const auto offset = [&](Operand operand) {
           return row.offset(operand) + plane * layout.planes.strides[operand];
         };
         Pixel* const destination = results + offset(kOutput) + pixel * channels;
-        blend({.background = backgrounds.read(offset(kBackground), pixel, pixels),
-               .source = sources.read(offset(kSource), pixel, pixels),
+        const Pixel* const behind =
+            hides_background ? nullptr : backgrounds.read(offset(kBackground), pixel, pixels);
+        const Pixel* const in_front =
+            hides_source ? behind : sources.read(offset(kSource), pixel, pixels);
+        blend({.background = hides_background ? in_front : behind,
+               .source = in_front,
                .weights = weights,
                .output = in_place ? blended : destination,
-               .weight_count = pixels * mask_steps.channels,
+               .weight_count = weight_count,
                .spread = spread});
-        if (in_place) std::copy_n(blended, pixels * channels, destination);
+        if (reverser) {
+          reverser->copy(blended, pixels, destination);
+        } else if (in_place) {
+          std::copy_n(blended, pixels * channels, destination);
+        }
       }
       begin += pixels;
       pixel += pixels;
@@ -159,13 +195,21 @@ auto blend_all_for(at::ScalarType dtype, at::ScalarType mask_dtype) {
   }
 }
 
+void blend_reversed(const at::Tensor& background, const at::Tensor& source, const at::Tensor& mask,
+                    const at::Tensor& output, ReversedChannels reversed) {
+  static_assert(kMaxReversedPixelBytes <= kSegmentBytes);
+  prefer_huge_pages(output);
+  blend_all_for(source.scalar_type(), mask.scalar_type())(
+      background, source, mask, output, layout_of(background, source, mask, output, reversed));
+}
+
 void background_replace(const at::Tensor& background, const at::Tensor& source,
                         const at::Tensor& mask, const at::Tensor& output) {
-  prefer_huge_pages(output);
-  blend_all_for(source.scalar_type(), mask.scalar_type())(background, source, mask, output);
+  blend_reversed(background, source, mask, output, {});
 }
 
 const SlotFiller filler(background_replace_slot, at::kCPU, background_replace);
+const SlotFiller reversed_filler(reversed_blend_slot, at::kCPU, blend_reversed);
 
 }  // namespace
 }  // namespace torch_ascend_ops::cpu

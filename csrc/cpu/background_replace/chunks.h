@@ -3,9 +3,11 @@
 
 #include <algorithm>
 #include <bit>
+#include <optional>
 #include <tuple>
 #include <type_traits>
 
+#include "csrc/cpu/core/channel_reverser.h"
 #include "csrc/cpu/simd/pack.h"
 
 namespace torch_ascend_ops::cpu {
@@ -16,7 +18,7 @@ inline constexpr int64_t kChunkElements = 1536;
 // How one operand's elements lie within a row of pixels.
 struct Steps {
   int64_t channels;
-  int64_t channel_stride;
+  int64_t channel_stride;  // if negative, a pixel still lies at its lowest address
   int64_t pixel_stride;
 
   bool is_contiguous() const {
@@ -45,6 +47,7 @@ void gather_pixels(const Element* start, const Steps steps, int64_t pixels, Elem
       std::copy_n(start + pixel * pixel_stride, channels, buffer + pixel * channels);
     }
   } else {
+    if (channel_stride < 0) start -= (channels - 1) * channel_stride;
     for (int64_t channel = 0; channel < channels; ++channel) {
 #pragma GCC unroll 4
       for (int64_t pixel = 0; pixel < pixels; ++pixel) {
@@ -59,13 +62,20 @@ template <typename Element>
 class ChunkReader {
  public:
   ChunkReader(const void* data, const Steps& steps)
-      : data_(static_cast<const Element*>(data)), steps_(steps) {}
+      : data_(static_cast<const Element*>(data)), steps_(steps) {
+    const int64_t bytes = steps.channels * sizeof(Element);
+    const int64_t pitch = steps.pixel_stride * sizeof(Element);
+    if (steps.channel_stride == -1 && ChannelReverser::fits(bytes, pitch)) {
+      reverser_.emplace(sizeof(Element), bytes, pitch);
+    }
+  }
 
   const Element* read(int64_t row_offset, int64_t first_pixel, int64_t pixels) {
     const Element* start = data_ + row_offset + first_pixel * steps_.pixel_stride;
     if (steps_.is_contiguous()) return start;
     if (start != buffered_start_ || pixels > buffered_pixels_) {  // A colour is gathered once.
-      gather_pixels(start, steps_, pixels, buffer_);
+      reverser_ ? reverser_->copy(start, pixels, buffer_)
+                : gather_pixels(start, steps_, pixels, buffer_);
       buffered_start_ = start;
       buffered_pixels_ = pixels;
     }
@@ -75,6 +85,7 @@ class ChunkReader {
  private:
   const Element* data_;
   Steps steps_;
+  std::optional<ChannelReverser> reverser_;
   const Element* buffered_start_ = nullptr;
   int64_t buffered_pixels_ = 0;
   alignas(kVectorBytes) Element buffer_[kChunkElements + kVectorBytes / sizeof(Element)];

@@ -9,8 +9,8 @@
 #include <bit>
 #include <cstdlib>
 
+#include "csrc/cpu/core/channel_reverser.h"
 #include "csrc/cpu/core/copy_ahead.h"
-#include "csrc/cpu/simd/look_up.h"
 #include "csrc/cpu/simd/shuffle.h"
 
 namespace torch_ascend_ops::cpu {
@@ -30,7 +30,7 @@ struct Plane {
   // separate planes of the output. That turns channels_last into NCHW.
   int64_t channels = 1;
   int64_t output_channel_stride = 0;
-  bool is_large = false;  // of a result of kMinCopyAheadResultBytes or more
+  bool asks_ahead = false;  // only for `mirror_pixels`
 
   const uint8_t* input_at(int64_t row, int64_t column) const {
     return input + row * input_row_stride + column * input_column_stride;
@@ -97,23 +97,34 @@ template <int kPixelBytes>
 void mirror_pixels(const Plane plane) {
   constexpr int kStep = kSegmentBytes / kPixelBytes;
   constexpr int kReach = kSegmentReach<kPixelBytes>;
+  constexpr int kStepBytes = kStep * kPixelBytes;
   const int64_t steps = plane.columns < kReach ? 0 : (plane.columns - kReach) / kStep + 1;
   const int64_t done = steps * kStep;
   for (int64_t row = 0; row < plane.rows; ++row) {
-    const uint8_t* input_end = plane.input_at(row, 0) + kPixelBytes;
-    uint8_t* output = plane.output_at(row, 0);
+    const uint8_t* const input = plane.input_at(row, 0) + kPixelBytes - kSegmentBytes;
+    uint8_t* const output = plane.output_at(row, 0);
     int64_t byte = 0;
     const auto move_segment = [&] {
-      const auto segment = load<Segment>(input_end - byte - kSegmentBytes);
-      store(output + byte, shuffle<Reverse<kPixelBytes>>(segment));
-      byte += kStep * kPixelBytes;
+      store(output + byte, shuffle<Reverse<kPixelBytes>>(load<Segment>(input - byte)));
+      byte += kStepBytes;
     };
-    for (int64_t line = 0; plane.is_large && line < steps / kSegmentsPerLine; ++line) {
-      prefetch<Cache::kFirstLevel>(input_end, -byte - kCopyAheadBytes);
+    const auto move_line = [&] {
+      if constexpr (kStepBytes < kSegmentBytes) {
+        for (int i = 0; i < kSegmentsPerLine; ++i) move_segment();
+      } else {
+        for (int i = 0; i < kSegmentsPerLine; i += kSegments, byte += kVectorBytes) {
+          const Bytes segments = load_segments(input - byte, -kSegmentBytes);
+          store(output + byte, shuffle<Reverse<kPixelBytes>>(segments));
+        }
+      }
+    };
+    const int64_t lines_end = steps / kSegmentsPerLine * kSegmentsPerLine * kStepBytes;
+    while (plane.asks_ahead && byte < lines_end) {
+      prefetch<Cache::kFirstLevel>(input, -byte - kCopyAheadBytes);
       prefetch<Cache::kFirstLevel>(output, byte + kCopyAheadBytes);
-      for (int i = 0; i < kSegmentsPerLine; ++i) move_segment();
+      move_line();
     }
-#pragma GCC unroll 4
+    while (byte < lines_end) move_line();
     while (byte < done * kPixelBytes) move_segment();
     for (int64_t column = done; column < plane.columns; ++column) {
       std::memcpy(output + column * kPixelBytes, plane.input_at(row, column), kPixelBytes);
@@ -124,35 +135,14 @@ void mirror_pixels(const Plane plane) {
 // Mirrored rows that lie side by side and fit a segment: the channels of `frame[..., ::-1]`.
 inline bool has_short_rows(const Plane& plane) {
   const int64_t row_bytes = plane.columns * plane.pixel_bytes;
-  return kHasTableShuffle && plane.channels == 1 &&
-         plane.input_column_stride == -plane.pixel_bytes && plane.output_row_stride == row_bytes &&
-         row_bytes <= plane.input_row_stride && plane.input_row_stride <= kSegmentBytes;
+  return plane.channels == 1 && plane.input_column_stride == -plane.pixel_bytes &&
+         plane.output_row_stride == row_bytes &&
+         ChannelReverser::fits(row_bytes, plane.input_row_stride);
 }
 
 inline void shuffle_short_rows(const Plane plane) {
-  const int input_row = plane.input_row_stride, output_row = plane.output_row_stride;
-  const int pixel = plane.pixel_bytes, step = kSegmentBytes / input_row;
-  Segment sources{};
-  for (int byte = 0; byte < step * output_row; ++byte) {
-    const int in_row = byte % output_row;
-    sources[byte] =
-        byte / output_row * input_row + output_row - (in_row / pixel + 1) * pixel + in_row % pixel;
-  }
-  const int reach = (kSegmentBytes + output_row - 1) / output_row;
-  const uint8_t* const input = plane.input_at(0, plane.columns - 1);
-  int64_t row = 0;
-  const auto move_segment = [&] {
-    store(plane.output + row * output_row,
-          look_up_bytes(load<Segment>(input + row * input_row), sources));
-    row += step;
-  };
-  while (row + (kSegmentsPerLine - 1) * step <= plane.rows - reach) {
-    prefetch<Cache::kFirstLevel>(input, row * input_row + kCopyAheadBytes);
-    prefetch<Cache::kFirstLevel>(plane.output, row * output_row + kCopyAheadBytes);
-    for (int i = 0; i < kSegmentsPerLine; ++i) move_segment();
-  }
-  while (row <= plane.rows - reach) move_segment();
-  copy_pixels<kAnyPixelBytes>(plane.part(row, 0, plane.rows - row, plane.columns));
+  ChannelReverser(plane.pixel_bytes, plane.output_row_stride, plane.input_row_stride)
+      .copy(plane.input_at(0, plane.columns - 1), plane.rows, plane.output);
 }
 
 // The pixels that one set of registers transposes: a square in each segment, side by side.

@@ -21,7 +21,11 @@ namespace {
 
 // Less than this is done before a second thread has woken. Mirroring is as fast as a copy.
 constexpr int64_t kMinBytesPerThread = 64 << 10;
-constexpr int64_t kMinMirroredBytesPerThread = 256 << 10;
+constexpr int64_t kMinMirroredBytesPerThread = 512 << 10;
+// From here on a result has huge pages, across which the processor's own prefetcher does better.
+constexpr size_t kMaxAskAheadBytes = 4 << 20;
+// So much of the result stays in the second-level cache until its channels are reversed.
+constexpr int64_t kReversedBandBytes = 256 << 10;
 // Longer rows are cut into stretches, so that a plane of few rows is shared among threads too.
 constexpr int64_t kMaxStretchBytes = 64 << 10;
 // The pixel sizes that are moved in vectors: one to four channels of 1, 2 or 4 bytes.
@@ -36,13 +40,22 @@ struct View {
   const uint8_t* origin;
   Dims dims;
 
-  View(const at::Tensor& input, const at::Tensor& output)
+  explicit View(const at::Tensor& input)
       : origin(static_cast<const uint8_t*>(input.const_data_ptr())) {
     const int64_t width = input.element_size();
-    const auto sizes = output.sizes(), from = input.strides(), to = output.strides();
+    const auto sizes = input.sizes(), strides = input.strides();
     for (size_t dim = 0; dim < sizes.size(); ++dim) {
-      dims.push_back({sizes[dim], {from[dim] * width, to[dim] * width}});
+      dims.push_back({sizes[dim], {strides[dim] * width}});
     }
+  }
+
+  // The output has the view's shape.
+  void aim_at(const at::Tensor& output) {
+    const int64_t width = output.element_size();
+    const auto strides = output.strides();
+    for (size_t dim = 0; dim < dims.size(); ++dim)
+      dims[dim].strides[kOutput] = strides[dim] * width;
+    dims = merged(dims);
   }
 
   void run_backwards(int64_t dim) {
@@ -58,7 +71,7 @@ struct PlaneStack {
 };
 
 PlaneStack plane_stack(const View& view, const at::Tensor& output) {
-  Dims dims = merged(view.dims);
+  Dims dims = view.dims;
   const auto take = [&](Dims::iterator position) {
     const Dim dim = *position;
     dims.erase(position);
@@ -89,7 +102,8 @@ PlaneStack plane_stack(const View& view, const at::Tensor& output) {
            .output_row_stride = rows.strides[kOutput],
            .channels = channels.size,
            .output_channel_stride = channels.strides[kOutput],
-           .is_large = output.nbytes() >= kMinCopyAheadResultBytes},
+           .asks_ahead =
+               output.nbytes() >= kMinCopyAheadResultBytes && output.nbytes() < kMaxAskAheadBytes},
           std::move(dims)};
 }
 
@@ -109,12 +123,46 @@ PlaneMover mover_for(const Plane& plane) {
   }
 }
 
-void copy_view(const View& view, const at::Tensor& output) {
+// If a pixel's channels run backwards, and the pixels do not simply follow each other, those are
+// better moved whole and reversed afterwards. This turns the channels forwards for that.
+std::optional<ChannelReverser> defer_reversal(View& view, int64_t element_bytes) {
+  if (view.dims.size() < 2) return std::nullopt;
+  const Dim channels = view.dims.back(), columns = view.dims.end()[-2];
+  const int64_t bytes = channels.size * element_bytes;
+  if (channels.strides[kInput] != -element_bytes || !ChannelReverser::fits(bytes, bytes) ||
+      ChannelReverser::fits(bytes, columns.strides[kInput])) {
+    return std::nullopt;
+  }
+  view.run_backwards(view.dims.size() - 1);
+  return ChannelReverser(element_bytes, bytes, bytes);
+}
+
+void move_and_reverse(PlaneMover move, const ChannelReverser& reverser, const Plane& plane) {
+  constexpr int64_t kLeastRows = 16;
+  const int64_t row_bytes = plane.columns * plane.channels * plane.pixel_bytes;
+  const int64_t band_rows = at::divup(kReversedBandBytes, kLeastRows * row_bytes) * kLeastRows;
+  for (int64_t top = 0; top < plane.rows; top += band_rows) {
+    const Plane band = plane.part(top, 0, std::min(band_rows, plane.rows - top), plane.columns);
+    move(band);
+    for (int64_t channel = 0; channel < band.channels; ++channel) {
+      for (int64_t row = 0; row < band.rows; ++row) {
+        uint8_t* const pixels = band.channel(channel).output_at(row, 0);
+        reverser.copy(pixels, band.columns, pixels);
+      }
+    }
+  }
+}
+
+void copy_view(View& view, const at::Tensor& output) {
+  const auto reverser = defer_reversal(view, output.element_size());
   const PlaneStack stack = plane_stack(view, output);
   const Plane& shape = stack.first;
   const PlaneMover move = has_short_rows(shape) ? shuffle_short_rows : mover_for(shape);
-  const int64_t stretch_columns =
+  const int64_t even_columns =
       at::divup(shape.columns, at::divup(shape.columns * shape.pixel_bytes, kMaxStretchBytes));
+  // Each stretch starts at the same place in a cache line.
+  const int64_t stretch_columns =
+      std::min(at::divup(even_columns, kCacheLineBytes) * kCacheLineBytes, shape.columns);
   const int64_t stretches = at::divup(shape.columns, stretch_columns);
   const int64_t lines_per_plane = stretches * shape.rows;  // a line is one row of one stretch
   const int64_t lines = position_count(stack.outer_dims) * lines_per_plane;
@@ -133,7 +181,7 @@ void copy_view(const View& view, const at::Tensor& output) {
                                std::min(stretch_columns, shape.columns - column));
       plane.input += position.offset(kInput);
       plane.output += position.offset(kOutput);
-      move(plane);
+      reverser ? move_and_reverse(move, *reverser, plane) : move(plane);
       begin += plane.rows;
       row = 0;
       column += stretch_columns;
@@ -145,21 +193,24 @@ void copy_view(const View& view, const at::Tensor& output) {
   });
 }
 
-void rotate(const at::Tensor& input, const Rotation& rotation, const at::Tensor& output) {
-  const auto [turns, rows, columns] = rotation;
-  View view(input, output);
-  if (turns != 2) std::swap(view.dims[rows].strides[kInput], view.dims[columns].strides[kInput]);
-  if (turns != 1) view.run_backwards(rows);
-  if (turns != 3) view.run_backwards(columns);
+void flip(const at::Tensor& input, DimBits dims, std::optional<Rotation> rotation,
+          const at::Tensor& output) {
+  View view(input);
+  for (size_t dim = 0; dims != 0; ++dim, dims >>= 1) {
+    if (dims & 1) view.run_backwards(dim);
+  }
+  if (rotation) {
+    const auto [turns, rows, columns] = *rotation;
+    if (turns != 2) std::swap(view.dims[rows], view.dims[columns]);
+    if (turns != 1) view.run_backwards(rows);
+    if (turns != 3) view.run_backwards(columns);
+  }
+  view.aim_at(output);
   copy_view(view, output);
 }
 
-void flip(const at::Tensor& input, DimBits dims, const at::Tensor& output) {
-  View view(input, output);
-  for (int64_t dim = 0; dim < input.dim(); ++dim) {
-    if (dims >> dim & 1) view.run_backwards(dim);
-  }
-  copy_view(view, output);
+void rotate(const at::Tensor& input, const Rotation& rotation, const at::Tensor& output) {
+  flip(input, 0, rotation, output);
 }
 
 const SlotFiller rotate_filler(rotate_slot, at::kCPU, rotate, has_at_most_8_bytes);

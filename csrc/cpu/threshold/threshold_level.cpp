@@ -37,10 +37,28 @@ struct Image {
   bool counts(int64_t index) const { return !mask || mask[index]; }
 };
 
+struct ByteBins {
+  const uint8_t* pixels;
+
+  int operator()(int64_t index) const { return pixels[index]; }
+};
+
+std::pair<int64_t, int64_t> two_bins(const auto& bin_of, int64_t index) {
+  return {bin_of(index), bin_of(index + 1)};
+}
+
+// One load for both leaves more of those for the counters.
+std::pair<int64_t, int64_t> two_bins(const ByteBins& bins, int64_t index) {
+  const uint32_t both = load<uint16_t>(bins.pixels + index);
+  return {both & UINT8_MAX, both >> 8};
+}
+
 // Adds `weight(index)`, which is 0 or 1, to the bin `bin_of(index)` for every index below `size`.
-template <int64_t kBins, typename BinOf, typename Weight>
+// A second large table would not fit in the cache.
+template <int64_t kBins, int kTables = (kBins > 256 ? 1 : 8), typename BinOf, typename Weight>
 Histogram count(int64_t size, BinOf bin_of, Weight weight) {
-  constexpr int kTables = kBins > 256 ? 1 : 8;  // A second large one would not fit in the cache.
+  constexpr int kStep = 8;
+  constexpr int64_t kPitch = kBins + 16;  // Counters 4 KiB apart would be taken for the same.
   Histogram counts(kBins);
   if (size < kTables * kBins) {  // The tables would cost more than the pixels.
     for (int64_t index = 0; index < size; ++index) counts[bin_of(index)] += weight(index);
@@ -50,26 +68,28 @@ Histogram count(int64_t size, BinOf bin_of, Weight weight) {
   at::parallel_for(0, size, kMinPixelsPerThread, [&, bin_of, weight](int64_t index, int64_t end) {
     while (index < end) {
       const int64_t round_end = std::min(index + kPixelsPerRound, end);
-      std::vector<uint32_t> tables(kTables * kBins);
-      for (; index + kTables <= round_end; index += kTables) {
+      std::vector<uint32_t> tables(kTables * kPitch);
+      for (; index + kStep <= round_end; index += kStep) {
 #pragma GCC unroll 8
-        for (int table = 0; table < kTables; ++table) {
-          tables[table * kBins + bin_of(index + table)] += weight(index + table);
+        for (int i = 0; i < kStep; i += 2) {
+          const auto [first, second] = two_bins(bin_of, index + i);
+          tables[i % kTables * kPitch + first] += weight(index + i);
+          tables[(i + 1) % kTables * kPitch + second] += weight(index + i + 1);
         }
       }
       for (; index < round_end; ++index) tables[bin_of(index)] += weight(index);
 
       const std::lock_guard lock(counts_mutex);
       for (int table = 0; table < kTables; ++table) {
-        for (int64_t bin = 0; bin < kBins; ++bin) counts[bin] += tables[table * kBins + bin];
+        for (int64_t bin = 0; bin < kBins; ++bin) counts[bin] += tables[table * kPitch + bin];
       }
     }
   });
   return counts;
 }
 
-// Whether most of a few pixels from all over the image are close to the next one.
-bool is_smooth(const uint8_t* pixels, int64_t size) {
+// The share of a few pixels from all over the image that are close to the next one.
+float smoothness(const uint8_t* pixels, int64_t size) {
   constexpr int kProbes = 64;
   constexpr int kClose = 16;
   int close = 0;
@@ -77,7 +97,7 @@ bool is_smooth(const uint8_t* pixels, int64_t size) {
     const uint8_t* pair = pixels + probe * (size / kProbes);
     close += std::abs(pair[0] - pair[1]) < kClose;
   }
-  return close > kProbes * 3 / 4;
+  return static_cast<float>(close) / kProbes;
 }
 
 // Two neighbours share an increment. That pays where they are alike, as in photos and pages: then
@@ -119,12 +139,17 @@ Histogram count_pixels(const Image<Pixel> image) {
     return count<kBins>(image.size, bin_of,
                         [mask = image.mask](int64_t index) { return mask[index]; });
   }
+  const auto one = [](int64_t) { return 1; };
   if constexpr (sizeof(Pixel) == 1) {
+    const float smooth = image.size > kBins ? smoothness(image.pixels, image.size) : 1;
+    // In noise, neighbours seldom share a counter, and few tables are quicker than many.
+    if (smooth < 0.3f) return count<kBins, 2>(image.size, ByteBins{image.pixels}, one);
     const bool fits = image.size >= 2 * kMinPixelsForPairs && image.size <= kPixelsPerRound;
-    if (fits && is_smooth(image.pixels, image.size))
-      return count_in_pairs(image.pixels, image.size);
+    if (fits && smooth > 0.75f) return count_in_pairs(image.pixels, image.size);
+    return count<kBins>(image.size, ByteBins{image.pixels}, one);
+  } else {
+    return count<kBins>(image.size, bin_of, one);
   }
-  return count<kBins>(image.size, bin_of, [](int64_t) { return 1; });
 }
 
 int64_t total(const Histogram& counts) { return std::reduce(counts.begin(), counts.end()); }

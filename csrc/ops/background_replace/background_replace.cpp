@@ -10,6 +10,7 @@
 namespace torch_ascend_ops {
 
 Slot<BackgroundReplaceKernel> background_replace_slot("background_replace");
+Slot<ReversedBlendKernel> reversed_blend_slot;
 
 namespace {
 
@@ -91,6 +92,19 @@ bool may_write_over(const at::Tensor& input, const at::Tensor& output) {
           input.strides() == output.strides() && input.element_size() == output.element_size());
 }
 
+// Nothing, if a kernel cannot write straight to `output`.
+std::optional<Operands> kernel_operands(const at::Tensor& background, const at::Tensor& source,
+                                        const at::Tensor& mask, const at::Tensor& output) {
+  const at::Tensor weights = kernel_mask(mask, source.scalar_type());
+  Operands merged = merge_dims(
+      {background.expand(source.sizes()), source, weights.expand(source.sizes()), output});
+  const bool direct = output.is_non_overlapping_and_dense() &&
+                      std::all_of(merged.begin(), merged.end(), [&](const at::Tensor& operand) {
+                        return may_write_over(operand, merged.back());
+                      });
+  return direct ? std::optional(std::move(merged)) : std::nullopt;
+}
+
 // `output` may be anything that the caller passed as `out`.
 void write_blend(const at::Tensor& background, const at::Tensor& source, const at::Tensor& mask,
                  const at::Tensor& output) {
@@ -100,14 +114,9 @@ void write_blend(const at::Tensor& background, const at::Tensor& source, const a
     output.copy_(call_fallback(kOp, {background, source, mask})[0]);
     return;
   }
-  const at::Tensor weights = kernel_mask(mask, source.scalar_type());
-  const Operands merged = merge_dims(
-      {background.expand(source.sizes()), source, weights.expand(source.sizes()), output});
-  const bool direct = output.is_non_overlapping_and_dense() &&
-                      std::all_of(merged.begin(), merged.end(), [&](const at::Tensor& operand) {
-                        return may_write_over(operand, merged.back());
-                      });
-  if (direct) return std::apply(kernel, merged);
+  if (const auto operands = kernel_operands(background, source, mask, output)) {
+    return std::apply(kernel, *operands);
+  }
   const at::Tensor fresh = new_elementwise_result(source);
   write_blend(background, source, mask, fresh);
   output.copy_(fresh);
@@ -139,6 +148,23 @@ TORCH_LIBRARY_FRAGMENT(torch_ascend_ops, library) {
 }
 
 }  // namespace
+
+bool blend_reversed_into(const at::Tensor& background, const at::Tensor& source,
+                         const at::Tensor& mask, ReversedChannels reversed, const at::Tensor& out) {
+  const at::Tensor weights = check_tensors(background, source, mask);
+  check_destination(kOp, "out", out, source, source.sym_sizes());
+  const auto kernel = reversed_blend_slot.find(problem_of(source));
+  if (!kernel || out.numel() == 0 || !out.is_contiguous() || source.stride(-1) != 1 ||
+      source.size(-1) * source.element_size() > kMaxReversedPixelBytes) {
+    return false;
+  }
+  const auto operands = kernel_operands(background, source, weights, out);
+  if (!operands) return false;
+  const auto& [behind, in_front, merged_mask, output] = *operands;
+  if (output.dim() < 2 || output.size(-1) != source.size(-1)) return false;
+  kernel(behind, in_front, merged_mask, output, reversed);
+  return true;
+}
 
 at::Tensor broadcastable_mask(const at::Tensor& mask, const at::Tensor& source) {
   const auto shape = source.sym_sizes();

@@ -19,4 +19,24 @@ using BackgroundReplaceKernel = void(const at::Tensor& background, const at::Ten
                                      const at::Tensor& mask, const at::Tensor& output);
 C10_EXPORT extern Slot<BackgroundReplaceKernel> background_replace_slot;
 
+// The images whose last dim runs backwards, as in NumPy's `frame[..., ::-1]`.
+struct ReversedChannels {
+  bool background = false;
+  bool source = false;
+};
+inline constexpr int64_t kMaxReversedPixelBytes = 16;
+
+// The same for those, on the CPU. The rank is 2 or more, and the last dim is a pixel of at most
+// kMaxReversedPixelBytes.
+using ReversedBlendKernel = void(const at::Tensor& background, const at::Tensor& source,
+                                 const at::Tensor& mask, const at::Tensor& output,
+                                 ReversedChannels reversed);
+C10_EXPORT extern Slot<ReversedBlendKernel> reversed_blend_slot;
+
+// The op `background_replace_into` for such images. False, with nothing done, if that kernel does
+// not take them.
+C10_EXPORT bool blend_reversed_into(const at::Tensor& background, const at::Tensor& source,
+                                    const at::Tensor& mask, ReversedChannels reversed,
+                                    const at::Tensor& out);
+
 }  // namespace torch_ascend_ops

@@ -90,4 +90,15 @@ TORCH_LIBRARY_FRAGMENT(torch_ascend_ops, library) {
 }
 
 }  // namespace
+
+bool rotate_reversed_into(const at::Tensor& input, DimBits reversed, int64_t angle,
+                          at::IntArrayRef dims, const at::Tensor& dst) {
+  const Rotation rotation = check_rotation(input, angle, dims);
+  check_destination(kOp, "dst", dst, input, rotated_shape(input, rotation));
+  const auto kernel = flip_slot.find(problem_of(input));
+  if (!kernel || !dst.is_contiguous() || may_overlap(input, dst)) return false;
+  kernel(input, reversed, rotation, dst);
+  return true;
+}
+
 }  // namespace torch_ascend_ops

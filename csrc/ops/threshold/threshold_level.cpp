@@ -102,7 +102,15 @@ at::Tensor threshold_level(const at::Tensor& src, c10::string_view method_name) 
           std::count_if(shape.begin(), shape.end(), [](auto& size) { return size != 1; }) <= 2,
       kCvOp, ": src must be one image of one channel for ", flag, ", but has shape ", shape);
   const at::Tensor level = src.new_empty({}, at::kLong);
-  return level.is_meta() ? level : write_levels(src, {}, memory_order(src), method, level);
+  if (level.is_meta()) return level;
+  if (!src.is_cpu() || !src.is_non_overlapping_and_dense() || src.numel() == 0) {
+    return write_levels(src, {}, memory_order(src), method, level);
+  }
+  // The views and copies of the general way take as long as counting a small image.
+  const at::Tensor found = src.new_empty({}, at::kDouble);
+  threshold_level_slot.on_cpu()(src.as_strided({1, src.numel()}, {0, 1}), {}, method, found);
+  *level.mutable_data_ptr<int64_t>() = *found.const_data_ptr<double>();
+  return level;
 }
 
 TORCH_LIBRARY_FRAGMENT(torch_ascend_ops, library) {
