@@ -42,7 +42,10 @@ class FramedStacks {
       reader_.read(tile.image, tile.first, tile.count, positions_);
       frames_.locate(positions_, tile.count, located_);
       const float* upstream = upstream_.read_rows({0, 1}, points, &values_)[0];
-      if (of_points_.points.data) differentiate(upstream, points);
+      if (of_points_.points.data) {
+        repeats_edge_ ? differentiate<true>(upstream, points)
+                      : differentiate<false>(upstream, points);
+      }
       if (of_input_) scatter(upstream, tile.count);
     }
     if (of_input_) unframe(images);
@@ -58,6 +61,7 @@ class FramedStacks {
     return (position >= lowest_) & (position < ends_[axis]);
   }
 
+  template <bool kRepeatsEdge>
   [[gnu::noinline, gnu::flatten]] void differentiate(const float* upstream,
                                                      Range points) __restrict {
     using V = Wide<float>;
@@ -66,11 +70,11 @@ class FramedStacks {
       upstream = std::copy_n(upstream, count, values_) - count;
     }
     const float* const frames = frames_.data();
-    const auto keeps_other = splat<MaskFor<V>>(-int32_t{repeats_edge_});
+    const Upcoming upcoming = positions_.upcoming;
+
     alignas(kWideBytes) Row<float> gradient[2];
     for (int point = 0; point < count; point += kWideLanes<float>) {
-      positions_.upcoming.fetch<0, 2>(point);
-      prefetch<Cache::kFirstLevel>(upstream, point + count);
+      upcoming.fetch<0, 2>(point);
       const auto taps = gather_fours(frames, located_.offsets + point);
       const V factor = load<V>(upstream + point);
       const MaskFor<V> near[] = {is_near<V>(0, point), is_near<V>(1, point)};
@@ -80,7 +84,7 @@ class FramedStacks {
         const V slope = multiply_add(taps[along] - taps[0], weights[0],
                                      (taps[along + across] - taps[across]) * weights[1]);
         store(gradient[axis] + point,
-              MaskFor<V>(slope * factor) & near[axis] & (near[1 - axis] | keeps_other));
+              MaskFor<V>(slope * factor) & (kRepeatsEdge ? near[axis] : near[0] & near[1]));
       });
     }
     write_points<2>(gradient, reader_, points, {of_points_.points, 2, pass_.points()},

@@ -106,15 +106,18 @@ class TaskQueue {
 // Each thread calls `work` once.
 [[gnu::noinline]] inline void share_tasks(int64_t tasks, int64_t threads,
                                           c10::function_ref<void(TaskQueue&)> work) {
-  constexpr int64_t kTakesPerShare = 32;
+  constexpr int64_t kTakesPerShare = 32, kFewThreads = 8;
   threads = std::min(threads, tasks);
   if (threads == 1) {
     TaskQueue all(tasks);
     return work(all);
   }
-  std::vector<Share> shares(threads);
+  // Aligned memory from the heap costs as much as a few hundred points.
+  Share few[kFewThreads];
+  std::vector<Share> many(threads > kFewThreads ? threads : 0);
+  const std::span shares(many.empty() ? few : many.data(), threads);
   for (int64_t thread = 0; thread < threads; ++thread) {
-    shares[thread].next = tasks * thread / threads;
+    shares[thread].next.store(tasks * thread / threads, std::memory_order_relaxed);
     shares[thread].end = tasks * (thread + 1) / threads;
   }
   at::parallel_for(0, threads, 1, [&](int64_t thread, int64_t) {
