@@ -31,13 +31,6 @@ template <typename From, typename To>
 [[gnu::always_inline]] inline void convert(const From* source, int64_t stride, int64_t count,
                                            To* destination) {
   constexpr int kLanes = kWidth<From>;
-  if constexpr (std::is_same_v<From, To>) {
-    constexpr int kSide = kSegmentBytes / sizeof(To);
-    if (stride == 1 && count >= kSide && count < kLanes) {
-      store(destination, load<Segment>(source));
-      return store(destination + count - kSide, load<Segment>(source + count - kSide));
-    }
-  }
   if constexpr (std::is_same_v<RealFor<From>, RealFor<To>>) {
     if (count >= kLanes && (stride == 0 || stride == 1)) {
       const auto same = splat<Reals<From>>(to_real(*source));
@@ -70,6 +63,36 @@ template <typename T>
   for (int64_t index = 0; index < count; index += kCacheLineBytes / sizeof(T)) {
     prefetch<Cache::kSecondLevel>(elements, index + ahead);
   }
+}
+
+// Rows of at least kBytes, and at most twice as many.
+template <int kBytes, typename T>
+[[gnu::always_inline]] inline void move_short_rows(Rows<const T> source, int64_t rows,
+                                                   int64_t count, Rows<T> destination,
+                                                   int64_t ahead) {
+  const int64_t last = count - kBytes / sizeof(T);
+  for (int64_t row = 0; row < rows; ++row) {
+    prefetch<Cache::kFirstLevel>(source[row], ahead);
+    std::memcpy(destination[row], source[row], kBytes);
+    std::memcpy(destination[row] + last, source[row] + last, kBytes);
+  }
+}
+
+// `convert` for several rows. Of short ones, it fetches what lies `ahead` in the source.
+template <typename From, typename To>
+[[gnu::always_inline]] inline void convert_rows(Rows<const From> source, int64_t stride,
+                                                int64_t rows, int64_t count, Rows<To> destination,
+                                                int64_t ahead) {
+  if constexpr (std::is_same_v<From, To>) {
+    const int64_t bytes = stride == 1 ? count * sizeof(To) : 0;
+    if (bytes >= 8 && bytes < 16)
+      return move_short_rows<8>(source, rows, count, destination, ahead);
+    if (bytes >= 16 && bytes < 32)
+      return move_short_rows<16>(source, rows, count, destination, ahead);
+    if (bytes >= 32 && bytes <= 64)
+      return move_short_rows<32>(source, rows, count, destination, ahead);
+  }
+  for (int64_t row = 0; row < rows; ++row) convert(source[row], stride, count, destination[row]);
 }
 
 // For the square at `pixel` of some rows, whose tile has `count` pixels. A line holds at least two
@@ -139,6 +162,8 @@ template <typename Real>
 Rows<const Real> ImageReader<Real>::read_rows(Range channels, Range pixels,
                                               Row<Real>* buffer) const {
   const int64_t stride = strides_[0], channel_stride = images_.layout.channel_stride;
+  constexpr int64_t kRunsAhead = 16;
+  const int64_t run_stride = dims_ > 1 ? strides_[1] : 0;
   const int count = pixels.size(), row_count = channels.size();
   const bool has_tail = count % kWidth<Real> != 0;
   for (int row = 0; has_tail && row < row_count; ++row) {
@@ -149,10 +174,11 @@ Rows<const Real> ImageReader<Real>::read_rows(Range channels, Range pixels,
     if constexpr (std::is_same_v<T, Real>) {
       if (length == count && stride == 1 && !has_tail) return void(rows = {run, channel_stride});
     }
-    for (int row = 0; row < row_count; ++row, run += channel_stride) {
-      if (length == count && stride == 1) fetch_ahead(run, length, length);
-      convert(run, stride, length, buffer[row] + done);
+    for (int row = 0; length == count && stride == 1 && row < row_count; ++row) {
+      fetch_ahead(run + row * channel_stride, length, length);
     }
+    convert_rows<T, Real>({run, channel_stride}, stride, row_count, length,
+                          {buffer[0] + done, kTilePoints}, kRunsAhead * run_stride);
   });
   return rows;
 }
@@ -210,10 +236,11 @@ void write_rows(Rows<const Real> rows, Range channels, Range pixels, const Plane
     for (int64_t done = 0, start = pixels.begin % size; done < pixels.size(); start = 0) {
       const int64_t length = std::min(pixels.size() - done, size - start);
       T* destination = static_cast<T*>(planes.result.data) + plane * size + start;
-      for (int64_t row = 0; row < channels.size(); ++row, destination += size) {
-        if (length == kTilePoints) fetch_ahead(destination, length, length);
-        convert(rows[row] + done, 1, length, destination);
+      for (int64_t row = 0; length == kTilePoints && row < channels.size(); ++row) {
+        fetch_ahead(destination + row * size, length, length);
       }
+      convert_rows<Real, T>({rows[0] + done, rows.stride}, 1, channels.size(), length,
+                            {destination, size}, 0);
       done += length;
       plane += planes.channels;
     }
