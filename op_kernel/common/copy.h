@@ -68,8 +68,9 @@ class PaddedRowLoader {
                                              bool zeros_follow = false, T zero = {})
       : bursts_(rows.count, rows.length * sizeof(T), rows.count > 1 ? GmGap<T>(rows) : 0,
                 UbGap<T>(rows, zeros_before), 0),
-        // A row's last block is filled up with zeros only if the row has a pad.
-        pads_(true, zeros_before,
+        // A row's last block is filled up with zeros only if the row has a pad. Asking for a value
+        // costs every copy a write to a register.
+        pads_(zeros_before > 0 || zeros_follow, zeros_before,
               zeros_follow && static_cast<uint32_t>(zeros_before + rows.length) % kPerBlock<T> != 0,
               zero) {}
 
