@@ -35,7 +35,8 @@ ge::graphStatus Tile(gert::TilingContext* context) {
   }
   const auto plan = tao::PlanAdaptiveThreshold(
       {shape.GetDim(0), shape.GetDim(1), shape.GetDim(2), rule}, tao::PlatformOf(context));
-  return tao::SetPlan(context, plan.tiling, plan.used_cores);
+  return tao::SetPlan(context, plan.tiling, plan.used_cores, /*tiling_key=*/0,
+                      plan.workspace_bytes);
 }
 
 }  // namespace

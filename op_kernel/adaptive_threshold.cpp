@@ -19,18 +19,19 @@ template <typename Filter>
 class AdaptiveThreshold {
  public:
   __aicore__ inline AdaptiveThreshold(TPipe& pipe, const AdaptiveThresholdTiling& tiling,
-                                      GM_ADDR images, GM_ADDR results)
+                                      GM_ADDR images, GM_ADDR results, GM_ADDR workspace)
       : tiling_(tiling),
         side_(2 * tiling.rule.radius + 1),
         results_(GlobalOf<uint8_t>(results)),
-        buffers_(
-            pipe,
-            AdaptiveThresholdBuffers(tiling.tile_columns, tiling.span_columns, tiling.rule.radius),
-            side_),
+        buffers_(pipe,
+                 AdaptiveThresholdBuffers(tiling.tile_columns, tiling.span_columns,
+                                          tiling.rule.radius, tiling.has_short_queues),
+                 side_),
         loader_(buffers_.inputs, images, tiling),
-        filter_(tiling.rule, loader_, buffers_) {}
+        filter_(tiling, loader_, buffers_, workspace) {}
 
   __aicore__ inline void Run() {
+    filter_.Prepare();
     const Range share = CoreShare(tiling_.images * tiling_.bands * tiling_.spans);
     for (int64_t task = share.begin; task < share.end; ++task) {
       int64_t image = task;
@@ -133,14 +134,14 @@ class AdaptiveThreshold {
 
 extern "C" __global__ __aicore__ void tao_adaptive_threshold(GM_ADDR x, GM_ADDR y,
                                                              GM_ADDR workspace, GM_ADDR tiling) {
-  TAO_VECTOR_KERNEL();
+  TAO_BARRIER_KERNEL();
   REGISTER_TILING_DEFAULT(AdaptiveThresholdTiling);
   GET_TILING_DATA(plan, tiling);
   using namespace tao::adaptive;
   AscendC::TPipe pipe;
   if (plan.rule.is_weighted) {
-    AdaptiveThreshold<WeightedFilter>(pipe, plan, x, y).Run();
+    AdaptiveThreshold<WeightedFilter>(pipe, plan, x, y, workspace).Run();
   } else {
-    AdaptiveThreshold<BoxFilter>(pipe, plan, x, y).Run();
+    AdaptiveThreshold<BoxFilter>(pipe, plan, x, y, workspace).Run();
   }
 }

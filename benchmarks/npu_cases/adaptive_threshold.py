@@ -24,5 +24,6 @@ def _case(method: str, window: int, target: float | None = None) -> Case:
 
 def cases(_sweep: Path | None) -> Iterator[Case]:
     yield _case("mean", 31, target=8)
-    yield _case("mean", 201)
+    yield _case("mean", 201, target=9)
+    yield _case("mean", 601, target=9)
     yield _case("Gaussian", 31)

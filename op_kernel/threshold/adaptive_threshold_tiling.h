@@ -23,6 +23,10 @@ struct AdaptiveRuleData {
 
 // A task is one band of rows and one span of columns of an image. It is worked through in tiles of
 // kAdaptiveTileRows rows and up to `tile_columns` columns.
+//
+// With `piece_pairs`, the workspace is int32 (images, 2 * piece_pairs, width): sums down the
+// columns of consecutive pieces of rows. Pair i begins where the window above band i does, and is
+// `band_rows` high. It is cut after side % band_rows rows, so every such window ends with a piece.
 struct AdaptiveThresholdTiling {
   int64_t images;
   int64_t height;
@@ -30,8 +34,10 @@ struct AdaptiveThresholdTiling {
   int64_t bands;
   int64_t band_rows;
   int64_t spans;
+  int64_t piece_pairs;   // 0 if each band adds up its own window.
   int32_t span_columns;  // This and the next are whole blocks of bytes, two at least.
   int32_t tile_columns;
+  bool has_short_queues;  // They leave room for longer tiles.
   AdaptiveRuleData rule;
 };
 
@@ -52,11 +58,11 @@ struct AdaptiveThresholdBuffers : UbBudget {
   static constexpr int32_t kExcess = 16;
 
   TAO_HOST_DEVICE AdaptiveThresholdBuffers(int32_t tile_columns, int32_t span_columns,
-                                           int32_t radius) {
+                                           int32_t radius, bool has_short_queues) {
     const int32_t pitch = AdaptivePitch(tile_columns), side = 2 * radius + 1;
     const int32_t tile_bytes = (kMargin + pitch + kExcess) * kBlockBytes;
-    inputs = Queue(3, kAdaptiveTileRows * pitch);
-    outputs = Queue(kDoubleBuffered, kAdaptiveTileRows * pitch);
+    inputs = Queue(has_short_queues ? 2 : 3, kAdaptiveTileRows * pitch);
+    outputs = Queue(has_short_queues ? 1 : 2, kAdaptiveTileRows * pitch);
     first = Buffer(tile_bytes);
     second = Buffer(tile_bytes);
     line = Buffer(tile_bytes + side * kBlockBytes);

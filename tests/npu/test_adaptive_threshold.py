@@ -23,6 +23,8 @@ MEAN, GAUSSIAN = cv.ADAPTIVE_THRESH_MEAN_C, cv.ADAPTIVE_THRESH_GAUSSIAN_C
         ((5, 17, 33), GAUSSIAN, 3),
         ((3, 2100), MEAN, 2047),
         ((20, 9), MEAN, 201),
+        ((2, 300, 171), MEAN, 401),
+        ((130, 1400), MEAN, 1001),
     ],
     ids=name,
 )

@@ -6,7 +6,7 @@ using namespace tao;
 namespace {
 
 void ExpectValid(const AdaptiveThresholdProblem& problem, const Platform& platform) {
-  const auto [tiling, cores] = PlanAdaptiveThreshold(problem, platform);
+  const auto [tiling, cores, workspace_bytes] = PlanAdaptiveThreshold(problem, platform);
   const int64_t side = 2 * problem.rule.radius + 1;
   EXPECT(tiling.band_rows % kAdaptiveTileRows == 0);
   EXPECT(tiling.bands == CeilDiv(problem.height, tiling.band_rows));
@@ -16,10 +16,19 @@ void ExpectValid(const AdaptiveThresholdProblem& problem, const Platform& platfo
   }
   EXPECT(tiling.tile_columns <= kMaxRepeats * kBlocksPerRepeat);
   EXPECT(UINT8_MAX * side * (side + tiling.span_columns) <= INT32_MAX);
-  EXPECT(AdaptiveThresholdBuffers(tiling.tile_columns, tiling.span_columns, problem.rule.radius)
+  EXPECT(AdaptiveThresholdBuffers(tiling.tile_columns, tiling.span_columns, problem.rule.radius,
+                                  tiling.has_short_queues)
              .bytes() <= platform.ub_bytes);
   EXPECT(cores >= 1 && cores <= platform.core_count);
-  EXPECT(cores <= problem.images * tiling.bands * tiling.spans);
+  EXPECT(workspace_bytes == problem.images * 2 * tiling.piece_pairs * problem.width * 4);
+  if (tiling.piece_pairs == 0) {
+    EXPECT(cores <= problem.images * tiling.bands * tiling.spans);
+  } else {
+    // The last band's window ends in the last pair.
+    EXPECT(platform.chip.has_sync_all);
+    EXPECT(tiling.piece_pairs ==
+           CeilDiv((tiling.bands - 1) * tiling.band_rows + side, tiling.band_rows));
+  }
   if (problem.width < LeastCopied(platform.chip, 1)) {
     EXPECT(cores == 1);
   } else if (problem.height >= 3000) {

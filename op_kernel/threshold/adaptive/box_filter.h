@@ -6,21 +6,28 @@
 #include "kernel_operator.h"
 
 #include "tiles.h"
+#include "window_sums.h"
 
 namespace tao::adaptive {
 
 class BoxFilter {
  public:
-  __aicore__ inline BoxFilter(const AdaptiveRuleData& rule, TileLoader& loader,
-                              const Buffers& buffers)
-      : radius_(rule.radius), side_(2 * rule.radius + 1), loader_(loader), buffers_(buffers) {}
+  __aicore__ inline BoxFilter(const AdaptiveThresholdTiling& tiling, TileLoader& loader,
+                              Buffers& buffers, GM_ADDR workspace)
+      : radius_(tiling.rule.radius),
+        side_(2 * radius_ + 1),
+        loader_(loader),
+        buffers_(buffers),
+        window_sums_(tiling, loader, buffers, workspace) {}
+
+  __aicore__ inline void Prepare() { window_sums_.Prepare(); }
 
   __aicore__ inline int32_t divisor() const { return side_ * side_; }
 
   // Into `second`. The sums of the row above the tile are kept in `column_sums`, from `kept_at` on.
   __aicore__ inline void FilterColumns(const Tile& tile, int32_t kept_at, bool begins_band) {
     const Ints kept = buffers_.column_sums[kept_at], sums = buffers_.second.At(0);
-    if (begins_band) SumWindowAbove(kept, tile);
+    if (begins_band) window_sums_.Above(kept, tile);
     const Halves entering = As<half>(buffers_.first.At(0)), leaving = buffers_.OtherHalves(tile);
     loader_.Load(entering, tile, radius_);
     loader_.Load(leaving, tile, -radius_ - 1);
@@ -80,30 +87,11 @@ class BoxFilter {
   }
 
  private:
-  __aicore__ inline void SumWindowAbove(const Ints& result, const Tile& tile) {
-    constexpr int32_t kRowsInHalves = 8 * kRows;  // half is exact up to 2048, or eight pixels
-    const int32_t length = tile.length;
-    const Ints sums = buffers_.second.At(0);
-    const Halves partial = As<half>(buffers_.first.At(0)), pixels = buffers_.OtherHalves(tile);
-    AscendC::Duplicate(sums, 0, length);
-    for (int32_t start = 0; start < side_; start += kRowsInHalves) {
-      AscendC::Duplicate(partial, static_cast<half>(0.0f), length);
-      for (int32_t row = start; row < Smaller(start + kRowsInHalves, side_); row += kRows) {
-        loader_.Load(pixels, tile, row - radius_ - 1);
-        AscendC::Add(partial, partial, pixels, Smaller(kRows, side_ - row) * tile.pitch);
-      }
-      AscendC::Cast(buffers_.spare, partial, AscendC::RoundMode::CAST_RINT, length);
-      AscendC::Add(sums, sums, buffers_.spare, length);
-    }
-    AscendC::Add(sums, sums, sums[length / 2], length / 2);
-    AscendC::Add(sums, sums, sums[length / 4], length / 4);
-    AscendC::Add(result, sums, sums[length / 8], tile.columns);
-  }
-
   const int32_t radius_;
   const int32_t side_;
   TileLoader& loader_;
   const Buffers& buffers_;
+  WindowSums window_sums_;
 };
 
 }  // namespace tao::adaptive

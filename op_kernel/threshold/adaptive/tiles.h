@@ -163,8 +163,10 @@ struct Buffers {
                             int32_t side) {
     first.Init(pipe, sizes.first);
     Reserve(pipe, inputs, sizes.inputs);
+    const bool are_short = sizes.outputs.count == 1;  // Then it takes both to part the two.
+    if (are_short) Reserve(pipe, outputs, sizes.outputs);
     second.Init(pipe, sizes.second);
-    Reserve(pipe, outputs, sizes.outputs);
+    if (!are_short) Reserve(pipe, outputs, sizes.outputs);
     line.Init(pipe, sizes.line);
     spare = line.At(side);
     column_sums = Reserve<int32_t>(pipe, sizes.column_sums);

@@ -10,9 +10,11 @@ namespace tao::adaptive {
 
 class WeightedFilter {
  public:
-  __aicore__ inline WeightedFilter(const AdaptiveRuleData& rule, TileLoader& loader,
-                                   const Buffers& buffers)
-      : rule_(rule), loader_(loader), buffers_(buffers) {}
+  __aicore__ inline WeightedFilter(const AdaptiveThresholdTiling& tiling, TileLoader& loader,
+                                   const Buffers& buffers, GM_ADDR)
+      : rule_(tiling.rule), loader_(loader), buffers_(buffers) {}
+
+  __aicore__ inline void Prepare() const {}
 
   __aicore__ inline int32_t divisor() const { return 1; }
 
