@@ -25,6 +25,7 @@ CAST_NONE, CAST_RINT = range(2)
         ("950", "count", 1, 0, "parameter limit"),
         ("950", "unequal", 64, 32, "mask mode"),
         ("950", "gather_halves", 2**17 - 2, 2**17, "parameter limit"),
+        ("950", "gap_after_a_lone_burst", 2**16 - 1, 2**16, "parameter limit"),
     ],
 )
 def test_a_chip_has_its_own_limits(chip_case, chip, name, allowed, refused, rule):

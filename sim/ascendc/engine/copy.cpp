@@ -118,6 +118,7 @@ void CopyIn(const Site& site, const Local& dst, const Global& src, const Bursts&
   RequireRange("leftPadding", padding.left, kBlockBytes / size);
   RequireRange("rightPadding", padding.right, kBlockBytes / size);
   if (size == sizeof(uint64_t)) RequireRange("the pad value of a 64-bit type", padding.value, 0);
+  if (On950()) RequireRange("dstStride", bursts.destination_gap, UINT16_MAX);
   if (length == 0) return;
 
   const Side from = GmSide(bursts, length, bursts.source_gap);

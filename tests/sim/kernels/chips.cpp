@@ -31,6 +31,11 @@ extern "C" __global__ __aicore__ void cases(GM_ADDR x_address, GM_ADDR number_ad
     const SliceInfo to[] = {{0, 7, 0, 1, 8}, {0, 2, 0, 1, 3}};
     DataCopy(b, x, to, from, 2);
   }
+#if __NPU_ARCH__ != 2002
+  CASE(gap_after_a_lone_burst) {
+    DataCopyPad(b, x, DataCopyExtParams(1, 4, 0, number, 0), DataCopyPadExtParams<float>());
+  }
+#endif
 #if __NPU_ARCH__ != 2201
   CASE(scatter) {
     const auto offsets = Reserve<uint32_t>(pipe, 8);
