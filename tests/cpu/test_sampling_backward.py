@@ -198,9 +198,9 @@ def test_points_that_crowd_together(zoom):
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float16], ids=name)
-@pytest.mark.parametrize("shape", [(700, 9, 3, 4), (9, 1, 400, 401)], ids=name)
+@pytest.mark.parametrize("shape", [(700, 9, 3, 4), (50, 1, 111, 113)], ids=name)
 def test_a_flow_and_a_matrix_that_the_batch_shares(shape, dtype, thread_count):
-    """The second shape takes several rounds."""
+    """One thread owns points of the second shape; two add its layers in several rounds."""
     upstream, input = torch.randn(2, *shape).to(dtype)
     shared = coarse(torch.randn(1, 2, *shape[2:])).to(dtype), torch.eye(2, 3).unsqueeze(0)
     each = [x.double().repeat_interleave(shape[0], 0) for x in shared]

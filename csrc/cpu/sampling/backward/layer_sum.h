@@ -19,23 +19,33 @@ class LayerSum {
 
   // Adds what is in that room. With the last layer it writes the result.
   [[gnu::noinline]] void add(int64_t count) {
-    const bool is_first = added_ == 0, is_last = (added_ += count) == layers_;
-    const Real* layers = room_.at_least(0);
-    double* kept = is_first && is_last ? nullptr : kept_.at_least(size_);
+    const Range added{added_, added_ + count};
+    added_ = added.end;
+    if (count < layers_) keep_sums();
+    const Real* const room = room_.at_least(0);
     const Tiling tiling({0, 1}, size_);
     share_tiles(tiling, divide_up(count, kWidth<Real>), [&](TaskQueue& queue) {
       for (int64_t task; queue.next(task);) {
-        const auto [image, first, length] = tiling[task];
-        Row<double> own;
-        double* __restrict sums = kept ? kept + first : own;
-        if (is_first) std::fill_n(sums, length, 0);
-        for (int64_t layer = 0; layer < count; ++layer) {
-          const Real* terms = layers + layer * size_ + first;
-          for (int index = 0; index < length; ++index) sums[index] += terms[index];
-        }
-        if (is_last) write_reals(sums, length, result_, first);
+        const Range elements = tiling[task].in_batch(size_);
+        add_part({room + elements.begin, size_}, added, elements);
       }
     });
+  }
+
+  // Needed unless all layers come at once.
+  void keep_sums() { kept_ = scratch_.at_least(size_); }
+
+  // In place of `add`, for a thread that owns some elements. `terms` has a row for each layer. Only
+  // sums that are kept may be more than kTilePoints.
+  [[gnu::noinline]] void add_part(Rows<const Real> terms, Range layers, Range elements) const {
+    Row<double> own;
+    double* __restrict sums = kept_ ? kept_ + elements.begin : own;
+    const int64_t length = elements.size();
+    if (layers.begin == 0) std::fill_n(sums, length, 0);
+    for (int64_t layer = 0; layer < layers.size(); ++layer) {
+      for (int64_t index = 0; index < length; ++index) sums[index] += terms[layer][index];
+    }
+    if (layers.end == layers_) write_reals(sums, length, result_, elements.begin);
   }
 
  private:
@@ -44,7 +54,8 @@ class LayerSum {
   Result result_;
   int64_t added_ = 0;
   Scratch<Real> room_;
-  Scratch<double> kept_;
+  Scratch<double> scratch_;
+  double* kept_ = nullptr;
 };
 
 }  // namespace torch_ascend_ops::cpu::sampling::backward

@@ -17,7 +17,10 @@ class PointsGradient {
   PointsGradient(const Pass& pass, const PointsResults& results)
       : pass_(pass),
         results_(results),
-        shared_(pass.batch, pass.points() * pass.axes(), results.points) {
+        shared_(pass.batch, pass.points() * pass.axes(), results.points),
+        owns_points_(results.shares_points &&
+                     pass.points() >= 2 * at::get_num_threads() * kOwnedTiles * kTilePoints) {
+    if (owns_points_) shared_.keep_sums();
     choose_channels();
     if (results.matrix.data) matrix_.emplace(pass, results.matrix, results.shares_matrix);
   }
@@ -65,7 +68,8 @@ class PointsGradient {
   int64_t round_images() const {
     constexpr int64_t kBytesPerThread = 2 << 20, kLargeImageBytes = 8 << 20;
     const int64_t reals =
-        pass_.pixels() * copy_pitch_ + (results_.shares_points ? pass_.points() * pass_.axes() : 0);
+        pass_.pixels() * copy_pitch_ +
+        (results_.shares_points && !owns_points_ ? pass_.points() * pass_.axes() : 0);
     if (reals == 0) return pass_.batch;
     const int64_t bytes = reals * sizeof(Real);
     if (bytes > kLargeImageBytes) return 1;
@@ -112,28 +116,62 @@ class PointsGradient {
     });
   }
 
+  // A task is a tile or, if threads own shared points, a few tiles in every image.
   void run_round(Range images, const Images& input) {
-    const bool is_shared = results_.shares_points;
-    const Planes planes{is_shared ? shared_.room_for(images.size()) : results_.points, pass_.axes(),
-                        pass_.points()};
+    const bool fills_layers = results_.shares_points && !owns_points_;
+    const Planes planes{fills_layers ? shared_.room_for(images.size()) : results_.points,
+                        pass_.axes(), pass_.points()};
     const Tiling tiling(images, pass_.points(), survey_ ? 1 : kTilePoints);
-    const auto write = pass_.axes() == 2 ? write_points<2, Real> : write_points<3, Real>;
-    share_tiles(tiling, pass_.channels * pass_.corners(), [&](TaskQueue& queue) {
+    const int64_t tasks =
+        owns_points_ ? divide_up(tiling.stack_tiles, kOwnedTiles) : tiling.count();
+    const int64_t work = images.size() * pass_.points() * pass_.channels * pass_.corners();
+    share_tasks(tasks, threads_for(work), [&](TaskQueue& queue) {
       pass_.with_taps<2>([&](auto taps) {
         TileGradient<Real, taps> worker(pass_, input, copy_pitch_ > 0 ? images.begin : 0, lying_);
-        for (int64_t task; queue.next(task);) {
-          Tile tile = tiling[task];
+        const auto run_tile = [&](Tile tile) {
           const Row<Real>* gradient = worker.of_positions(tile, survey_);
           if (matrix_) matrix_->add(tile, gradient);
-          if (!planes.result.data) continue;
-          if (is_shared) tile.image -= images.begin;
-          write(gradient, worker.reader(), tile.in_batch(pass_.points()), planes,
-                results_.is_planar);
+          if (owns_points_) return add_to_shared(tile, gradient, worker.reader());
+          if (fills_layers) tile.image -= images.begin;
+          if (planes.result.data)
+            write(gradient, worker.reader(), tile.in_batch(pass_.points()), planes);
+        };
+        for (int64_t task; queue.next(task);) {
+          if (!owns_points_) {
+            run_tile(tiling[task]);
+            continue;
+          }
+          const int64_t end = std::min((task + 1) * kOwnedTiles, tiling.stack_tiles);
+          for (int64_t image = images.begin; image < images.end; ++image) {
+            for (int64_t index = task * kOwnedTiles; index < end; ++index) {
+              run_tile(tiling.tile({image, image + 1}, index));
+            }
+          }
         }
       });
     });
-    if (is_shared) shared_.add(images.size());
+    if (fills_layers) shared_.add(images.size());
   }
+
+  void write(const Row<Real>* gradient, const PositionReader<Real>& reader, Range points,
+             const Planes& planes) const {
+    const auto write_as = pass_.axes() == 2 ? write_points<2, Real> : write_points<3, Real>;
+    write_as(gradient, reader, points, planes, results_.is_planar);
+  }
+
+  [[gnu::noinline]] void add_to_shared(const Tile& tile, const Row<Real>* gradient,
+                                       const PositionReader<Real>& reader) const {
+    const int axes = pass_.axes(), rows = results_.is_planar ? axes : 1, per_point = axes / rows;
+    alignas(kVectorBytes) Real terms[kMaxAxes * kTilePoints];
+    write(gradient, reader, {0, tile.count}, {{terms, kDtypeOf<Real>}, axes, tile.count});
+    for (int row = 0; row < rows; ++row) {
+      const int64_t first = row * pass_.points() + tile.first * per_point;
+      shared_.add_part({terms + row * tile.count, 0}, {tile.image, tile.image + 1},
+                       {first, first + tile.count * per_point});
+    }
+  }
+
+  static constexpr int64_t kOwnedTiles = 16;
 
   const Pass& pass_;
   PointsResults results_;
@@ -141,6 +179,9 @@ class PointsGradient {
   int64_t copy_pitch_ = 0;  // 0 if the input is read where it is
   Scratch<Real> copy_;
   LayerSum<Real> shared_;
+  // Shared points are many enough for each thread to sum some over the batch. The bits are the
+  // same.
+  bool owns_points_;
   std::optional<MatrixGradient<Real>> matrix_;
   Bands* survey_ = nullptr;
 };
