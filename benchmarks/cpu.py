@@ -13,10 +13,10 @@ import cv2
 import torch
 from tqdm import tqdm
 
-from benchmarks.cpu_cases import Case, Settings, cases_of
+from benchmarks.cpu_cases import Case, Kind, Settings, cases_of
 from benchmarks.cpu_chart import draw_chart
 from benchmarks.cpu_sweep import random_cases
-from benchmarks.cpu_timing import QUICK, Pace, Timing, footprint, time_case
+from benchmarks.cpu_timing import QUICK, RECORDING, Pace, Timing, by_caller, footprint, time_case
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "cpu-kernels.md"
 CHART = PAGE.parent / "images" / "cpu-speed.png"
@@ -79,13 +79,35 @@ def _peak_memory(timings: Sequence[Timing]) -> list[str]:
     return rows and ["", _row("Peak memory", "Ours, MB", "Peer, MB"), "|---|--:|--:|", *rows]
 
 
+def _real_calls(timings: Sequence[Timing]) -> list[str]:
+    """A row for each caller, and the geometric means."""
+    callers = by_caller(timings)
+    kinds = (Kind.FORWARD, Kind.STEP)
+
+    def cell(timing: Timing | None) -> str:
+        return f"{_milliseconds(timing.ours)} ms, {timing.speedup:.1f}x" if timing else ""
+
+    def mean(kind: Kind) -> str:
+        speedups = [row[kind].speedup for row in callers.values() if kind in row]
+        return f"**{geometric_mean(speedups):.1f}x**"
+
+    return [
+        _row("grid_sample in real programs, against torch", "Forward", "Step"),
+        "|---|--:|--:|",
+        *(_row(name, *(cell(row.get(kind)) for kind in kinds)) for name, row in callers.items()),
+        _row("**Geometric mean**", *map(mean, kinds)),
+    ]
+
+
 def record(timings: Sequence[Timing]) -> None:
     """Replaces what stands between the two comments in the manual."""
     start, end = "<!-- speed -->", "<!-- end of speed -->"
     before, _, rest = PAGE.read_text().partition(start)
     _, after = rest.split(end)
-    lines = [start, f"{_machine()}:", "", _row(*COMPARISON), "|---|---|--:|--:|--:|"]
-    for kind, section in groupby(timings, lambda timing: timing.case.kind):
+    lines = [start, f"{_machine()}:", "", *_real_calls(timings), ""]
+    lines += [_row(*COMPARISON), "|---|---|--:|--:|--:|"]
+    others = (timing for timing in timings if not timing.case.caller)
+    for kind, section in groupby(others, lambda timing: timing.case.kind):
         lines.append(_row(f"**{kind.value}**", *[""] * (len(COMPARISON) - 1)))
         lines += [_row(*_comparison(timing)) for timing in section]
     PAGE.write_text(before + "\n".join([*lines, *_peak_memory(timings), "", end]) + after)
@@ -164,7 +186,11 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--seed", type=int, default=0, help="of the random calls (default: 0)")
     parser.add_argument("--quick", action="store_true", help="short bursts, for a rough figure")
-    parser.add_argument("--rounds", type=int, help="most bursts per side (default: 7; quick: 3)")
+    parser.add_argument(
+        "--rounds",
+        type=int,
+        help="most bursts per side (default: 7, or fewer with --record or --quick)",
+    )
     parser.add_argument(
         "--sweep", type=Path, help="an .npz with `points` (P, 3+) and `boxes_bottom` (N, 7)"
     )
@@ -190,7 +216,9 @@ def main() -> None:
     if arguments.record and arguments.scale:
         parser.error("--record takes the cases at their own size, so it does not go with --scale")
     settings = Settings(sweep=arguments.sweep)
-    pace = QUICK if arguments.quick or arguments.random else Pace()
+    pace = (
+        QUICK if arguments.quick or arguments.random else RECORDING if arguments.record else Pace()
+    )
     pace = replace(pace, rounds=arguments.rounds or pace.rounds)
     cases = (
         random_cases(arguments.random, arguments.seed) if arguments.random else cases_of(settings)
@@ -198,7 +226,8 @@ def main() -> None:
     if arguments.pattern:
         cases = [case for case in cases if arguments.pattern.search(case.name)]
     elif arguments.scale or arguments.record:
-        cases = [case for case in cases if case.headline]
+        # At ten times their size some real calls need several gigabytes.
+        cases = [case for case in cases if case.headline and not (arguments.scale and case.caller)]
     if not cases:
         parser.error(f"no case's name matches {arguments.pattern.pattern!r}")
 

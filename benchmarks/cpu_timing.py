@@ -37,6 +37,8 @@ class Pace:
     case: float = 3  # a slow case stops after this long, once it has had the fewest rounds
 
 
+# All headline cases then take under four minutes.
+RECORDING = Pace(rounds=5, long_call=0.1, settling=0.3, case=1)
 QUICK = Pace(FEWEST_ROUNDS, burst=0.005, warm_up=0.001, long_call=0.005, settling=0.02)
 
 
@@ -53,6 +55,15 @@ class Timing:
     @property
     def speedup(self) -> float:
         return self.peer / self.ours
+
+
+def by_caller(timings: Sequence[Timing]) -> dict[str, dict[Kind, Timing]]:
+    """The real calls among these, with the one that has the least speed-up last."""
+    callers: dict[str, dict[Kind, Timing]] = {}
+    for timing in sorted(timings, key=lambda timing: timing.speedup):
+        if timing.case.caller:
+            callers.setdefault(timing.case.caller, {}).setdefault(timing.case.kind, timing)
+    return dict(reversed(callers.items()))
 
 
 def _burst(call: Callable[[], object], seconds: float) -> float:

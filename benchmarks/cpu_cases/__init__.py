@@ -59,10 +59,11 @@ class Case:
     peer: str  # "cv2.rotate"
     prepare: Callable[[], Calls]
     target: float = NO_CLIFF  # the least ratio of the peer's time to ours
-    headline: bool = False  # one of the twenty or so rows in the manual and the chart
+    headline: bool = False  # one of the rows in the manual and the chart
     threads: int = 2  # on both sides
     kind: Kind = Kind.FORWARD
     group: Group | None = None
+    caller: str = ""  # of a real call. Its forward pass and its step share a row of the chart.
 
 
 def cases_of(settings: Settings) -> list[Case]:

@@ -13,7 +13,6 @@ from benchmarks import inputs
 from benchmarks.cpu_cases import Calls, Case, Group, Kind, Settings
 from benchmarks.real_calls import CALLS, SamplingCall
 
-PREFIX = "real call: "
 TARGET = 2
 MEAN_TARGETS = {Kind.FORWARD: 5, Kind.STEP: 4}
 
@@ -55,5 +54,14 @@ def cases(settings: Settings) -> Iterator[Case]:
                 if call.gradients if kind is Kind.STEP else not call.eikonal:
                     scaled = replace(call, shape=(call.shape[0] * settings.scale, *call.shape[1:]))
                     prepare = partial(calls_of, scaled, kind, patched)
-                    name = f"{PREFIX}{call.name} ({way})"
-                    yield Case(name, "F.grid_sample", prepare, TARGET, kind=kind, group=group)
+                    name = f"real call: {call.name} ({way})"
+                    yield Case(
+                        name,
+                        "F.grid_sample",
+                        prepare,
+                        TARGET,
+                        headline=not patched,
+                        kind=kind,
+                        group=group,
+                        caller=call.name,
+                    )
