@@ -27,7 +27,7 @@ SAMPLER_SOURCES = (
     "cache_plan.cpp",
     "copies.cpp",
     "course.cpp",
-    "one_channel/nearest_pixels.cpp",
+    "nearest_2d.cpp",
     "one_channel/small_images.cpp",
 )
 

@@ -31,7 +31,11 @@ class AcrossPoints {
 
  public:
   static void blend(const Layout& layout, const Cell<Real, kTaps>* cells, const TileSamples& tile) {
-    in_planes<BitsOf<sizeof(T)>, Real>(blend_planes, kCanInterleave, layout, cells, tile);
+    PixelKernel<Real, kTaps>* kernel = blend_planes;
+    if constexpr (kRunChannels == 1 && kTaps == 2) {
+      if (tile.channels == 1 && !tile.fill) kernel = blend_one_plane;
+    }
+    in_planes<BitsOf<sizeof(T)>, Real>(kernel, kCanInterleave, layout, cells, tile);
   }
 
  private:
@@ -47,15 +51,10 @@ class AcrossPoints {
     // every pixel is a load of its own, masks cost too little for that.
     const Cell<Real, kTaps>* cell = cells;
     int point = 0;
-    const auto blend_whole_cells = [&](int count) {
-      for (; cell != end && cell->coverage == Coverage::kAll; ++cell, point += kWidth<T>) {
-        blend_vector<false, false>(layout, *cell, tile, point, count);
-      }
-    };
     for (;; ++cell, point += kWidth<T>) {
-      if constexpr (kRunChannels != kSingly) {
-        kRunChannels == 1 && kTaps == 2 && channels == 1 ? blend_whole_cells(1)
-                                                         : blend_whole_cells(channels);
+      for (; kRunChannels != kSingly && cell != end && cell->coverage == Coverage::kAll;
+           ++cell, point += kWidth<T>) {
+        blend_vector<false, false>(layout, *cell, tile, point, channels);
       }
       if (cell == end) return;
       if (cell->coverage != Coverage::kNone) {
@@ -66,11 +65,61 @@ class AcrossPoints {
     }
   }
 
+  // With so little work for each point, prefetching and choosing the loop would count. So both are
+  // done once for a few vectors, which leaves the registers to those.
+  [[gnu::flatten]] static void blend_one_plane(const Layout& given_layout,
+                                               const Cell<Real, kTaps>* cells,
+                                               const TileSamples& tile) {
+    constexpr int kAtOnce = 8;
+    const Layout layout = given_layout;
+    const T* const plane = static_cast<const T*>(tile.input);
+    const int vectors = divide_up(tile.points, kWidth<T>);
+    for (int first = 0; first < vectors; first += kAtOnce) {
+      const std::span run(cells + first, std::min(kAtOnce, vectors - first));
+      T* output = static_cast<T*>(tile.output) + first * kWidth<T>;
+      for (int point = 0; point < kAtOnce * kWidth<T>; point += kCacheLineBytes / sizeof(Real)) {
+        tile.upcoming.fetch<1, kAxes>(first * kWidth<T> + point);
+        prefetch<Cache::kFirstLevel>(output, tile.output_ahead + point);
+      }
+      tile.lookahead.fetch_next_planes(first, kAtOnce);
+      bool lacks_some = false, lacks_all = true;
+      for (const auto& cell : run) {
+        if (tile.lookahead.offset != 0)
+          prefetch_rows<kAxes, kTaps>(layout, plane, tile.lookahead.ahead_of(cell));
+        lacks_some |= cell.coverage != Coverage::kAll,
+            lacks_all &= cell.coverage == Coverage::kNone;
+      }
+      const auto store_each = [&](auto samples_of) {
+#pragma GCC unroll 1
+        for (const auto& cell : run)
+          store_reals(std::exchange(output, output + kWidth<T>), samples_of(cell));
+      };
+      const auto sum = [&]<bool kMasks>(const Cell<Real, kTaps>& cell) {
+        const auto offsets = offsets_of(cell);
+        return blend_of(cell).template sum<kMasks, 1, kHasSpare>(
+            layout, [&](int64_t offset, auto is_last) {
+              return row_from<is_last>(layout, plane + offset, offsets.data());
+            })[0];
+      };
+      if (lacks_all) {
+        store_each([](const auto&) { return Reals<T>{}; });
+      } else if (lacks_some && !std::is_integral_v<T>) {
+        store_each([&](const auto& cell) { return sum.template operator()<true>(cell); });
+      } else {
+        store_each([&](const auto& cell) { return sum.template operator()<false>(cell); });
+      }
+    }
+  }
+
+  static auto blend_of(const Cell<Real, kTaps>& cell) {
+    return blend_with<Reals<T>, kAxes, kTaps>(
+        [&cell](int axis, int tap) { return cell.weights[axis][tap]; });
+  }
+
   template <bool kMasks, bool kFills>
   static void blend_vector(const Layout& layout, const Cell<Real, kTaps>& cell,
                            const TileSamples& tile, int point, int channels) {
-    const auto blend = blend_with<Reals<T>, kAxes, kTaps>(
-        [&](int axis, int tap) { return cell.weights[axis][tap]; });
+    const auto blend = blend_of(cell);
     tile.upcoming.fetch<1, kAxes>(point);
     tile.lookahead.fetch_next_planes(point / kWidth<T>);
     const auto offsets = offsets_of(cell);

@@ -63,7 +63,10 @@ bool gains_by_interleaving(const ForwardProblem& problem, int64_t channels) {
                          problem.rule.filter != Filter::kNearest &&
                          (channels == 3 || channels == 4) &&
                          (problem.layout.axes == 2 || problem.rule.filter == Filter::kLinear);
-  return fills_run || channels >= per_vector(problem);
+  // Nearest mode copies only for scattered points, and in float64 has no shorter way for them.
+  const bool shares_line = problem.dtype == c10::ScalarType::Double &&
+                           problem.rule.filter == Filter::kNearest && channels > 1;
+  return fills_run || shares_line || channels >= per_vector(problem);
 }
 
 CachePlan plan_for_cache(const ForwardProblem& problem, const Course& course, int64_t threads) {
@@ -98,7 +101,7 @@ CachePlan plan_for_cache(const ForwardProblem& problem, const Course& course, in
       batch * problem.channels > plan.group_channels) {
     plan.lookahead.bytes_per_vector = divide_up(group_bytes * per_vector(problem), points);
   } else if (!course.is_scattered) {
-    plan.lookahead.offset = course.ahead(layout, problem.rule.filter);
+    plan.lookahead.offset = course.ahead(problem);
   }
   if (course.is_steep && !course.is_scattered) cut_into_strips(problem, plan);
   return plan;

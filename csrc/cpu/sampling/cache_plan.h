@@ -22,7 +22,7 @@ struct CachePlan {
 
 CachePlan plan_for_cache(const ForwardProblem& problem, const Course& course, int64_t threads);
 
-// Whether there is a kernel that loads this many adjacent channels at once.
+// Whether the kernels are faster on this many channels if those are adjacent.
 bool gains_by_interleaving(const ForwardProblem& problem, int64_t channels);
 
 // Of a copy that has the same pixels with this many channels side by side.

@@ -14,7 +14,7 @@ struct Planes {
 };
 
 // The first `count` elements of each plane, with their channels side by side. Elements have 4 or 8
-// bytes. There are at least a vector's worth of them, and of channels unless those are 3 or 4.
+// bytes, and a plane has at least a vector's worth. A pixel has 3 of them, or at least 16 bytes.
 void interleave(const Planes& planes, int64_t count, void* destination);
 
 // Each plane holds `points` samples of each of the `images` in turn. An image's go to dense planes

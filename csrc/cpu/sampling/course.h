@@ -13,8 +13,12 @@ struct Course {
 
   // From a pixel that is being read to one that will be in a few rows of the output. Where the
   // lanes lie in different rows, they take turns at prefetching, and so must look further ahead.
-  int64_t ahead(const Layout& layout, Filter filter) const {
-    const int rows = std::max(static_cast<int>(filter), 2) + 1 + (is_steep ? kWidth<float> : 0);
+  int64_t ahead(const ForwardProblem& problem) const {
+    const Layout& layout = problem.layout;
+    const int rows =
+        std::max(static_cast<int>(problem.rule.filter), 2) + 1 + (is_steep ? kWidth<float> : 0);
+    if (problem.points() <= 2 * rows * problem.locations.output_sizes[0])
+      return 0;  // mostly wasted
     int64_t offset = 0;
     for (int axis = 0; axis < layout.axes; ++axis)
       offset += std::lround(rows * per_row[axis]) * layout.strides[axis];

@@ -5,8 +5,8 @@
 #include "csrc/cpu/core/buffer.h"
 #include "csrc/cpu/sampling/cache_plan.h"
 #include "csrc/cpu/sampling/copies.h"
-#include "csrc/cpu/sampling/one_channel/one_channel.h"
 #include "csrc/cpu/sampling/pixels.h"
+#include "csrc/cpu/sampling/shortcuts.h"
 
 namespace torch_ascend_ops::cpu::sampling {
 namespace {
@@ -272,7 +272,7 @@ void sample_forward(ForwardProblem problem, const Threads& threads) {
   problem.interleaves |= problem.points() == 1;
   switch (problem.rule.filter) {
     case Filter::kNearest:
-      if (try_nearest_pixels(problem, threads)) return;
+      if (try_nearest_2d(problem, threads)) return;
       return sample_with<1>(problem, threads);
     case Filter::kLinear:
       if (try_small_images(problem, threads)) return;

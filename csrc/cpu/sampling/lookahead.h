@@ -20,9 +20,9 @@ struct Lookahead {
     return cell.offsets[lane] + offset;
   }
 
-  [[gnu::always_inline]] void fetch_next_planes(unsigned vector) const {
+  [[gnu::always_inline]] void fetch_next_planes(unsigned vector, int vectors = 1) const {
 #pragma GCC unroll 1
-    for (int done = 0; done < bytes_per_vector; done += kCacheLineBytes) {
+    for (int done = 0; done < vectors * bytes_per_vector; done += kCacheLineBytes) {
       prefetch<Cache::kSecondLevel>(reinterpret_cast<const char*>(next_planes),
                                     vector * bytes_per_vector + done);
     }

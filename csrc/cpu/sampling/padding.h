@@ -146,6 +146,43 @@ class Axis {
     return window;
   }
 
+  // `window(taps(position))`, by a shorter way under constant padding: there the taps keep their
+  // order, and only move by as many places as the window was pushed into the image.
+  template <int kTaps>
+  [[gnu::always_inline]] Window<V, kTaps> window_at(V position) const {
+    if (kTaps != 4 || padding_ != Padding::kConstant) return window(taps<kTaps>(position));
+    const auto moved =
+        interior_taps<kTaps>(clamp_between(position, constant(-kClear), last_pixel_ + kClear));
+    Window<V, kTaps> window{clamp_between(moved.pixels[0], V{}, last_window_)};
+    // Pixel i has tap i + shift. Turning the taps by one and by two places covers every shift.
+    const V shift = window.first - moved.pixels[0];
+    const auto places = __builtin_convertvector(shift, Mask);
+    const auto turned = [&](std::array<V, kTaps> values) {
+#pragma GCC unroll 2
+      for (int step = 1; step <= 2; ++step) {
+        const std::array<V, kTaps> before = values;
+#pragma GCC unroll 4
+        for (int pixel = 0; pixel < kTaps; ++pixel)
+          values[pixel] = (places & step) != 0 ? before[(pixel + step) % kTaps] : before[pixel];
+      }
+      return values;
+    };
+    const auto weights = turned(moved.weights), slopes = turned(moved.slopes);
+    Mask uses_any{};
+#pragma GCC unroll 4
+    for (int pixel = 0; pixel < kTaps; ++pixel) {
+      const Mask used =
+          (shift >= Real(-pixel)) & (shift < Real(kTaps - pixel)) & (last_pixel_ >= Real(pixel));
+      window.used[pixel] = used;
+      window.weights[pixel] = used ? weights[pixel] : V{};
+      window.slopes[pixel] = used ? slopes[pixel] : V{};
+      window.fill_weight += used ? V{} : weights[pixel];
+      uses_any |= used;
+    }
+    window.fill_weight = uses_any ? window.fill_weight : constant(1);
+    return window;
+  }
+
   // Whether `pair_at` serves the linear filter, and `pixel_at` the nearest.
   bool has_plain_pairs() const { return padding_ == Padding::kConstant || pads_position_; }
   bool has_plain_pixels() const { return has_plain_pairs() || padding_ == Padding::kBorder; }
@@ -159,6 +196,12 @@ class Axis {
     const V first = at_most(at_least(V{}, anchor_of<2>(position)), last_window_);
     const V t = position - first;
     return {first, {at_most(t + 1, -(t - 1)), at_most(t, -(t - pair_end_))}};
+  }
+
+  // Of a rule that pads positions, with any padding but the constant one.
+  template <int kTaps>
+  [[gnu::always_inline]] V padded_position(V position) const {
+    return padded<kTaps>(position).position;
   }
 
   // `taps<1>(position)` in few steps: the pixel, and whether it is inside.
@@ -185,6 +228,8 @@ class Axis {
     V slope;  // of this position by the one that was given: 1, 0 or -1
   };
 
+  static constexpr Real kClear = 3;  // from this far outside, no tap reaches the image
+
   static V constant(Real value) { return splat<V>(value); }
 
   V clamp(V position) const { return clamp_between(position, V{}, last_pixel_); }
@@ -207,7 +252,6 @@ class Axis {
 
   // A finite position that reads the same, or that the contract puts in place of one that is not.
   [[gnu::always_inline]] Moved made_finite(V position) const {
-    constexpr Real kClear = 3;  // from this far outside, no tap reaches the image
     V finite;
     if (padding_ == Padding::kConstant || padding_ == Padding::kBorder) {
       finite = clamp_between(position, constant(-kClear), last_pixel_ + kClear);

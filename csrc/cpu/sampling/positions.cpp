@@ -88,16 +88,16 @@ PositionReader<Real>::PositionReader(const PlainLocations& locations)
     units_[axis] = {1, static_cast<Real>(0.5 * extent), locations.align_corners ? 0.0f : 0.5f,
                     torch_fuses_units(locations.axes)};
   }
-  is_dense_ = is_interleaved_ && run_sizes_[0] >= image_points_ && element_bytes == sizeof(Real) &&
-              locations.source != Source::kTransform;
+  is_one_run_ = run_sizes_[0] >= image_points_ && element_bytes == sizeof(Real) &&
+                locations.source != Source::kTransform;
 }
 
 template <typename Real>
 void PositionReader<Real>::read(int64_t image, int64_t first, int count, Positions<Real>& positions,
                                 int64_t gap) const {
   const int axes = locations_.axes;
-  if (is_dense_ && (joins_images_ || first + count <= image_points_)) {
-    const Real* source = dense_points(image) + first * axes;
+  if (const Real* source = evenly_spaced(image, first, count, component(0)).first;
+      source && is_interleaved_) {
     for (int axis = 0; axis < axes; ++axis) {
       positions.upcoming.expect(axis, source, (count + gap) * axes + axis * count);
     }

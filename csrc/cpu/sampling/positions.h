@@ -3,6 +3,8 @@
 
 #include <c10/core/ScalarType.h>
 
+#include <utility>
+
 #include "csrc/cpu/sampling/tile.h"
 
 namespace torch_ascend_ops::cpu::sampling {
@@ -76,10 +78,13 @@ class PositionReader {
   void read(int64_t image, int64_t first, int count, Positions<Real>& positions,
             int64_t gap = 0) const;
 
-  // An image's points, if they are one dense stretch of Real and nothing else moves them; or null.
-  const Real* dense_points(int64_t image) const {
-    const auto& first = locations_.components[component(0)];
-    return is_dense_ ? static_cast<const Real*>(first.data) + image * first.batch_stride : nullptr;
+  // Where that axis' component of these points starts, and its step, if they are evenly spaced
+  // Reals that nothing else moves. Otherwise the start is null.
+  std::pair<const Real*, int64_t> evenly_spaced(int64_t image, int64_t first, int count,
+                                                int axis) const {
+    if (!is_one_run_ || !(joins_images_ || first + count <= image_points_)) return {};
+    const auto& [data, batch_stride, strides] = locations_.components[axis];
+    return {static_cast<const Real*>(data) + image * batch_stride + first * strides[0], strides[0]};
   }
 
   const Unit<Real>& unit(int axis) const { return units_[axis]; }
@@ -113,8 +118,8 @@ class PositionReader {
   Unit<Real> units_[kMaxAxes];
   PerAxis run_sizes_;  // the output's, with the dims joined over which points are evenly spaced
   int64_t image_points_;
-  bool joins_images_ = false;  // the whole batch is one run
-  bool is_dense_ = false;
+  bool joins_images_ = false;   // the whole batch is one run
+  bool is_one_run_ = false;     // each image is, of Reals that nothing else moves
   bool is_interleaved_ = true;  // a run of points is one dense stretch of memory
 };
 

@@ -1,16 +1,18 @@
 // grid_sample, remap and warp on the CPU, for 2-D and 3-D images.
 //
-// Threads share out tiles of consecutive output points. A tile goes through parts that hand their
-// results on in small buffers, so that their variants add up and do not multiply:
+// Threads share out tiles of consecutive output points, and a tile may span many small images. It
+// goes through parts that hand their results on in small buffers, so that their variants add up and
+// do not multiply:
 //
 //   positions.h          where to read: a grid, positions or a transform become positions in pixels
 //   filter.h, padding.h  along each axis, a position becomes taps with weights and slopes
 //   locate.h             the taps of all axes become cells, which lie inside the image
-//   pixels.h             kernels load the cells, combine them and store the samples
+//   pixels.h, gather.h   kernels load the cells, blend them and store the samples
 //
-// The backward pass shares the first two. A sample depends on nothing but its own position, and
-// all kernels use the same arithmetic in the same order. So neither the layout nor the thread
-// count changes a finite result.
+// forward.cpp walks the tiles as cache_plan.h says, unless one of shortcuts.h applies. The backward
+// pass shares the first three parts. A sample depends on nothing but its own position, and all
+// kernels use the same arithmetic in the same order. So neither the layout nor the thread count
+// changes a finite result.
 #include <ATen/Parallel.h>
 #include <c10/core/ScalarType.h>
 

@@ -1,5 +1,5 @@
-// The widest vectors for any element type, and the ways into and out of them that the one-channel
-// samplers need.
+// The widest vectors for any element type, and the ways into and out of them that the sampler's
+// shortcuts need.
 #pragma once
 
 #include <array>
@@ -14,20 +14,19 @@ using Wide = Vector<T, kWideBytes>;
 template <typename T>
 inline constexpr int kWideLanes = kWideBytes / sizeof(T);
 
-// The lanes of `a` and then those of `b`, rounded to nearest even and saturated. NaN gives the
-// lowest value, and with kMayFlip so may whatever is too high for int32.
-template <bool kMayFlip>
+namespace wide_detail {
+
+// Rounded to nearest even and saturated; NaN gives the lowest value. Each segment of 16 bytes has
+// its four lanes of `a`, and then those of `b`.
+template <bool kKeepsSide>
 inline Wide<int16_t> round_to_shorts(Wide<float> a, Wide<float> b) {
   [[maybe_unused]] const auto whole = [](Wide<float> values) {
-    return widest::round_to_ints(kMayFlip ? values : at_most(Wide<float>{} + INT16_MAX, values));
+    return widest::round_to_ints(kKeepsSide ? at_most(Wide<float>{} + INT16_MAX, values) : values);
   };
 #if defined(__AVX512BW__)
-  const __m512i shorts = _mm512_packs_epi32(__m512i(whole(a)), __m512i(whole(b)));
-  return Wide<int16_t>(
-      _mm512_maskz_permutexvar_epi64(-1, _mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7), shorts));
+  return Wide<int16_t>(_mm512_packs_epi32(__m512i(whole(a)), __m512i(whole(b))));
 #elif defined(__AVX2__)
-  const __m256i shorts = _mm256_packs_epi32(__m256i(whole(a)), __m256i(whole(b)));
-  return Wide<int16_t>(_mm256_permute4x64_epi64(shorts, _MM_SHUFFLE(3, 1, 2, 0)));
+  return Wide<int16_t>(_mm256_packs_epi32(__m256i(whole(a)), __m256i(whole(b))));
 #elif defined(__SSE2__)
   return Wide<int16_t>(_mm_packs_epi32(__m128i(whole(a)), __m128i(whole(b))));
 #else
@@ -35,6 +34,34 @@ inline Wide<int16_t> round_to_shorts(Wide<float> a, Wide<float> b) {
   const auto high = Wide<int16_t>(reals_detail::to_low_bits<int16_t>(b));
   return Wide<int16_t>{low[0], low[2], low[4], low[6], high[0], high[2], high[4], high[6]};
 #endif
+}
+
+struct ZipHalves {
+  static constexpr int source(int byte) { return byte / 2 % 2 * 8 + byte / 4 * 2 + byte % 2; }
+};
+
+}  // namespace wide_detail
+
+// Both give x0 y0 x1 y1 ... as 16-bit integers, rounded to nearest even and saturated, with the
+// lowest for NaN. Without kKeepsSide, a number too high for int32 may also give the lowest.
+// This one takes them in that order, from two vectors.
+template <bool kKeepsSide>
+inline Wide<int16_t> round_pairs(Wide<float> first, Wide<float> second) {
+  const Wide<int16_t> shorts = wide_detail::round_to_shorts<kKeepsSide>(first, second);
+#if defined(__AVX512BW__)
+  return Wide<int16_t>(_mm512_maskz_permutexvar_epi64(-1, _mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7),
+                                                      __m512i(shorts)));
+#elif defined(__AVX2__)
+  return Wide<int16_t>(_mm256_permute4x64_epi64(__m256i(shorts), _MM_SHUFFLE(3, 1, 2, 0)));
+#else
+  return shorts;
+#endif
+}
+
+template <bool kKeepsSide>
+inline Wide<int16_t> round_into_pairs(Wide<float> x, Wide<float> y) {
+  const Wide<int16_t> shorts = wide_detail::round_to_shorts<kKeepsSide>(x, y);
+  return Wide<int16_t>(shuffle<wide_detail::ZipHalves>(Wide<uint8_t>(shorts)));
 }
 
 // Stores only the first `count` lanes, which are fewer than all.

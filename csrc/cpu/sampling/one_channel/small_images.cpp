@@ -1,5 +1,5 @@
 #include "csrc/cpu/sampling/one_channel/frames.h"
-#include "csrc/cpu/sampling/one_channel/one_channel.h"
+#include "csrc/cpu/sampling/shortcuts.h"
 
 namespace torch_ascend_ops::cpu::sampling {
 namespace {
