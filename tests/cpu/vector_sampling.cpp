@@ -10,7 +10,7 @@
 namespace torch_ascend_ops::cpu::sampling {
 namespace {
 
-constexpr int kSize = 9, kPoints = 203, kFill = 7;
+constexpr int kSize = 9, kPoints = 523, kFill = 7;
 
 bool same(float a, float b) { return a == b || (std::isnan(a) && std::isnan(b)); }
 
@@ -50,7 +50,8 @@ double plain_sample(const ForwardProblem& problem, const T* pixel, const float* 
     const int wrapped = (tap + kSize) % kSize;
     const T* next = pixel + wrapped * problem.layout.strides[axis];
     const bool reads_fill = wrapped != tap && problem.rule.padding == Padding::kConstant;
-    sum += weight * (reads_fill ? kFill : plain_sample(problem, next, position, axis - 1));
+    sum += weight * (reads_fill ? (problem.fill ? kFill : 0)
+                                : plain_sample(problem, next, position, axis - 1));
   }
   return sum;
 }
@@ -61,7 +62,8 @@ void in_turn(int64_t tasks, int64_t, c10::function_ref<void(int64_t, int64_t)> r
 
 // Pixels are small whole numbers and positions multiples of 1/2, so every sum is exact.
 template <typename T>
-bool samples(Rule rule, int axes, int channels, bool reads_interleaved, bool interleaves) {
+bool samples(Rule rule, int axes, int channels, bool reads_interleaved, bool interleaves,
+             bool has_fill = true) {
   std::mt19937 engine;
   const int plane = axes == 2 ? kSize * kSize : kSize * kSize * kSize;
   std::vector<T> input(channels * plane), output(channels * kPoints), fill(channels, kFill);
@@ -93,6 +95,7 @@ bool samples(Rule rule, int axes, int channels, bool reads_interleaved, bool int
                          .interleaves = interleaves,
                          .fill = real_fill.data()};
   if (rule.filter == Filter::kNearest) problem.fill = fill.data();
+  if (!has_fill) problem.fill = nullptr;
   for (int axis = 0; axis < axes; ++axis) {
     problem.locations.components[axis] = {&positions[axis], 0, {axes}};
   }
@@ -120,7 +123,9 @@ bool samples_on_every_path() {
   bool passed = true;
   for (const Filter filter : {Filter::kNearest, Filter::kLinear, Filter::kCubic}) {
     for (const int channels : {1, 2, 3, 4, 9}) {
-      passed &= samples<T>({filter, Padding::kConstant}, 2, channels, true, true) &&
+      // Without a fill, planes take the shortcuts.
+      passed &= samples<T>({filter, Padding::kConstant}, 2, channels, false, false, false) &&
+                samples<T>({filter, Padding::kConstant}, 2, channels, true, true) &&
                 samples<T>({filter, Padding::kWrap}, 2, channels, true, false) &&
                 samples<T>({filter, Padding::kConstant}, 3, channels, channels % 2, false);
     }

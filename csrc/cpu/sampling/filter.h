@@ -4,6 +4,7 @@
 #include <array>
 
 #include "csrc/cpu/simd/math.h"
+#include "csrc/shared/sampling.h"
 
 namespace torch_ascend_ops::cpu::sampling {
 
@@ -17,8 +18,7 @@ template <int kTaps, typename V>
 template <int kTaps>
 inline constexpr int kTapsBeforeAnchor = (kTaps - 1) / 2;
 
-// Keys' a, as in torch and OpenCV.
-inline constexpr float kCubicSharpness = -0.75f;
+using tao::sampling::kCubicSharpness;
 
 template <int kTaps, typename V>
 [[gnu::always_inline]] inline std::array<V, kTaps> weights_at(V fraction) {
