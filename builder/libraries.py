@@ -80,8 +80,8 @@ def instruction_sets() -> list[str]:
     return chosen
 
 
-def _array_calls(lib_dir: Path, version_flag: str) -> Library:
-    """The one library that is a Python module, and so fits one version of Python."""
+def _python_module(name: str, lib_dir: Path, version_flag: str) -> Library:
+    """csrc/<name>/, as a library that fits one version of Python."""
     headers = Path(sysconfig.get_path("include"))
     if not (headers / "Python.h").exists():
         raise RuntimeError(
@@ -89,10 +89,10 @@ def _array_calls(lib_dir: Path, version_flag: str) -> Library:
             "Ubuntu, or python3-devel on Fedora and openEuler."
         )
     return Library(
-        f"arrays_{sys.implementation.cache_tag}",
-        sorted(ROOT.glob("csrc/arrays/*.cpp")),
+        f"{name}_{sys.implementation.cache_tag}",
+        sorted(ROOT.glob(f"csrc/{name}/*.cpp")),
         [*COMPILE_FLAGS, "-O2", f"-isystem{headers}", version_flag],
-        [*LINK_FLAGS, "-Wl,-z,undefs"],  # Python's symbols are the interpreter's
+        [*LINK_FLAGS, "-ltorch_python", "-Wl,-z,undefs"],  # Python's symbols are the interpreter's
         needs=[lib_dir / "libcore.so"],
     )
 
@@ -110,7 +110,7 @@ def build(lib_dir: Path = IN_PLACE_LIB_DIR, build_dir: Path = IN_PLACE_BUILD_DIR
         LINK_FLAGS,
         precompiled=["ATen/core/Tensor.h", "torch/library.h"],
     )
-    libraries = [core, _array_calls(lib_dir, version_flag)]
+    libraries = [core, *(_python_module(x, lib_dir, version_flag) for x in ("arrays", "tensors"))]
     for name in instruction_sets():
         libraries.append(
             Library(

@@ -58,11 +58,11 @@ def _survive_forks(kernels: ctypes.CDLL) -> None:
         os.register_at_fork(after_in_child=partial(torch.set_num_threads, 1))
 
 
-def _load_array_calls() -> ModuleType:
-    path = LIB_DIR / f"libarrays_{sys.implementation.cache_tag}.so"
+def _load_calls_on(kind: str) -> ModuleType:
+    path = LIB_DIR / f"lib{kind}s_{sys.implementation.cache_tag}.so"
     if not path.exists():
         raise ImportError(f"torch_ascend_ops was built for another Python. {_HOW_TO_REBUILD}")
-    loader = ExtensionFileLoader(f"{__package__}._array_calls", str(path))
+    loader = ExtensionFileLoader(f"{__package__}._{kind}_calls", str(path))
     return loader.create_module(ModuleSpec(loader.name, loader, origin=loader.path))
 
 
@@ -74,5 +74,6 @@ _npu.load()
 _survive_forks(ctypes.CDLL(f"{LIB_DIR}/libcpu_{INSTRUCTION_SET}.so"))
 
 core = ctypes.CDLL(f"{LIB_DIR}/libcore.so")
-array_calls = _load_array_calls()
+array_calls = _load_calls_on("array")
+tensor_calls = _load_calls_on("tensor")
 ops = torch.ops.torch_ascend_ops

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling
 
 from .. import reference
 from .._declaration import (
@@ -19,7 +20,7 @@ from .._declaration import (
     mapped_first,
     random_image,
 )
-from .._native import ops
+from .._native import ops, tensor_calls
 from .._registration import declare
 from ..reference.grid_sample import grid_sample_backward, grid_sample_double_backward
 from . import _sampling_onnx
@@ -67,9 +68,12 @@ def grid_sample(
         >>> grid_sample(image, torch.zeros(1, 1, 1, 2))
         tensor([[[[15.]]]])
     """
-    return _grid_sample(
-        input, grid, mode, padding_mode, align_corners is not None and bool(align_corners)
-    )
+    aligned = align_corners is not None and bool(align_corners)
+    if not torch.jit.is_scripting() and not is_dynamo_compiling():  # type: ignore[attr-defined]
+        result: Tensor | None = tensor_calls.grid_sample(input, grid, mode, padding_mode, aligned)
+        if result is not None:
+            return result
+    return _grid_sample(input, grid, mode, padding_mode, aligned)
 
 
 def _vmap(count: int, dims: MappedDims, input: Tensor, grid: Tensor, *options: Any) -> Any:
