@@ -55,6 +55,17 @@ def test_nothing_is_read_beyond_a_tensor(fenced, channels, method):
     torch.testing.assert_close(function(*map(fenced, tensors)), function(*tensors), rtol=0, atol=0)
 
 
+@either_method
+@pytest.mark.parametrize("channels", [1, 3, 4, 7])
+def test_a_narrow_head_is_not_touched_by_its_neighbours(channels, method):
+    value, *others = random_arguments(SHAPES, COUNTS, 2, 9, 2, channels)
+    function = step(deformable_attention, SHAPES, COUNTS, method)
+    expected = function(value, *others)
+    value[:, :, 1] = torch.inf
+    for ours, plain in zip(function(value, *others), expected, strict=True):
+        assert_same_bits(ours.chunk(2, 2)[0], plain.chunk(2, 2)[0])
+
+
 def test_pixels_beyond_element_2_to_the_31(far_apart):
     value, *others = (x.half() for x in random_arguments(SHAPES, COUNTS, batch=1))
     function = step(deformable_attention, SHAPES, COUNTS)

@@ -1,5 +1,6 @@
 // deformable_attention, made of the sampler's parts, with a channel in each lane.
 #include <ATen/Dispatch.h>
+#include <c10/util/accumulate.h>
 
 #include "csrc/core/rearrange.h"
 #include "csrc/cpu/attention/forward.h"
@@ -9,8 +10,8 @@
 namespace torch_ascend_ops::cpu::attention {
 namespace {
 
-// The kernels load a vector of adjacent channels at a time. Any other `value` is copied, with zeros
-// after a head of less than a vector.
+// The kernels load a vector of adjacent channels at a time. Any other `value` is copied. A head of
+// less than a vector is loaded with what follows it, so its copy has a vector of zeros at the end.
 Attention with_loadable_value(Attention attention) {
   at::Tensor& value = attention.value;
   const int64_t channels = value.size(3);
@@ -18,9 +19,12 @@ Attention with_loadable_value(Attention attention) {
   if (channels >= width && value.stride(3) == 1) return attention;
   const at::Tensor distinct = unexpanded(value);
   at::DimVector shape(distinct.sizes());
-  shape[3] = std::max(channels, width);
-  const at::Tensor copy = channels < width ? value.new_zeros(shape) : value.new_empty(shape);
-  value = copy.narrow(3, 0, channels).copy_(distinct).expand(value.sizes());
+  shape[3] = channels;
+  const int64_t count = c10::multiply_integers(shape);
+  const at::Tensor copy = value.new_empty({count + width});
+  prefer_huge_pages(copy);
+  copy.narrow(0, count, width).zero_();
+  value = copy.narrow(0, 0, count).view(shape).copy_(distinct).expand(value.sizes());
   return attention;
 }
 

@@ -45,6 +45,28 @@ class TileGradient {
   alignas(kVectorBytes) Real of_level_[kNumbers * kTilePoints + kWidth<Real>] = {};
 };
 
+// As the sampler's `dot_corners`, for fewer channels than a vector. The other lanes hold another
+// head's, which may be infinite.
+template <int kCorners, typename Real>
+[[gnu::always_inline]] inline void dot_narrow_corners(auto pixel_of, const int64_t* steps,
+                                                      auto values_of, int channels,
+                                                      Vector<Real>* dots) {
+  using V = Vector<Real>;
+  const auto is_own = from_lanes<V>([](int lane) { return Real(lane); }) < Real(channels);
+  V by_lane[kCorners][kWidth<Real>];
+#pragma GCC unroll 1
+  for (int lane = 0; lane < kWidth<Real>; ++lane) {
+    const auto* const pixel = pixel_of(lane);
+    const V values = load_reals(values_of(lane));
+#pragma GCC unroll 4
+    for (int corner = 0; corner < kCorners; ++corner) {
+      by_lane[corner][lane] = is_own ? load_reals(pixel + steps[corner]) * values : V{};
+    }
+  }
+#pragma GCC unroll 1
+  for (int corner = 0; corner < kCorners; ++corner) dots[corner] = sum_each<Real>(by_lane[corner]);
+}
+
 // `offset` leads from a head to the level's first pixel.
 template <typename T, int kTaps, typename Real = RealFor<T>>
 [[gnu::noinline]] void differentiate_level(const Level<Real, kTaps>& level,
@@ -66,11 +88,17 @@ template <typename T, int kTaps, typename Real = RealFor<T>>
     }
     const Cell<Real, kTaps>& cell = tile.cells()[point / kWidth<Real>];
     V dots[kCorners] = {};
-    for (const auto& [first, count] : groups) {
+    for (const ChannelGroup<Real> group : groups) {
+      const auto pixel_of = [&](int lane) {
+        return heads[row_of(lane)] + offset + group.first + cell.offsets[lane];
+      };
+      const auto values_of = [&](int lane) { return upstream[row_of(lane)] + group.first; };
       V part[kCorners];
-      dot_corners<kCorners, Real>(
-          [&](int lane) { return heads[row_of(lane)] + offset + first + cell.offsets[lane]; },
-          corners.steps, [&](int lane) { return upstream[row_of(lane)] + first; }, count, part);
+      if (group.count < kWidth<Real>) {
+        dot_narrow_corners<kCorners, Real>(pixel_of, corners.steps, values_of, group.count, part);
+      } else {
+        dot_corners<kCorners, Real>(pixel_of, corners.steps, values_of, group.count, part);
+      }
       for (int corner = 0; corner < kCorners; ++corner) dots[corner] += part[corner];
     }
     if constexpr (kTaps == 1) {
@@ -101,7 +129,7 @@ void points_gradients(const at::Tensor& upstream, const Attention& attention,
   const int64_t tile_rows = rows_per_tile(attention, channels);
   const int64_t pitch = std::max<int64_t>(channels, kWidth<T>);
   const auto levels = levels_of<Real, kTaps>(attention.levels, pixel_pitch);
-  const auto groups = channel_groups<Real>(pitch, kDotVectors);
+  const auto groups = channel_groups<Real>(channels, kDotVectors);
   const Rows<const T> given{upstream.const_data_ptr<T>(), channels};
   in_tiles(attention, tile_rows, [&](auto for_each_tile) {
     PointTile<Real, kTaps> tile(attention, tile_rows);
