@@ -75,6 +75,7 @@ class Frame:
     border: int = cv2.BORDER_CONSTANT
     degrees: float = DEGREES
     zoom: float = 1
+    shift: tuple[int, int] = (0, 0)
 
     def _calls(self, name: str, *arguments: Any, maps: Sequence[torch.Tensor] = ()) -> Calls:
         image = inputs.frames((*self.size, self.channels), self.dtype).squeeze(-1)
@@ -85,9 +86,10 @@ class Frame:
         return Calls(ours, peer, (image, *maps))
 
     def _matrix(self) -> NDArray[Any]:
-        return cv2.getRotationMatrix2D(
-            (self.size[1] / 2, self.size[0] / 2), self.degrees, self.zoom
-        )
+        centre = self.size[1] / 2, self.size[0] / 2
+        matrix: NDArray[Any] = cv2.getRotationMatrix2D(centre, self.degrees, self.zoom)
+        matrix[:, 2] += self.shift
+        return matrix
 
     def affine(self) -> Calls:
         return self._calls("warpAffine", self._matrix(), self.size[::-1], None, self.interpolation)
@@ -115,6 +117,8 @@ VARIATIONS: dict[str, dict[str, Any]] = {
     "gray float32": {"channels": 1, "dtype": torch.float32},
     "upright": {"degrees": 0, "zoom": 1.3},
     "gray upright": {"channels": 1, "degrees": 0, "zoom": 1.3},
+    "shift": {"degrees": 0, "shift": (190, -83)},
+    "float32 shift": {"dtype": torch.float32, "degrees": 0, "shift": (190, -83)},
     "90 degrees": {"degrees": 90},
     "45 degrees, replicate": {"degrees": 45, "border": cv2.BORDER_REPLICATE},
     "45 degrees, reflect": {"degrees": 45, "border": cv2.BORDER_REFLECT},

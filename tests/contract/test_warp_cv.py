@@ -73,6 +73,18 @@ def test_inverse_map(device, call):
     check(device, CALLS[call], photo(3), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
 
 
+@every_filter
+@pytest.mark.parametrize("function", [cv.warpAffine, cv.warpPerspective], ids=["affine", "3x3"])
+def test_a_shift_by_whole_pixels_is_a_copy(device, function, flags):
+    image = torch.from_numpy(photo(3, dtype=np.float32))
+    image[9, 9], image[0, 0] = torch.nan, torch.inf
+    matrix = [[1, 0, 3], [0, 1, -2], [0, 0, 1]][: 2 if function is cv.warpAffine else 3]
+    expected = np.full(image.shape, (7, 8, 9), np.float32)
+    expected[:-2, 3:] = image[2:, :-3].numpy()
+    actual = run(device, lambda src: function(src, matrix, None, None, flags, 0, (7, 8, 9)), image)
+    assert_array_equal(actual.numpy(), expected)
+
+
 @pytest.mark.parametrize("value", [7, 300.6, (7, 8), (1, 2, 3, 4), (), None], ids=name)
 @pytest.mark.parametrize("channels", [(), (3,), (6,)], ids=name)
 def test_border_value_is_read_as_opencv_reads_it(device, channels, value):

@@ -72,6 +72,21 @@ def test_a_matrix_that_keeps_the_image_upright(channels, border, fenced):
             assert actual.equal(cv.warpPerspective(image, square, size, None, flags, border))
 
 
+@pytest.mark.parametrize("border", [*BORDERS, cv.BORDER_TRANSPARENT])
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.int32], ids=name)
+def test_a_shift_by_whole_pixels(dtype, border, fenced):
+    for channels in (1, 2, 3, 7):
+        image = fenced(random_bits((5, 37, channels), dtype))
+        for x, y in [(0, 0), (3, -2), (-3, 4), (36, 5), (37, 1), (-44, 0), (-45, -7), (70000, 1)]:
+            at = torch.cartesian_prod(torch.arange(7.0) + y, torch.arange(45.0) + x).flip(1)
+            under, flags = random_bits((7, 45, channels), dtype), cv.INTER_NEAREST
+            actual = cv.warpAffine(
+                image, [[1, 0, -x], [0, 1, -y]], (45, 7), fenced(under), flags, border, FILL
+            )
+            cv.remap(image, at.view(7, 45, 2), None, flags, under, border, FILL)
+            assert_same_bits(actual, under)
+
+
 @pytest.mark.parametrize("last_row", [None, (1e-6, -2e-3, 1), (3e-5, 0.3, -7.1)], ids=name)
 def test_linear_bytes_are_accurate_at_the_largest_width(last_row):
     matrix = np.array([[0.99937, 0.013, 0.3], [0.0002, 0.31, 0.4]])

@@ -61,6 +61,11 @@ def matrix_of(matrix: Tensor | None, numbers: Sequence[float], invert: bool) -> 
     return torch.stack(inverse(numbers_of_rows)).view(-1, 3)
 
 
+def _is_whole_shift(numbers: Sequence[float]) -> bool:
+    x, y = numbers[2], numbers[5]
+    return x % 1 == y % 1 == 0 and list(numbers) == [1, 0, x, 0, 1, y, 0, 0, 1][: len(numbers)]
+
+
 def _with_slope_of(exact: Tensor, rounded: Tensor) -> Tensor:
     """`rounded`, which has no slope of its own."""
     return rounded.detach() + (exact - exact.detach()).nan_to_num(0, 0, 0)
@@ -148,6 +153,8 @@ def warp_cv(
 ) -> Tensor:
     """`remap` takes the arguments of that op's schema, and the rest are those of `_warp_cv`."""
     planes = as_planes(src)
+    if matrix_numbers and background is None and _is_whole_shift(matrix_numbers):
+        filter = "nearest"  # a copy, in which a NaN does not spread to its neighbours
     if map1 is None:
         place = _lanczos_positions if filter == "lanczos" else _matrix_positions
         size = size if len(size) else src.shape[:2]

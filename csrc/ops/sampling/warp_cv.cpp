@@ -8,7 +8,7 @@
 #include "csrc/core/rearrange.h"
 #include "csrc/core/results.h"
 #include "csrc/ops/sampling/sampling_call.h"
-#include "csrc/ops/sampling/warp_cv_inverse.h"
+#include "csrc/ops/sampling/warp_cv_matrix.h"
 
 namespace torch_ascend_ops {
 
@@ -205,6 +205,12 @@ bool try_sampler(const Arguments& given, const ImageWarp& warp, const at::Tensor
 void write_warp(const Arguments& given, ImageWarp warp, const at::Tensor& dst) {
   if (dst.is_meta() || dst.numel() == 0) return;
   read_matrix(given, warp.sampling.locations);
+  // On whole pixels every filter is a copy. A tensor keeps its filter, whose slope is its gradient.
+  if (!given.matrix && !given.background &&
+      whole_shift_of(warp.sampling.locations.matrix_numbers)) {
+    warp.sampling.filter = Filter::kNearest;
+    warp.is_lanczos = false;
+  }
   bool direct = dst.is_contiguous() && !may_overlap(given.src, dst);
   for (const OptionalTensor* read : {&given.map1, &given.map2, &given.matrix}) {
     direct = direct && !(*read && may_overlap(**read, dst));

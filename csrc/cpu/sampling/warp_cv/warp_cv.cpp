@@ -3,7 +3,7 @@
 //
 // Threads share out tiles of the result, whose shape does not depend on their number, and so no bit
 // does. positions.h gives a tile's positions in fixed point, and kernels.h its pixels.
-// Bytes under a matrix that turns nothing go row by row instead, through upright.h.
+// Under a matrix that turns nothing, shift.h and upright.h go row by row instead.
 #include "csrc/ops/sampling/warp_cv.h"
 
 #include <ATen/Parallel.h>
@@ -13,7 +13,9 @@
 #include "csrc/cpu/sampling/warp_cv/kernels.h"
 #include "csrc/cpu/sampling/warp_cv/padding.h"
 #include "csrc/cpu/sampling/warp_cv/pass.h"
+#include "csrc/cpu/sampling/warp_cv/shift.h"
 #include "csrc/cpu/sampling/warp_cv/upright.h"
+#include "csrc/ops/sampling/warp_cv_matrix.h"
 
 namespace torch_ascend_ops::cpu::warp_cv {
 namespace {
@@ -21,6 +23,7 @@ namespace {
 // Fewer tiles than this, times the taps, are not worth waking a thread for.
 constexpr int kTilesPerThread = 16;
 constexpr int64_t kUprightBytesPerThread = 64 << 10;
+constexpr int64_t kShiftedBytesPerThread = 256 << 10;
 
 bool supports(const ImageWarpProblem& problem) {
   if (problem.taps == 1) return true;
@@ -90,10 +93,16 @@ void warp_image(const at::Tensor& src, const ImageWarp& warp, const at::Tensor& 
   const Kernel kernel = kernel_for(image, src.scalar_type(), warp);
   auto* const result = static_cast<uint8_t*>(dst.mutable_data_ptr());
   prefer_huge_pages(dst);
+  const auto run_rows = [&](const auto& pass, int64_t bytes_per_thread) {
+    at::parallel_for(0, dst.size(0), bytes_per_thread / (dst.size(1) * image.pixel_bytes) + 1,
+                     [&](int64_t begin, int64_t end) { pass.run(begin, end); });
+  };
+  const auto shift = whole_shift_of(warp.sampling.locations.matrix_numbers);
+  if (shift && warp.taps() == 1 && ShiftPass::takes(image.padding)) {
+    return run_rows(ShiftPass(image, *shift, dst.size(1), under, result), kShiftedBytesPerThread);
+  }
   if (const auto pass = UprightPass::plan(image, geometry, kernel, under, result)) {
-    return at::parallel_for(0, dst.size(0),
-                            kUprightBytesPerThread / (dst.size(1) * image.pixel_bytes) + 1,
-                            [&](int64_t begin, int64_t end) { pass->run(begin, end); });
+    return run_rows(*pass, kUprightBytesPerThread);
   }
   const Pass pass(image, geometry, kernel, under, result);
   at::parallel_for(0, pass.tiles(), kTilesPerThread / warp.taps(),
