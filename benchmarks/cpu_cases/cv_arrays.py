@@ -93,4 +93,5 @@ def cases(settings: Settings) -> Iterator[Case]:
     }
     for (name, call), dtype in product(calls.items(), ("uint8", "float32")):
         prepare = partial(_reversed, call, 1080 * settings.scale, getattr(torch, dtype))
-        yield Case(f"{name}, 1080p {dtype} frame[..., ::-1]", "ours on the frame", prepare, 0.5)
+        target = 0.25 if (name, dtype) == ("cv.threshold", "float32") else 0.5  # It copies first.
+        yield Case(f"{name}, 1080p {dtype} frame[..., ::-1]", "ours on the frame", prepare, target)

@@ -21,7 +21,7 @@ namespace {
 
 // Less than this is done before a second thread has woken. Mirroring is as fast as a copy.
 constexpr int64_t kMinBytesPerThread = 64 << 10;
-constexpr int64_t kMinMirroredBytesPerThread = 512 << 10;
+constexpr int64_t kMinMirroredBytesPerThread = 256 << 10;
 // From here on a result has huge pages, across which the processor's own prefetcher does better.
 constexpr size_t kMaxAskAheadBytes = 4 << 20;
 // So much of the result stays in the second-level cache until its channels are reversed.
