@@ -65,11 +65,34 @@ inline double WholePlaneCycles(const Call& call, const Planar& planar) {
   return Larger(GatherCycles(geometry, tiles), BoxCycles(rows, bytes) / points);
 }
 
+// Whether one bay holds the box of every tile, as far as an affine matrix among the call's numbers
+// tells.
+inline bool HoldsForeseenBoxes(const Call& call, const Planar& planar) {
+  const Geometry& geometry = call.geometry;
+  const Locations& locations = call.locations;
+  const Tiles& tiles = planar.tiles;
+  if (locations.matrix_rows != geometry.rank || locations.matrix_is_in_tensor ||
+      tiles.merged_width > 0) {
+    return true;
+  }
+  double bytes = BytesOf(geometry.pixel) * ChannelsPerPlane(call);
+  for (int32_t axis = 0; axis < geometry.rank; ++axis) {
+    const float* row = locations.matrix + geometry.axes[axis].component * (geometry.rank + 1);
+    double extent = geometry.taps + 1;
+    for (int32_t term = 0; term < geometry.rank; ++term) {
+      extent += std::abs(row[geometry.axes[term].component]) * (tiles.size[term] - 1);
+    }
+    bytes *= extent;
+    if (axis == 0) bytes = std::ceil(bytes / kBlockBytes) * kBlockBytes;
+  }
+  return bytes * BaysOfRoom(geometry.pixel, 1) <= planar.arena_bytes;
+}
+
 // Only the points' values tell whether boxes will fit, so a case in between is left to the kernel.
 inline void ChoosePacking(const Call& call, Fetching& fetching, int32_t core_count) {
   // With fewer, a group would be mostly padding, and the workspace many times the input.
   constexpr int64_t kLeastChannels = 4;
-  constexpr double kVoteCycles = 8000;
+  constexpr double kVoteCycles = 12000;
   if (call.layout != Layout::kPlanar || call.channels < kLeastChannels) {
     fetching.packing = call.layout == Layout::kChannelsLast ? kAlways : kNever;
     return;

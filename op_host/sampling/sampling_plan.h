@@ -64,7 +64,16 @@ inline Planar PlanPlanar(const Call& call, const Extents& output_size, const Rea
   const int64_t channel_unit = needs.sums_channels ? call.channels : ChannelsPerPlane(call);
   const TileRules rules{kMostLanes, kOverheadLanes,       channel_unit,
                         fits,       !needs.sums_channels, stacks_images};
-  return plan(PlanTiles(call, output_size, rules, platform.core_count));
+  const Planar planar = plan(PlanTiles(call, output_size, rules, platform.core_count));
+  if (HoldsForeseenBoxes(call, planar)) return planar;
+
+  // Smaller tiles then do better than parts, which have to be bounded one by one.
+  TileRules smaller = rules;
+  smaller.fits = [&](const Tiles& tiles) {
+    return fits(tiles) && HoldsForeseenBoxes(call, plan(tiles));
+  };
+  const Tiles tiles = PlanTiles(call, output_size, smaller, platform.core_count);
+  return tiles.task_count > 0 ? plan(tiles) : planar;
 }
 
 // Takes the widest channel groups that leave room for a row of cells.

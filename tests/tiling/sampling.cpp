@@ -185,6 +185,22 @@ void CheckWidths() {
   }
 }
 
+void CheckZooms() {
+  for (const float zoom : {0.5f, 1.2f, 3.0f, 1e30f, NAN}) {
+    Problem problem = Bilinear(1, 3, {1920, 1080, 1}, {1920, 1080, 1});
+    problem.source = Source::kTransform;
+    problem.has_points = false;
+    problem.pixel = Element::kUint8;
+    problem.layout = Layout::kInterleaved;
+    problem.matrix_rows = 2;
+    const float turned[] = {0.8f * zoom, -0.6f * zoom, 0, 0.6f * zoom, 0.8f * zoom, 0};
+    std::memcpy(problem.matrix_bits.data(), turned, sizeof(turned));
+    const SamplingTiling tiling = MakePlan(problem, PlatformOf(kAtlasA2)).tiling;
+    CheckTiles(problem, tiling.fetching.planar.tiles);
+    EXPECT(HoldsForeseenBoxes(tiling.call, tiling.fetching.planar) == (zoom < 4));
+  }
+}
+
 void CheckLists() {
   Problem problem = Bilinear(2, 3, {4, 5, 6}, {7, 8, 9});
   problem.fill_bits[3] = 0xffc00001;
@@ -205,5 +221,6 @@ int main() {
   CheckLongAxes();
   CheckChoices();
   CheckWidths();
+  CheckZooms();
   CheckLists();
 }
