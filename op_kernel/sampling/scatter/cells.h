@@ -189,25 +189,24 @@ class CellAdder {
     return true;
   }
 
-  // Copies so many rows of a cell.
-  __aicore__ inline AscendC::DataCopyExtParams Bursts(int32_t rows) const {
-    const int64_t gap = (sums_.size[0] - geometry_.taps) * sums_.group_channels * kFloatBytes;
-    return AscendC::DataCopyExtParams(rows, geometry_.taps * sums_.group_channels * kFloatBytes, 0,
-                                      rows > 1 ? gap : 0, 0);
+  // So many rows of a cell.
+  __aicore__ inline Rows RowsOf(int32_t count) const {
+    return {count, geometry_.taps * sums_.group_channels, sums_.size[0] * sums_.group_channels,
+            row_floats_};
   }
 
   // Sends the cells of consecutive points, each as kCopies copies.
   template <int32_t kCopies>
   struct Sender {
     const AscendC::GlobalTensor<float> plane;
-    const AscendC::DataCopyExtParams bursts;
+    const RowStorer<float> storer;
     const int64_t layer_floats;
     const int32_t copy_floats;
     Floats cell;
 
     template <int32_t kLeft = kCopies>
     __aicore__ inline void Next(int64_t offset) {
-      AscendC::DataCopyPad(plane[offset], cell, bursts);
+      storer.Issue(plane[offset], cell);
       cell = cell[copy_floats];
       if constexpr (kLeft > 1) Next<kLeft - 1>(offset + layer_floats);
     }
@@ -218,7 +217,8 @@ class CellAdder {
   __aicore__ inline void Send(const AscendC::GlobalTensor<float>& plane, const Floats& cells,
                               Lanes lanes) const {
     const int32_t taps = geometry_.taps;
-    Sender<kCopies> sender{plane, Bursts(taps), layer_floats_, taps * row_floats_, cells};
+    Sender<kCopies> sender{plane, RowStorer<float>(RowsOf(taps)), layer_floats_, taps * row_floats_,
+                           cells};
     Ints offsets = offsets_[lanes.first];
     int32_t left = lanes.count;
     constexpr int32_t kAtOnce = 8;
@@ -235,7 +235,7 @@ class CellAdder {
                                      Floats cell, Lanes lanes) const {
     const int32_t taps = geometry_.taps;
     const int32_t rows = kRank == 3 ? taps : 1;
-    const AscendC::DataCopyExtParams bursts = Bursts(rows);
+    const RowStorer<float> storer(RowsOf(rows));
     const int32_t copy_floats = rows * row_floats_;
     const int64_t layer_floats = layer_floats_;
     const Range own{band.begin * layer_floats, band.end * layer_floats};
@@ -247,7 +247,7 @@ class CellAdder {
       free_column = column + taps;
       int64_t to = offsets_.GetValue(lane);
       for (int32_t layer = 0; layer != taps; ++layer, to += layer_floats) {
-        if (to >= own.begin && to < own.end) AscendC::DataCopyPad(plane[to], cell, bursts);
+        if (to >= own.begin && to < own.end) storer.Issue(plane[to], cell);
         cell = cell[copy_floats];
       }
     }
@@ -257,8 +257,7 @@ class CellAdder {
   __aicore__ inline void SendFar(const AscendC::GlobalTensor<float>& plane, const Range& band,
                                  const Floats& cells, Lanes lanes) const {
     const int32_t taps = geometry_.taps;
-    const Rows rows{kRank == 3 ? taps : 1, taps * sums_.group_channels,
-                    sums_.size[0] * sums_.group_channels, row_floats_};
+    const Rows rows = RowsOf(kRank == 3 ? taps : 1);
     for (int32_t i = 0; i < lanes.count; ++i) {
       const int32_t lane = chosen_lanes_.GetValue(lanes.first + i) / kFloatBytes;
       int64_t in_layer = 0;
