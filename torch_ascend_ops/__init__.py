@@ -15,7 +15,7 @@ from .ops.threshold import threshold
 from .ops.threshold_level import threshold_level
 from .ops.warp import warp
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "RoIAwarePool3d",
