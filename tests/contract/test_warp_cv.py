@@ -343,6 +343,11 @@ def test_bad_arguments(call, message):
         call(photo(3))
 
 
+def test_an_empty_crop_is_refused_with_its_own_shape():
+    with pytest.raises(RuntimeError, match=r"src must have a pixel, but has shape \[29, 0, 3\]"):
+        cv.warpAffine(photo(3)[:, 50:], AFFINE, (5, 5))
+
+
 def test_the_constants_are_opencvs():
     names = [name for name in cv.__all__ if name.startswith(("INTER_", "BORDER_", "WARP_"))]
     assert len(names) == 17 and all(getattr(cv, name) == getattr(cv2, name) for name in names)

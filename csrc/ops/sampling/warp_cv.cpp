@@ -106,6 +106,10 @@ ImageWarp checked_warp(const Arguments& given) {
               ": either maps or a matrix must be given");
   TORCH_CHECK(src.dim() == 2 || src.dim() == 3, op,
               ": src must be (H,W) or (H,W,C), but has shape ", src.sym_sizes());
+  for (const int dim : {0, 1}) {
+    TORCH_SYM_CHECK(src.sym_size(dim).sym_gt(0), op, ": src must have a pixel, but has shape ",
+                    src.sym_sizes());
+  }
   const bool is_lanczos = given.filter == "lanczos";
   const Source source = given.map1 && !given.relative ? Source::kPositions : Source::kTransform;
   const PixelOptions options{is_lanczos ? "bicubic" : given.filter, given.padding, given.fill};
