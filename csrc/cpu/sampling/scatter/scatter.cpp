@@ -5,27 +5,52 @@
 namespace torch_ascend_ops::cpu::sampling {
 namespace {
 
-// The runs that lie in a band, in the order of `add_by_lanes`.
+// Calls `visit(pixel, place, turn)` in the order of `add_by_lanes`. `turn` counts a lane's runs.
+template <int kRun, int kRows, typename Real>
+[[gnu::always_inline]] inline void for_each_run(const int64_t* steps, const int64_t* offsets,
+                                                int cells, auto visit) {
+  int64_t row_steps[kRows];
+  for (int row = 0; row < kRows; ++row) row_steps[row] = steps[row * kRun];
+#pragma GCC unroll 1
+  for (int lane = 0; lane < kWidth<Real>; ++lane) {
+    int64_t place = place_of_run<kRun, Real>(lane), turn = 0;
+    for (int64_t point = lane; point < cells * kWidth<Real>; point += kWidth<Real>) {
+      const int64_t offset = offsets[point];
+#pragma GCC unroll 2
+      for (int row = 0; row < kRows; ++row, place += kRun * kWidth<Real>) {
+        visit(static_cast<uint64_t>(offset + row_steps[row]), place, turn++);
+      }
+    }
+  }
+}
+
+// Where few runs lie outside the band, adding those to spare memory costs less than a list.
+template <int kRun, int kRows, typename Real>
+[[gnu::noinline]] void add_in_band(Real* plane, const int64_t* steps, const int64_t* offsets,
+                                   const Real* runs, int cells, uint64_t band_pixels) {
+  alignas(kCacheLineBytes) Real spare[kRows * kRun * kTileVectors<Real>] = {};
+  for_each_run<kRun, kRows, Real>(
+      steps, offsets, cells, [&](uint64_t pixel, int64_t place, int64_t turn) {
+        // As integers, since the pixel may lie outside the plane, and so that no branch chooses.
+        const auto own = in_register(reinterpret_cast<uintptr_t>(plane) + pixel * sizeof(Real));
+        const auto aside = in_register(reinterpret_cast<uintptr_t>(spare + turn * kRun));
+        add_run<kRun, false>(
+            reinterpret_cast<Real*>(in_register(pixel < band_pixels ? own : aside)), runs + place);
+      });
+}
+
+// The runs that lie in a band.
 template <int kRun, int kRows, typename Real>
 class RunList {
  public:
   [[gnu::noinline]] void fill(const int64_t* steps, const int64_t* offsets, int cells,
                               uint64_t band_pixels) {
-    int64_t count = 0, row_steps[kRows];
-    for (int row = 0; row < kRows; ++row) row_steps[row] = steps[row * kRun];
-#pragma GCC unroll 1
-    for (int lane = 0; lane < kWidth<Real>; ++lane) {
-      int place = place_of_run<kRun, Real>(lane);
-      for (int64_t point = lane; point < cells * kWidth<Real>; point += kWidth<Real>) {
-        const int64_t offset = offsets[point];
-#pragma GCC unroll 2
-        for (int row = 0; row < kRows; ++row, place += kRun * kWidth<Real>) {
-          pixels_[count] = offset + row_steps[row];
-          places_[count] = place;
-          count += static_cast<uint64_t>(offset + row_steps[row]) < band_pixels;
-        }
-      }
-    }
+    int64_t count = 0;
+    for_each_run<kRun, kRows, Real>(steps, offsets, cells, [&](uint64_t pixel, int place, int) {
+      pixels_[count] = pixel;
+      places_[count] = place;
+      count += pixel < band_pixels;
+    });
     count_ = count;
   }
 
@@ -93,10 +118,15 @@ template <int kRun, int kRows>
   const auto add = run_adder<kRun, kRows, Real>(offsets_[0], cells);
   alignas(kCacheLineBytes) Real runs[kRows * kRun * kTilePoints + kPerSegment<Real>];
   store(runs + cells * kRows * kRun * kLanes, Segment{});  // the last run's load takes some of this
+  const auto has_ends_in_band = [&](const auto& offsets) {
+    return std::max<uint64_t>(offsets[0], offsets[kLanes - 1]) < uint64_t(band_pixels_);
+  };
+  const bool needs_list =
+      !is_within_ && 2 * std::count_if(offsets_, offsets_ + cells, has_ends_in_band) <= cells;
   RunList<kRun, kRows, Real> listed;
   for (int first = 0; first < corner_count_; first += kRows * kRun) {
     weigh_corners(weigh, first, kRows * kRun);
-    if (!is_within_) listed.fill(steps_ + first, offsets_[0], cells, band_pixels_);
+    if (needs_list) listed.fill(steps_ + first, offsets_[0], cells, band_pixels_);
     for (int channel = 0; channel < channels; ++channel) {
       for (int cell = 0; cell < cells; ++cell) {
         const Real* source = values[channel] + cells_[cell] * kLanes;
@@ -108,8 +138,14 @@ template <int kRun, int kRows>
                            [&](int tap) { return weights_[row * kRun + tap][cell].times(value); });
         }
       }
-      is_within_ ? add(sums[channel], steps_ + first, offsets_[0], runs, cells)
-                 : listed.add(sums[channel], runs);
+      if (is_within_) {
+        add(sums[channel], steps_ + first, offsets_[0], runs, cells);
+      } else if (needs_list) {
+        listed.add(sums[channel], runs);
+      } else {
+        add_in_band<kRun, kRows>(sums[channel], steps_ + first, offsets_[0], runs, cells,
+                                 band_pixels_);
+      }
     }
   }
 }
