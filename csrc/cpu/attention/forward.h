@@ -45,7 +45,7 @@ void forward(const Attention& attention, const at::Tensor& output) {
   prefer_huge_pages(output);
   in_tiles(attention, tile_rows, [&](auto for_each_tile) {
     PointTile<Real, kTaps> tile(attention, tile_rows);
-    Scratch<Real> scratch;
+    Buffer<Real> scratch;
     const Rows<Real> sums{scratch.at_least(tile_rows * pitch), pitch};
     const T* heads[kTilePoints];
     for_each_tile([&](Range rows) {

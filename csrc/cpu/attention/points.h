@@ -9,7 +9,7 @@
 #include <span>
 
 #include "csrc/cpu/attention/rows.h"
-#include "csrc/cpu/sampling/backward/scratch.h"
+#include "csrc/cpu/core/buffer.h"
 #include "csrc/cpu/sampling/locate.h"
 #include "csrc/ops/attention/deformable_attention.h"
 
@@ -18,7 +18,6 @@ namespace torch_ascend_ops::cpu::attention {
 using sampling::Cell;
 using sampling::kTilePoints;
 using sampling::Layout;
-using sampling::backward::Scratch;
 
 // Below this many products of a point and a channel, another thread costs more than it saves.
 inline constexpr int64_t kMinTermsPerThread = 1 << 15;

@@ -135,7 +135,7 @@ void points_gradients(const at::Tensor& upstream, const Attention& attention,
     PointTile<Real, kTaps> tile(attention, tile_rows);
     TileGradient<Real, 2> of_locations(gradients.locations, tile_rows);
     TileGradient<Real, 1> of_weights(gradients.weights, tile_rows);
-    Scratch<Real> scratch;
+    Buffer<Real> scratch;
     const Rows<Real> factors{scratch.at_least(tile_rows * pitch), pitch};
     std::fill_n(factors.first, tile_rows * pitch, Real{});
     const T* heads[kTilePoints];

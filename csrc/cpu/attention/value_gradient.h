@@ -104,7 +104,7 @@ void value_gradient(const at::Tensor& upstream, const Attention& attention,
   const int64_t grain = divide_up(kMinTermsPerThread * parts, task_terms);
   at::parallel_for(0, whole_tasks * parts, grain, [&](int64_t task, int64_t end) {
     PointTile<Real, kTaps> tile(attention, tile_rows);
-    Scratch<Real> for_sums, for_factors;
+    Buffer<Real> for_sums, for_factors;
     const Rows<Real> factors{for_factors.at_least(tile_rows * pitch), pitch};
     std::fill_n(factors.first, tile_rows * pitch, Real{});
     for (; task < end; ++task) {

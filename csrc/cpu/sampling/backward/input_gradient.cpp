@@ -171,7 +171,7 @@ class Worker {
   int64_t image_stride_;  // in the sums of a stack
   Corners corners_;
   ImageReader<Real> upstream_;
-  Scratch<Real> scratch_;
+  Buffer<Real> scratch_;
   CellFinder<Real, kTaps> finder_;
   std::optional<Direction<Real, kTaps>> direction_;
   Scatter<Real> scatter_;

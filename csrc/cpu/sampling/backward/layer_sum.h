@@ -1,8 +1,8 @@
 // The sum of several arrays of one size, which were filled apart so that threads could share them.
 #pragma once
 
+#include "csrc/cpu/core/buffer.h"
 #include "csrc/cpu/sampling/backward/images.h"
-#include "csrc/cpu/sampling/backward/scratch.h"
 #include "csrc/cpu/sampling/backward/tiles.h"
 
 namespace torch_ascend_ops::cpu::sampling::backward {
@@ -22,7 +22,7 @@ class LayerSum {
     const Range added{added_, added_ + count};
     added_ = added.end;
     if (count < layers_) keep_sums();
-    const Real* const room = room_.at_least(0);
+    const Real* const room = room_.data();
     const Tiling tiling({0, 1}, size_);
     share_tiles(tiling, divide_up(count, kWidth<Real>), [&](TaskQueue& queue) {
       for (int64_t task; queue.next(task);) {
@@ -53,8 +53,8 @@ class LayerSum {
   int64_t size_;
   Result result_;
   int64_t added_ = 0;
-  Scratch<Real> room_;
-  Scratch<double> scratch_;
+  Buffer<Real> room_;
+  Buffer<double> scratch_;
   double* kept_ = nullptr;
 };
 

@@ -177,7 +177,7 @@ class PointsGradient {
   PointsResults results_;
   Channels lying_ = Channels::kAnyhow;
   int64_t copy_pitch_ = 0;  // 0 if the input is read where it is
-  Scratch<Real> copy_;
+  Buffer<Real> copy_;
   LayerSum<Real> shared_;
   // Shared points are many enough for each thread to sum some over the batch. The bits are the
   // same.

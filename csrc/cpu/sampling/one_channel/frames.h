@@ -39,7 +39,7 @@ class Frames {
       : layout_(layout),
         image_stride_(image_stride),
         floats_(images * image_pitch() + row_pitch() + 2 * kMargin),
-        buffer_(floats_ * sizeof(float)) {
+        buffer_(floats_) {
     std::fill_n(data(), floats_, 0.0f);
     for (int image = 0, point = 0; image < images; ++image) {
       const int64_t end = image + 1 < images ? point + points : kTilePoints;
@@ -50,7 +50,7 @@ class Frames {
     lowest_ = repeats_edge ? 0 : -kMargin;
   }
 
-  float* data() const { return static_cast<float*>(buffer_.data()); }
+  float* data() const { return buffer_.data(); }
 
   // These three are in floats. The origin is the first image's pixel (0, 0).
   int row_pitch() const { return 2 * (layout_.sizes[0] + kMargin); }
@@ -107,7 +107,7 @@ class Frames {
   Layout layout_;
   int64_t image_stride_;
   int floats_;
-  Buffer buffer_;
+  Buffer<float> buffer_;
   float lowest_, highest_[2];
   // For each point, the origin of its image. A float holds any offset in the frames.
   alignas(kWideBytes) float origins_[kTilePoints];
