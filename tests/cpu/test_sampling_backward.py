@@ -191,6 +191,30 @@ def test_scattered_points_read_a_packed_copy_of_few_planes(shape, mode, thread_c
         assert_rounded_once(ours, exact, torch.float32, 4e-6 * exact.abs().max().item())
 
 
+@pytest.mark.parametrize("padding_mode", ["zeros", "border", "reflection"])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=name)
+@pytest.mark.parametrize(
+    ("shape", "size"),
+    [
+        ((5, 2, 35, 48), (35, 49)),
+        ((70, 3, 2, 3), (1, 5)),
+        ((1, 1, 300, 301), (290, 50)),
+        ((2, 40, 9, 10, 11), (3, 5, 7)),
+    ],
+    ids=name,
+)
+def test_nearest_points_outside_add_nothing(shape, size, dtype, padding_mode, fenced):
+    """Whole numbers add up exactly in any order. Some upstream values are infinite."""
+    upstream = torch.randint(-9, 10, (*shape[:2], *size)).to(dtype)
+    upstream.view(-1)[::37] = INF
+    grid = 3 * torch.rand(shape[0], *size, len(size), dtype=dtype) - 1.5
+    tensors = upstream, torch.randn(shape, dtype=dtype), grid
+    how = {"mode": "nearest", "padding_mode": padding_mode, "align_corners": False}
+    actual = gradients(partial(grid_sample, **how), *map(fenced, tensors))
+    for pair in zip(actual, gradients(partial(F.grid_sample, **how), *tensors), strict=True):
+        assert_equal(*pair)
+
+
 @pytest.mark.parametrize("zoom", [8, 50, 10_000])
 def test_points_that_crowd_together(zoom):
     upstream, input, _ = problem((1, 2, 7, 90), (3, 700))

@@ -10,14 +10,6 @@
 
 namespace torch_ascend_ops::cpu::sampling::backward {
 
-// The fewest bands to a plane that keep nearly all threads busy to the end, given that there are
-// `tasks` without any cut.
-inline int64_t bands_for(int64_t tasks, int64_t threads) {
-  for (int64_t bands = 1;; ++bands) {
-    if (8 * tasks * bands >= 7 * divide_up(tasks * bands, threads) * threads) return bands;
-  }
-}
-
 // Whether neighbouring points mostly lie far apart, told from a few short runs. Every band would
 // then have to locate all the points.
 template <typename Real>

@@ -75,6 +75,7 @@ class CellFinder {
   }
 
   const PositionReader<Real>& reader() const { return reader_; }
+  const Upcoming& upcoming() const { return positions_.upcoming; }
   const Axis<Real>& axis(int index) const { return locator_.axis(index); }
   Vector<Real> position(int axis, int point) const {
     return load_reals(positions_.along[axis] + point);

@@ -2,6 +2,7 @@
 
 #include "csrc/cpu/sampling/backward/direction.h"
 #include "csrc/cpu/sampling/backward/layer_sum.h"
+#include "csrc/cpu/sampling/backward/nearest_scatter.h"
 
 namespace torch_ascend_ops::cpu::sampling::backward {
 namespace {
@@ -52,6 +53,11 @@ class Worker {
         finder_(pass, layout_, image_stride_, pass.direction != nullptr),
         scatter_(layout_, pass.rule.filter) {
     if (pass.direction) direction_.emplace(pass, finder_);
+    if constexpr (kTaps == 1) {
+      if (!plan.is_interleaved && NearestScatter<Real>::serves(finder_, layout_)) {
+        nearest_.emplace(layout_, plan.tiling.stack_images, pass.points(), image_stride_);
+      }
+    }
   }
 
   void run(int64_t index) {
@@ -119,6 +125,13 @@ class Worker {
     }
     finder_.read(tile);
     if (direction_) direction_->read(tile);
+    if constexpr (kTaps == 1) {
+      if (nearest_ && nearest_->aim(finder_, tile.count, band)) {
+        sums.clear_up_to(nearest_->reach());
+        return for_each_planes(task.channels, tile.in_batch(pass_.points()), sums,
+                               [&](auto... planes) { nearest_->add(planes...); });
+      }
+    }
     const int64_t first = tile.in_batch(pass_.points()).begin;
     for (CellRun<Real, kTaps> run; finder_.next(run);) {
       if (plan_.bands == 1 && sums.cleared < sums.room) {
@@ -142,11 +155,17 @@ class Worker {
       upstream_.read_interleaved(channels, points, values_[0], sums.pitch);
       return scatter_.add_across_channels(weigh, values_[0], sums.rows[0], sums.pitch);
     }
+    for_each_planes(channels, points, sums,
+                    [&](auto... planes) { scatter_.add_across_points(weigh, planes...); });
+  }
+
+  // Calls `add(values, sums, channels)` for as many channels at a time as `values_` holds.
+  void for_each_planes(Range channels, Range points, const Sums<Real>& sums, auto add) {
     for (int64_t done = 0; done < channels.size(); done += std::ssize(values_)) {
       const Range some{channels.begin + done,
                        std::min(channels.begin + done + std::ssize(values_), channels.end)};
-      scatter_.add_across_points(weigh, upstream_.read_rows(some, points, values_),
-                                 {sums.rows[done], sums.rows.stride}, some.size());
+      add(upstream_.read_rows(some, points, values_), Rows<Real>{sums.rows[done], sums.rows.stride},
+          some.size());
     }
   }
 
@@ -175,6 +194,7 @@ class Worker {
   CellFinder<Real, kTaps> finder_;
   std::optional<Direction<Real, kTaps>> direction_;
   Scatter<Real> scatter_;
+  std::optional<NearestScatter<Real>> nearest_;
   alignas(kCacheLineBytes) Row<Real> values_[kInterleavedChannels<Real>];
 };
 

@@ -75,6 +75,16 @@ struct InputPlan {
            pass.pixels() > kClearsPerPoint * pass.points() || !are_scattered<Real>(pass);
   }
 
+  // Into how many parts to cut each of these tasks, so that few threads are idle. Locating is half
+  // the work of the nearest filter, and a cut repeats it.
+  int64_t parts_for(const Pass& pass, int64_t tasks) const {
+    const int64_t busy_eighths = pass.corners() == 1 && !is_interleaved ? 6 : 7;
+    for (int64_t parts = 1;; ++parts) {
+      const int64_t turns = divide_up(tasks * parts, threads) * threads;
+      if (8 * tasks * parts >= busy_eighths * turns) return parts;
+    }
+  }
+
   // Each group locates the points anew, so groups are as large as the cache and the threads allow.
   // An interleaved pixel fills at least a cache line, if it can.
   int64_t group_channels_for(const Pass& pass) const {
@@ -88,7 +98,7 @@ struct InputPlan {
                              : kPlanesAtOnce + 1;
     int64_t count = divide_up(units, most);
     if (is_interleaved || !shares_by_bands) {
-      count = std::min(count * bands_for(layers * tiling.stacks * count, threads), units);
+      count = std::min(count * parts_for(pass, layers * tiling.stacks * count), units);
     }
     return divide_up(units, count) * unit;
   }
@@ -98,7 +108,7 @@ struct InputPlan {
   int64_t bands_per_plane(const Pass& pass) const {
     constexpr int64_t kScratchBytes = 16 << 20, kMostRounds = 8;
     if (is_stacked) return 1;
-    int64_t count = shares_by_bands ? bands_for(layers * tiling.stacks * groups, threads) : 1;
+    int64_t count = shares_by_bands ? parts_for(pass, layers * tiling.stacks * groups) : 1;
     if (!is_in_place) {
       const int64_t bytes = pass.pixels() * group_channels * sizeof(Real);
       count *= std::min(divide_up(bytes / count + 1, kScratchBytes), kMostRounds);
