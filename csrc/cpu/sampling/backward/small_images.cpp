@@ -9,10 +9,6 @@ namespace {
 
 constexpr int kCorners = 4;
 
-[[gnu::always_inline]] inline Vector<float> part_of(Wide<float> all, int part) {
-  return from_lanes<Vector<float>>([&](int lane) { return all[part * kWidth<float> + lane]; });
-}
-
 // One thread's work on whole stacks of images.
 class FramedStacks {
  public:
@@ -32,7 +28,7 @@ class FramedStacks {
         lowest_(repeats_edge_ ? std::numeric_limits<float>::min() : -1) {
     for (int axis = 0; axis < 2; ++axis)
       ends_[axis] = pass.input.layout.sizes[axis] - repeats_edge_;
-    if (of_input_) std::fill_n(sums_.data(), sum_floats_ + kCorners * kTileVectors<float>, 0.0f);
+    if (of_input_) std::fill_n(sums(), sum_floats_ + kCorners * kTileVectors<float>, 0.0f);
   }
 
   void run(Range images) {
@@ -56,6 +52,8 @@ class FramedStacks {
   }
 
  private:
+  float* sums() const { return sums_.data(); }
+
   // Where not, a position has no slope. With constant padding it then has no tap in the image.
   template <typename V>
   [[gnu::always_inline]] MaskFor<V> is_near(int axis, int point) const {
@@ -74,43 +72,20 @@ class FramedStacks {
     const float* const frames = frames_.data();
     const Upcoming upcoming = positions_.upcoming;
 
-    // The gradient of a float32 grid is written at once. Any other goes by way of rows.
-    const bool is_direct = of_points_.points.dtype == c10::ScalarType::Float &&
-                           !of_points_.is_planar && reader_.component(0) == 0;
-    float* const pairs =
-        is_direct ? static_cast<float*>(of_points_.points.data) + 2 * points.begin : nullptr;
-    const float scales[] = {reader_.pixels_per_unit(0), reader_.pixels_per_unit(1)};
     alignas(kWideBytes) Row<float> gradient[2];
     for (int point = 0; point < count; point += kWideLanes<float>) {
       upcoming.fetch<0, 2>(point);
       const auto taps = gather_fours(frames, located_.offsets + point);
-      prefetch<Cache::kFirstLevel>(upstream, point + count);
       const V factor = load<V>(upstream + point);
-      V slopes[2];
       const MaskFor<V> near[] = {is_near<V>(0, point), is_near<V>(1, point)};
       for_each_index<2>([&](int axis) {
         const int along = 2 - axis, across = 1 + axis;  // from tap to tap
         const auto weights = weights_at<2>(load<V>(located_.fractions[1 - axis] + point));
         const V slope = multiply_add(taps[along] - taps[0], weights[0],
                                      (taps[along + across] - taps[across]) * weights[1]);
-        slopes[axis] =
-            V(MaskFor<V>(slope * factor) & (kRepeatsEdge ? near[axis] : near[0] & near[1]));
+        store(gradient[axis] + point,
+              MaskFor<V>(slope * factor) & (kRepeatsEdge ? near[axis] : near[0] & near[1]));
       });
-      if (!is_direct) {
-        for_each_index<2>([&](int axis) { store(gradient[axis] + point, slopes[axis]); });
-        continue;
-      }
-      const bool is_whole = point + kWideLanes<float> <= count;
-      float* const destination = is_whole ? pairs + 2 * point : gradient[0];
-      const V xs = slopes[0] * scales[0], ys = slopes[1] * scales[1];
-      for_each_index<kWideBytes / kVectorBytes>([&](int part) {
-        prefetch<Cache::kFirstLevel>(pairs, 2 * (point + part * kWidth<float> + count));
-        store_pairs(destination + 2 * part * kWidth<float>, part_of(xs, part), part_of(ys, part));
-      });
-    }
-    if (is_direct) {
-      const int rest = count % kWideLanes<float>;
-      return void(std::copy_n(gradient[0], 2 * rest, pairs + 2 * (count - rest)));
     }
     write_points<2>(gradient, reader_, points, {of_points_.points, 2, pass_.points()},
                     of_points_.is_planar);
@@ -136,8 +111,8 @@ class FramedStacks {
     }
     const int cells = divide_up(count, kWidth<float>);
     constexpr int64_t kNoStep = 0;
-    run_adder<kCorners, 1, float>(located_.offsets, cells)(sums_.data(), &kNoStep, located_.offsets,
-                                                           runs, cells);
+    run_adder<kCorners, 1, float>(located_.offsets, cells)(sums(), &kNoStep, located_.offsets, runs,
+                                                           cells);
   }
 
   // A pixel has a sum in its own row of the frame, and one in the row above.
@@ -145,7 +120,7 @@ class FramedStacks {
     const int width = pass_.input.layout.sizes[0], height = pass_.input.layout.sizes[1];
     const int pitch = frames_.row_pitch(), image_pitch = frames_.image_pitch();
     const int64_t ahead = images.size() * width * height;
-    const float* frame = sums_.data() + frames_.origin();
+    const float* frame = sums() + frames_.origin();
     float* image = of_input_ + images.begin * width * height;
     const auto add_columns = [&](int x, auto split) {
       const float* pairs = frame + 2 * x;
@@ -166,7 +141,7 @@ class FramedStacks {
       }
       frame += image_pitch, image += width * height;
     }
-    std::fill_n(sums_.data(), images.size() * image_pitch + pitch, 0.0f);
+    std::fill_n(sums(), images.size() * image_pitch + pitch, 0.0f);
   }
 
   const Pass& pass_;
