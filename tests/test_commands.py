@@ -31,7 +31,7 @@ def test_selftest_passes_and_can_fail(command, monkeypatch):
     status, output = command("selftest", "--device", "cpu")
     assert status == 0 and output.endswith(" 0 failed\n")
     monkeypatch.setitem(
-        _selftest.PLAIN_FORMS, torch.ops.torch_ascend_ops.threshold.default, lambda x, *_: x
+        _selftest.PLAIN_FORMS, torch.ops.torch_ascend_ops.threshold.default, lambda x, *_: x.clone()
     )
     status, output = command("selftest", "--device", "cpu")
     assert status == 1 and output.endswith(" 8 failed\n")

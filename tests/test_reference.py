@@ -1,6 +1,7 @@
 """The contract suite also runs on the reference: see tests/contract/conftest.py."""
 
 import inspect
+import re
 
 import pytest
 import torch
@@ -14,9 +15,11 @@ def reaches_a_fallback(event):
     return "_fallback::" in event.name or any(map(reaches_a_fallback, event.cpu_children))
 
 
-@pytest.mark.parametrize("label", [label for label in CALLS if "level" not in label])
+@pytest.mark.parametrize(
+    "label", [label for label in CALLS if not re.search("level|'s colour", label)]
+)
 def test_that_run_reaches_the_reference_in_both_passes(label):
-    """But for the automatic levels, which every device leaves to the CPU's kernel."""
+    """But for the automatic levels and a colour, which need no reference on any device."""
     function, make_inputs = CALLS[label]
     with without_kernels(), torch.autograd.profiler.profile() as profile:
         output_and_gradients(function, make_inputs(3))
