@@ -26,7 +26,7 @@ CORE_PARTS = ("core", "ops", "drop_in")
 
 _AVX2 = ["-mavx2", "-mfma", "-mf16c"]
 INSTRUCTION_SETS = {
-    "default": [],
+    "default": ["-Wno-psabi"],  # on aarch64, a note about g++ 9 for every pair of vectors
     "avx2": _AVX2,
     "avx512": [*_AVX2, "-mavx512f", "-mavx512bw", "-mavx512vl", "-mavx512dq"],
 }

@@ -14,7 +14,16 @@ import torch
 from builder.libraries import IN_PLACE_LIB_DIR, INSTRUCTION_SETS, cpu_compile_flags
 from builder.ninja_build import ROOT
 
-PYTEST = [sys.executable, "-m", "pytest", "-q", "tests/contract", "tests/cpu"]
+PYTEST = [
+    sys.executable,
+    "-m",
+    "pytest",
+    "-q",
+    "tests/contract",
+    "tests/cpu",
+    "-m",
+    "not reference",
+]
 THREAD_COUNTS = (1, 2, 5)
 SANITIZERS = "-fsanitize=address,undefined,float-cast-overflow"
 CROSS_COMPILER = "aarch64-linux-gnu-g++"

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import torch
@@ -95,7 +95,7 @@ def warp(
 def _matrix_arguments(input: Tensor, matrix: Matrix | None) -> tuple[Tensor | None, list[float]]:
     """One constant matrix goes as numbers, for which the NPU needs no copy from the host."""
     if matrix is None or isinstance(matrix, (Tensor, torch.fx.Proxy)):
-        return cast("Tensor | None", matrix), []
+        return matrix, []
     # To the compiler an array is a tensor, whose values may change.
     is_array = isinstance(matrix, np.ndarray)
     rows: Any = matrix.tolist() if is_array and not torch.compiler.is_compiling() else matrix  # type: ignore[union-attr]
