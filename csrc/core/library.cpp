@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "csrc/core/node.h"
 #include "csrc/core/plain_layout.h"
 #include "csrc/core/results.h"
 
@@ -31,7 +32,7 @@ bool under_torch_func() {
 // makes the trip only for calls that need it.
 class AutogradLayer : public c10::OperatorKernel {
  public:
-  explicit AutogradLayer(Recorder* recorder) : recorder_(recorder) {}
+  explicit AutogradLayer(const NativeGradient* gradient) : gradient_(gradient) {}
 
   void operator()(const c10::OperatorHandle& op, c10::DispatchKeySet keys,
                   torch::jit::Stack* stack) {
@@ -41,15 +42,15 @@ class AutogradLayer : public c10::OperatorKernel {
     if (!forward_mode && !(c10::GradMode::is_enabled() && any(requires_grad))) {
       const at::AutoDispatchBelowADInplaceOrView below_autograd;
       op.redispatchBoxed(keys & c10::after_autograd_keyset, stack);
-    } else if (recorder_ && !forward_mode && !under_torch_func()) {
-      recorder_(*stack);
+    } else if (gradient_ && !forward_mode && !under_torch_func()) {
+      call_and_record(*gradient_, op, keys, *stack);
     } else {
       op.callBoxedForDispatchKey(c10::DispatchKey::Autograd, *stack);
     }
   }
 
  private:
-  Recorder* recorder_;
+  const NativeGradient* gradient_;
 };
 
 // Replaces each tensor argument with `convert(tensor)`, calls `run`, and copies back what it wrote.
@@ -119,7 +120,8 @@ void list_kernel(const char* name, std::function<bool(const Problem&)> serves) {
   listed_kernels()[name] = std::move(serves);
 }
 
-std::string define_schema(torch::Library& library, const char* schema, Recorder* recorder) {
+std::string define_schema(torch::Library& library, const char* schema,
+                          const NativeGradient* gradient) {
   using Key = c10::DispatchKey;
   using torch::CppFunction;
   library.def(schema, {at::Tag::pt2_compliant_tag});
@@ -128,7 +130,7 @@ std::string define_schema(torch::Library& library, const char* schema, Recorder*
     library.impl(name.c_str(), torch::dispatch(key, std::move(layer)));
   };
   for (const Key key : {Key::AutogradCPU, Key::AutogradPrivateUse1}) {
-    bind(key, CppFunction::makeFromBoxedFunctor(std::make_unique<AutogradLayer>(recorder)));
+    bind(key, CppFunction::makeFromBoxedFunctor(std::make_unique<AutogradLayer>(gradient)));
   }
   for (const Key key : {Key::Conjugate, Key::Negative}) {
     bind(key, CppFunction::makeFromBoxedFunction<&call_with_signs_resolved>());

@@ -14,18 +14,17 @@
 
 namespace torch_ascend_ops {
 
-// Runs an op on the stack's arguments and records it for a backward pass. Derivatives are declared
-// in Python; an op whose tiny training steps matter also has this, for plain reverse mode.
-using Recorder = void(torch::jit::Stack& stack);
+struct NativeGradient;
 
 // Defines the schema, puts the layers that all ops share around it, and returns the op's name.
-std::string define_schema(torch::Library& library, const char* schema, Recorder* recorder);
+std::string define_schema(torch::Library& library, const char* schema,
+                          const NativeGradient* gradient);
 
 template <typename Body>
 void define_op(torch::Library& library, const char* schema, Body* body,
-               Recorder* recorder = nullptr) {
+               const NativeGradient* gradient = nullptr) {
   using Key = c10::DispatchKey;
-  const std::string name = define_schema(library, schema, recorder);
+  const std::string name = define_schema(library, schema, gradient);
   for (const Key key : {Key::CompositeExplicitAutograd, Key::CPU, Key::Meta}) {
     library.impl(name.c_str(), torch::dispatch(key, body));
   }

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <ATen/core/Tensor.h>
+#include <ATen/ops/empty_cpu_dispatch.h>
+#include <ATen/ops/empty_strided_cpu_dispatch.h>
 #include <c10/core/InferenceMode.h>
 
 #include <algorithm>
@@ -11,11 +13,26 @@
 
 namespace torch_ascend_ops {
 
+// Its results can come straight from the CPU's allocator, which spares a small call three trips
+// through the dispatcher.
+inline bool is_plain_cpu_tensor(const at::Tensor& tensor) {
+  return tensor.key_set().has(c10::DispatchKey::CPU) && !tensor.key_set().has_any(c10::python_ks);
+}
+
+// Contiguous, with the dtype and device of `like`.
+inline at::Tensor new_result(const at::Tensor& like, c10::SymIntArrayRef shape) {
+  return is_plain_cpu_tensor(like)
+             ? at::cpu::empty(C10_AS_INTARRAYREF_SLOW(shape), like.scalar_type(), {}, {}, {}, {})
+             : like.new_empty_symint(shape);
+}
+
 // An elementwise result keeps a dense input's layout, and is contiguous otherwise.
 inline at::Tensor new_elementwise_result(const at::Tensor& input) {
-  return input.is_non_overlapping_and_dense()
-             ? input.new_empty_strided_symint(input.sym_sizes(), input.sym_strides())
-             : input.new_empty_symint(input.sym_sizes());
+  if (!input.is_non_overlapping_and_dense()) return new_result(input, input.sym_sizes());
+  return is_plain_cpu_tensor(input)
+             ? at::cpu::empty_strided(input.sizes(), input.strides(), input.scalar_type(), {}, {},
+                                      {})
+             : input.new_empty_strided_symint(input.sym_sizes(), input.sym_strides());
 }
 
 // The tensor's dims, from the one with the longest stride to the one with the shortest.

@@ -88,7 +88,11 @@ template <typename Op, typename... Args>
 auto run(const Op& op, const Args&... args) {
   const c10::impl::ExcludeDispatchKeyGuard no_autocast(c10::autocast_dispatch_keyset);
   const at::AutoDispatchBelowADInplaceOrView no_autograd;
-  return op.call(args...);
+  if constexpr (std::is_function_v<Op>) {
+    return op(args...);
+  } else {
+    return op.call(args...);
+  }
 }
 
 }  // namespace torch_ascend_ops::drop_in

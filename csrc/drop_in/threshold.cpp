@@ -77,13 +77,9 @@ at::Tensor backward(c10::DispatchKeySet keys, const at::Tensor& upstream, const 
         threshold_backward_slot.find(problem_of(input)))) {
     return at::_ops::threshold_backward::redispatch(to_torch(keys), upstream, input, threshold);
   }
-  static const auto ours =
-      find_op<at::Tensor(const at::Tensor&, const at::Tensor&, Scalar, bool, bool)>(
-          "_threshold_backward");
   return in_torch_layout([&] { return at::meta::threshold_backward(upstream, input, threshold); },
                          [&](const at::Tensor& x, const at::Tensor& gradient) {
-                           return run(ours, gradient, x, threshold, /*greater=*/false,
-                                      /*passes=*/false);
+                           return run(torch_threshold_backward, gradient, x, threshold);
                          },
                          input, upstream);
 }

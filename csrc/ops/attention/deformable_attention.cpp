@@ -146,7 +146,7 @@ at::Tensor deformable_attention(const at::Tensor& value, c10::SymIntArrayRef sha
                                 at::OptionalIntArrayRef counts, c10::string_view method) {
   const Arguments arguments{value, shapes, locations, weights, counts, method};
   check(arguments);
-  at::Tensor output = value.new_empty_symint(arguments.result_shape());
+  at::Tensor output = new_result(value, arguments.result_shape());
   if (output.is_meta() || output.numel() == 0) return output;
   if (weights.numel() == 0) return cleared(output);
 

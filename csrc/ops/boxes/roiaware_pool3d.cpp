@@ -7,6 +7,7 @@
 #include "csrc/core/checks.h"
 #include "csrc/core/library.h"
 #include "csrc/core/rearrange.h"
+#include "csrc/core/results.h"
 
 namespace torch_ascend_ops {
 
@@ -126,7 +127,7 @@ RoiawareOutputs pool(const Call& call, bool with_indices) {
   const RoiawareOptions options = check(call);
   const at::Tensor& features = call.pts_feature;
   RoiawareOutputs outputs;
-  outputs.pooled = features.new_empty_symint(call.per_voxel(features.sym_size(1)));
+  outputs.pooled = new_result(features, call.per_voxel(features.sym_size(1)));
   if (with_indices) {
     outputs.argmax = features.new_empty_symint(outputs.pooled.sym_sizes(), at::kInt);
     outputs.pts_idx_of_voxels =
@@ -208,7 +209,7 @@ ThreeTensors roiaware_pool3d_backward(const at::Tensor& upstream, const at::Tens
   const RoiawareOptions options = check(call);
   check_upstream(upstream, call);
   const auto new_gradient = [](const at::Tensor& tensor, bool wanted) {
-    return wanted ? tensor.new_empty_symint(tensor.sym_sizes()) : tensor.new_empty({0});
+    return wanted ? new_result(tensor, tensor.sym_sizes()) : tensor.new_empty({0});
   };
   const RoiawareGradients gradients{new_gradient(rois, with_geometry),
                                     new_gradient(pts, with_geometry),

@@ -66,7 +66,7 @@ at::Tensor rotate_quantized(const at::Tensor& input, int64_t angle, at::IntArray
 at::Tensor rotate(const at::Tensor& input, int64_t angle, at::IntArrayRef dims) {
   const Rotation rotation = check_rotation(input, angle, dims);
   if (input.is_quantized()) return rotate_quantized(input, angle, dims);
-  at::Tensor output = input.new_empty_symint(rotated_shape(input, rotation));
+  at::Tensor output = new_result(input, rotated_shape(input, rotation));
   write_rotation(input, rotation, output);
   return output;
 }

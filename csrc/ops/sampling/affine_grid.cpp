@@ -3,6 +3,7 @@
 #include "csrc/core/batch_sum.h"
 #include "csrc/core/checks.h"
 #include "csrc/core/library.h"
+#include "csrc/core/results.h"
 
 namespace torch_ascend_ops {
 
@@ -34,7 +35,7 @@ at::Tensor affine_grid(const at::Tensor& theta, c10::SymIntArrayRef size, bool a
   c10::SymDimVector shape{size[0]};
   shape.append(size.begin() + 2, size.end());
   shape.emplace_back(static_cast<int64_t>(size.size()) - 2);
-  at::Tensor grid = theta.new_empty_symint(shape);
+  at::Tensor grid = new_result(theta, shape);
   if (grid.is_meta() || grid.numel() == 0) return grid;
 
   const auto kernel = affine_grid_slot.find(problem_of(theta));
@@ -48,7 +49,7 @@ at::Tensor affine_grid_backward(const at::Tensor& upstream, bool align_corners) 
   const int64_t rank = upstream.dim() - 2;
   TORCH_CHECK((rank == 2 || rank == 3) && upstream.sym_size(-1) == rank, kBackward,
               ": upstream must be (N,H,W,2) or (N,D,H,W,3), but has shape ", upstream.sym_sizes());
-  at::Tensor gradient = upstream.new_empty_symint({upstream.sym_size(0), rank, rank + 1});
+  at::Tensor gradient = new_result(upstream, {upstream.sym_size(0), rank, rank + 1});
   if (gradient.is_meta()) return gradient;
   if (upstream.numel() == 0) return cleared(gradient);
 

@@ -2,6 +2,7 @@
 
 #include "csrc/core/checks.h"
 #include "csrc/core/library.h"
+#include "csrc/core/node.h"
 #include "csrc/ops/sampling/sampling_call.h"
 
 namespace torch_ascend_ops {
@@ -9,6 +10,17 @@ namespace {
 
 constexpr const char* kOp = "grid_sample";
 constexpr const char* kBackward = "_grid_sample_backward";
+
+std::vector<at::Tensor> differentiate(const at::Tensor& upstream, at::ArrayRef<c10::IValue> given,
+                                      NativeGradient::Wanted wanted) {
+  static const auto op = find_op<decltype(grid_sample_backward)>(kBackward);
+  const auto [of_input, of_grid] =
+      op.call(upstream, given[0].toTensor(), given[1].toTensor(), given[2].toStringView(),
+              given[3].toStringView(), given[4].toBool(), wanted);
+  return {of_input, of_grid};
+}
+
+constexpr NativeGradient kGradient{"GridSampleBackward", 2, differentiate};
 
 }  // namespace
 
@@ -41,7 +53,7 @@ Sampling checked_grid_sampling(const at::Tensor& input, const at::Tensor& grid,
 at::Tensor grid_sample(const at::Tensor& input, const at::Tensor& grid, c10::string_view mode,
                        c10::string_view padding_mode, bool align_corners) {
   Sampling sampling = checked_grid_sampling(input, grid, mode, padding_mode, align_corners);
-  at::Tensor output = input.new_empty_symint(sampled_shape(input, size_of_points(grid)));
+  at::Tensor output = new_result(input, sampled_shape(input, size_of_points(grid)));
   if (try_sampling(input, std::move(sampling), output)) return output;
   return call_fallback(kOp, {input, grid, mode, padding_mode, align_corners})[0].contiguous();
 }
@@ -65,7 +77,7 @@ TORCH_LIBRARY_FRAGMENT(torch_ascend_ops, library) {
   define_op(library,
             "grid_sample(Tensor input, Tensor grid, str mode='bilinear', str padding_mode='zeros', "
             "bool align_corners=False) -> Tensor",
-            &grid_sample, &record_grid_sample);
+            &grid_sample, &kGradient);
   define_op(library,
             "_grid_sample_backward(Tensor upstream, Tensor input, Tensor grid, str mode, "
             "str padding_mode, bool align_corners, bool[2] wanted) -> (Tensor, Tensor)",

@@ -1,8 +1,6 @@
 // grid_sample's two ops, for the C++ that calls them.
 #pragma once
 
-#include <ATen/core/stack.h>
-
 #include <array>
 #include <tuple>
 
@@ -22,8 +20,5 @@ std::tuple<at::Tensor, at::Tensor> grid_sample_backward(
     const at::Tensor& upstream, const at::Tensor& input, const at::Tensor& grid,
     c10::string_view mode, c10::string_view padding_mode, bool align_corners,
     std::array<bool, 2> wanted);
-
-// The op's `Recorder`.
-void record_grid_sample(torch::jit::Stack& stack);
 
 }  // namespace torch_ascend_ops

@@ -25,7 +25,7 @@ at::Tensor remap(const at::Tensor& input, const at::Tensor& positions, c10::stri
                  c10::string_view indexing, at::IntArrayRef exact_fill) {
   Sampling sampling =
       checked_sampling(input, positions, {mode, padding_mode, fill, indexing, exact_fill});
-  at::Tensor output = input.new_empty_symint(sampled_shape(input, size_of_points(positions)));
+  at::Tensor output = new_result(input, sampled_shape(input, size_of_points(positions)));
   if (try_sampling(input, std::move(sampling), output)) return output;
   return call_fallback(kOp, {input, positions, mode, padding_mode, fill, indexing, exact_fill})[0]
       .contiguous();

@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "csrc/core/results.h"
 #include "csrc/ops/sampling/sampling.h"
 
 namespace torch_ascend_ops {
@@ -58,7 +59,7 @@ bool try_sampling_backward(const at::Tensor& upstream, const at::Tensor& input, 
                            const SamplingGradients& gradients);
 
 inline at::Tensor new_gradient(const at::Tensor& tensor, bool wanted) {
-  return wanted && tensor.defined() ? tensor.new_empty_symint(tensor.sym_sizes()) : at::Tensor();
+  return wanted && tensor.defined() ? new_result(tensor, tensor.sym_sizes()) : at::Tensor();
 }
 
 }  // namespace torch_ascend_ops

@@ -85,7 +85,7 @@ at::Tensor warp(const at::Tensor& input, const OptionalTensor& given_flow,
   const at::Tensor matrix = given_matrix.value_or(at::Tensor());
   Sampling sampling = checked_sampling(input, flow, matrix, matrix_numbers,
                                        {mode, padding_mode, fill, indexing, exact_fill});
-  at::Tensor output = input.new_empty_symint(checked_shape(input, flow, size));
+  at::Tensor output = new_result(input, checked_shape(input, flow, size));
   if (try_sampling(input, std::move(sampling), output)) return output;
   return call_fallback(kOp, {input, given_flow, given_matrix, output.sizes().slice(2), mode,
                              padding_mode, fill, indexing, exact_fill, matrix_numbers})[0]

@@ -241,7 +241,7 @@ at::Tensor warp_cv(const at::Tensor& src, const OptionalTensor& map1, const Opti
   const Arguments given{src,     map1, map2,           matrix, size,     filter,
                         padding, fill, matrix_numbers, invert, relative, background};
   ImageWarp warp = checked_warp(given);
-  at::Tensor result = src.new_empty_symint(result_shape(given));
+  at::Tensor result = new_result(src, result_shape(given));
   write_warp(given, std::move(warp), result);
   return result;
 }

@@ -101,7 +101,7 @@ at::Tensor adaptive_threshold(const at::Tensor& src, double max_value, int64_t m
                               int64_t block_size, double c) {
   const Options options{max_value, method, type, block_size, c};
   check(src, options);
-  at::Tensor result = src.new_empty_symint(src.sym_sizes());
+  at::Tensor result = new_result(src, src.sym_sizes());
   write_threshold(src, options, result);
   return result;
 }

@@ -1,7 +1,9 @@
 #include "csrc/ops/threshold/threshold.h"
 
 #include "csrc/core/library.h"
+#include "csrc/core/node.h"
 #include "csrc/core/results.h"
+#include "csrc/ops/threshold/threshold_backward.h"
 #include "csrc/ops/threshold/threshold_rule.h"
 
 namespace torch_ascend_ops {
@@ -99,9 +101,16 @@ void threshold_cv_into(const at::Tensor& src, const at::Scalar& thresh, const at
   mark_modified(dst);
 }
 
+std::vector<at::Tensor> differentiate(const at::Tensor& upstream, at::ArrayRef<c10::IValue> given,
+                                      NativeGradient::Wanted) {
+  return {torch_threshold_backward(upstream, given[0].toTensor(), given[1].toScalar())};
+}
+
+constexpr NativeGradient kGradient{"ThresholdBackward", 1, differentiate};
+
 TORCH_LIBRARY_FRAGMENT(torch_ascend_ops, library) {
   define_op(library, "threshold(Tensor input, Scalar threshold, Scalar value) -> Tensor",
-            &threshold);
+            &threshold, &kGradient);
   define_op(library, "threshold_(Tensor(a!) input, Scalar threshold, Scalar value) -> ()",
             &threshold_);
   define_op(library, "threshold_cv(Tensor src, Scalar thresh, Scalar maxval, int type) -> Tensor",

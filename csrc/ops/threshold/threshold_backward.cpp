@@ -52,4 +52,10 @@ TORCH_LIBRARY_FRAGMENT(torch_ascend_ops, library) {
 
 }  // namespace
 
+at::Tensor torch_threshold_backward(const at::Tensor& grad, const at::Tensor& input,
+                                    const at::Scalar& threshold) {
+  static const auto op = find_op<decltype(threshold_backward)>(kOp);
+  return op.call(grad, input, threshold, /*greater=*/false, /*passes=*/false);
+}
+
 }  // namespace torch_ascend_ops

@@ -19,4 +19,8 @@ using ThresholdBackwardKernel = void(const at::Tensor& grad, const at::Tensor& i
                                      uint64_t threshold_bits, Gate gate, const at::Tensor& result);
 C10_EXPORT extern Slot<ThresholdBackwardKernel> threshold_backward_slot;
 
+// Calls the op through the dispatcher, for the gradient of torch's threshold.
+at::Tensor torch_threshold_backward(const at::Tensor& grad, const at::Tensor& input,
+                                    const at::Scalar& threshold);
+
 }  // namespace torch_ascend_ops

@@ -72,7 +72,7 @@ void write_threshold(const at::Tensor& src, const at::Tensor& kept, const at::Te
 at::Tensor threshold_with_mask(const at::Tensor& src, const at::Tensor& kept,
                                const at::Tensor& mask, const at::Scalar& thresh,
                                const at::Scalar& maxval, int64_t type) {
-  at::Tensor result = src.new_empty_symint(src.sym_sizes());
+  at::Tensor result = new_result(src, src.sym_sizes());
   write_threshold(src, kept, mask, thresh, maxval, type, result);
   return result;
 }
