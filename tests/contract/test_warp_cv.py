@@ -351,3 +351,8 @@ def test_an_empty_crop_is_refused_with_its_own_shape():
 def test_the_constants_are_opencvs():
     names = [name for name in cv.__all__ if name.startswith(("INTER_", "BORDER_", "WARP_"))]
     assert len(names) == 17 and all(getattr(cv, name) == getattr(cv2, name) for name in names)
+
+
+def test_labels_that_cannot_be_interpolated_are_pointed_to_cv2s_flag():
+    with pytest.raises(RuntimeError, match="int32; use INTER_NEAREST"):
+        cv.warpAffine(np.zeros((4, 4), np.int32), np.eye(2, 3), (4, 4))

@@ -213,6 +213,10 @@ def with_wild_values(tensor):
         (3, (13, 7), 257),
         (2, (28, 27), 9001),
         (1, (300, 301), 700),
+        (2, (9, 11), 8),
+        (3, (1, 90), 13),
+        (331, (23, 29), 81),
+        (19, (130, 131), 1023),
     ],
 )
 def test_one_channel_has_the_bits_of_several(batch, size, points, padding, mode, fenced):

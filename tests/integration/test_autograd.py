@@ -1,5 +1,7 @@
 import pytest
 import torch
+import torch.nn.functional as F
+from torch._dynamo import compiled_autograd
 from torch.autograd import gradcheck, gradgradcheck
 from torch.utils.checkpoint import checkpoint
 
@@ -79,3 +81,52 @@ def test_pooling_saves_only_its_inputs():
     with torch.autograd.graph.saved_tensors_hooks(saved.append, lambda _: None):
         ops.roiaware_pool3d(*inputs, 14)
     assert [tensor.shape for tensor in saved] == [tensor.shape for tensor in inputs]
+
+
+def sample_and_threshold(module, image, grid, mode, level):
+    return module.threshold(module.grid_sample(image, grid, mode, "zeros", False), level, 0)
+
+
+@pytest.mark.parametrize("backend", ["eager", "aot_eager"])
+def test_compiled_autograd_follows_the_options_and_what_is_wanted(backend):
+    torch.compiler.reset()
+    tensors = torch.rand(2, 2, 4, 5), torch.rand(2, 3, 3, 2) * 2 - 1
+    for wanted, *options in [
+        ([True, True], "bilinear", 0.3),
+        ([True, True], "bilinear", 0.6),
+        ([True, True], "bicubic", 0.6),
+        ([False, True], "bicubic", 0.6),
+    ]:
+        ours, theirs = (
+            [x.clone().requires_grad_(needs) for x, needs in zip(tensors, wanted, strict=True)]
+            for _ in range(2)
+        )
+        sample_and_threshold(F, *theirs, *options).sum().backward()
+        loss = sample_and_threshold(ops, *ours, *options).sum()
+        with compiled_autograd._enable(torch.compile(backend=backend, fullgraph=True)):
+            loss.backward()
+        torch.testing.assert_close([x.grad for x in ours], [x.grad for x in theirs])
+
+
+@pytest.mark.parametrize(
+    "function",
+    [lambda x: ops.threshold(x, 0.5, 0), lambda x: ops.grid_sample(x, torch.zeros(1, 2, 2, 2))],
+    ids=["threshold", "grid_sample"],
+)
+def test_a_native_node_guards_and_frees_what_it_saved(function):
+    leaf = torch.rand(1, 1, 2, 2, requires_grad=True)
+    loss = function(leaf).sum()
+    loss.backward()
+    with pytest.raises(RuntimeError, match="a second time"):
+        loss.backward()
+
+    changed = leaf.clone()
+    loss = function(changed).sum()
+    changed.mul_(2)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+
+    # Freeing a chain node by node from within each other would overflow the stack.
+    for _ in range(100_000):
+        changed = function(changed)
+    del changed

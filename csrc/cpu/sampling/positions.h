@@ -80,7 +80,7 @@ class PositionReader {
 
   // Where that axis' component of these points starts, and its step, if they are evenly spaced
   // Reals that nothing else moves. Otherwise the start is null.
-  std::pair<const Real*, int64_t> evenly_spaced(int64_t image, int64_t first, int count,
+  std::pair<const Real*, int64_t> evenly_spaced(int64_t image, int64_t first, int64_t count,
                                                 int axis) const {
     if (!is_one_run_ || !(joins_images_ || first + count <= image_points_)) return {};
     const auto& [data, batch_stride, strides] = locations_.components[axis];

@@ -129,7 +129,8 @@ void check_sampled_input(const char* op, const at::Tensor& input, Filter filter)
               dtype_name(dtype));
   TORCH_CHECK(filter == Filter::kNearest || (dtype != at::kBool && input.element_size() <= 2), op,
               ": only floats and 8- and 16-bit integers can be interpolated, but input is ",
-              dtype_name(dtype), "; use mode 'nearest'");
+              dtype_name(dtype), "; use ",
+              std::string_view(op).starts_with("cv.") ? "INTER_NEAREST" : "mode 'nearest'");
 }
 
 void check_points(const char* op, const char* name, const at::Tensor& points,
