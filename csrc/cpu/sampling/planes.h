@@ -69,6 +69,12 @@ template <typename Bits, typename Fill, typename Real, int kTaps>
     part.fill = tile.fill ? static_cast<const Fill*>(tile.fill) + first : nullptr;
     part.channels = std::min<int64_t>(kChannelsAtOnce, tile.channels - first);
     if (first > 0) part.lookahead.bytes_per_vector = 0;
+    // What is written next: the following channels of this tile, or the first of the next tile.
+    if (tile.point_stride == 1) {
+      part.output_ahead = first + kChannelsAtOnce < tile.channels
+                              ? kChannelsAtOnce * tile.channel_stride
+                              : tile.output_ahead - first * tile.channel_stride;
+    }
     if (direct > 0) {
       part.output = output, part.points = direct;
       kernel(layout, cells, part);
