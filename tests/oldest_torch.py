@@ -23,7 +23,7 @@ adapter.build(torch_npu, libraries.IN_PLACE_LIB_DIR / "libcore.so", Path("npu"),
 
 
 def python(*arguments):
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    environment = os.environ | {"PYTHONPATH": str(COPY)}
     subprocess.run([PYTHON, *arguments], cwd=COPY, env=environment, check=True)
 
 

@@ -135,7 +135,10 @@ def test_outputs_and_gradients_stay_the_same(name):
 
 
 @pytest.mark.parametrize("name", ["Deformable DETR", "Mask2Former", "RT-DETR", "D-FINE"])
-def test_compiled_as_one_graph(name):
+def test_compiled_as_one_graph(name, monkeypatch):
+    if torch.__version__ < "2.8":  # which cannot compile a check that transformers makes
+        monkeypatch.setenv("TRANSFORMERS_DISABLE_TORCH_CHECK", "1")
+
     def backend(graph, inputs):
         targets.extend(node.target for node in graph.graph.nodes)
         return torch._dynamo.lookup_backend("aot_eager")(graph, inputs)
