@@ -9,6 +9,12 @@ pytestmark = pytest.mark.slow
 ROWS, COLUMNS = 46_341, 46_351
 
 
+@pytest.fixture(autouse=True)
+def kernels_only(request):
+    if request.node.get_closest_marker("reference"):
+        pytest.skip("the reference's wider temporaries take several times the memory")
+
+
 def huge_image(device):
     image = torch.zeros(ROWS, COLUMNS, dtype=torch.uint8)
     image[-1, -3:] = torch.tensor([10, 20, 30])
