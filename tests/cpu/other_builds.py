@@ -37,7 +37,7 @@ SAMPLER_SOURCES = (
     "copies.cpp",
     "course.cpp",
     "nearest_2d.cpp",
-    "one_channel/few_points.cpp",
+    "one_channel/sparse_points.cpp",
     "one_channel/small_images.cpp",
 )
 

@@ -217,6 +217,7 @@ def with_wild_values(tensor):
         (3, (1, 90), 13),
         (331, (23, 29), 81),
         (19, (130, 131), 1023),
+        (3, (200, 151), 7001),
     ],
 )
 def test_one_channel_has_the_bits_of_several(batch, size, points, padding, mode, fenced):

@@ -275,7 +275,7 @@ void sample_forward(ForwardProblem problem, const Threads& threads) {
       if (try_nearest_2d(problem, threads)) return;
       return sample_with<1>(problem, threads);
     case Filter::kLinear:
-      if (try_small_images(problem, threads) || try_few_points(problem, threads)) return;
+      if (try_small_images(problem, threads) || try_sparse_points(problem, threads)) return;
       return sample_with<2>(problem, threads);
     case Filter::kCubic:
       return sample_with<4>(problem, threads);

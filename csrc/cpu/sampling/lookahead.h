@@ -1,6 +1,7 @@
 // Which pixels the kernels prefetch. The hardware finds no pattern in a sampler's loads.
 //
-// Prefetching the cells of scattered points gains nothing: their loads do not wait for each other.
+// Within a tile, prefetching the cells of scattered points gains nothing: their loads do not wait
+// for each other.
 #pragma once
 
 #include "csrc/cpu/sampling/locate.h"

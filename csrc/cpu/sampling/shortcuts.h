@@ -13,7 +13,7 @@ bool try_nearest_2d(const ForwardProblem& problem, const Threads& threads);
 // edge.
 bool try_small_images(const ForwardProblem& problem, const Threads& threads);
 
-// The linear filter on float32 images of one channel, each with a few points of a dense grid.
-bool try_few_points(const ForwardProblem& problem, const Threads& threads);
+// The linear filter on float32 images of one channel, each with a few or scattered points.
+bool try_sparse_points(const ForwardProblem& problem, const Threads& threads);
 
 }  // namespace torch_ascend_ops::cpu::sampling

@@ -1,9 +1,9 @@
-// A few points in each of many images, as in RAFT's look-ups. Most vectors of points touch an edge,
-// so locating them keeps the arithmetic units busy, while gathering waits for pixels that are not
-// in cache. One loop from the grid to the result does both at once: it locates a vector, prefetches
-// for an earlier one, and blends a still earlier one.
+// A small window in each of many images, as in RAFT, or scattered points, as in Mask2Former's loss.
+// Locating them keeps the arithmetic units busy, while gathering waits for the cache. One loop from
+// the grid to the result does both at once: it locates a vector of points, prefetches for an
+// earlier one, and blends a still earlier one.
 #include "csrc/cpu/sampling/blend.h"
-#include "csrc/cpu/sampling/padding.h"
+#include "csrc/cpu/sampling/cache_plan.h"
 #include "csrc/cpu/sampling/shortcuts.h"
 #include "csrc/cpu/simd/wide.h"
 
@@ -21,6 +21,7 @@ struct Walk {
   int32_t image_stride, row_stride;
   Unit<V> units[2];
   Axis<float> axes[2];
+  Lookahead lookahead;
 };
 
 struct Located {
@@ -29,6 +30,7 @@ struct Located {
   const float* image;  // the first point's
 };
 
+template <bool kIsScattered>
 [[gnu::flatten]] void sample(const Walk& given, int64_t first_point, int64_t vectors) {
   Walk walk = given;  // a copy, which no store to the output can change
   walk.units[0].fuses = walk.units[1].fuses = torch_fuses_units(2);
@@ -52,10 +54,23 @@ struct Located {
     located.image = walk.input + image;
     if ((points_left -= kLanes) <= 0) image += walk.image_stride, points_left += walk.points;
   };
-  // The lanes that this asks for move through a window's rows from vector to vector.
   const auto fetch = [&](const Located& located) {
-    prefetch<Cache::kFirstLevel>(located.image, located.offsets[0]);
-    prefetch<Cache::kFirstLevel>(located.image, located.offsets[kLanes - 1] + walk.row_stride + 1);
+    if constexpr (kIsScattered) {
+      const float* below = in_register(located.image + walk.row_stride);
+#pragma GCC unroll 8
+      for (const int64_t offset : load_offsets<kLanes>(located.offsets)) {
+        prefetch<Cache::kFirstLevel>(located.image, offset);
+        prefetch<Cache::kFirstLevel>(below, offset);
+      }
+      walk.lookahead.next_planes =
+          reinterpret_cast<uintptr_t>(walk.input) + (image + walk.image_stride) * sizeof(float);
+      walk.lookahead.fetch_next_planes((walk.points - points_left) / unsigned{kLanes});
+    } else {
+      // These two lanes move through a window's rows from vector to vector.
+      prefetch<Cache::kFirstLevel>(located.image, located.offsets[0]);
+      prefetch<Cache::kFirstLevel>(located.image,
+                                   located.offsets[kLanes - 1] + walk.row_stride + 1);
+    }
   };
   const auto blend = [&](const Located& located) {
     const auto& weights = located.weights;
@@ -69,15 +84,16 @@ struct Located {
     const auto corners =
         blend_with<V, 2, 2>([&](int axis, int tap) { return at_least(weights[axis][tap], V{}); });
     prefetch<Cache::kFirstLevel>(output, kTilePoints);
-    store(std::exchange(output, output + kLanes), corners.sum<false, 1, true>(Layout{}, row)[0]);
+    store(std::exchange(output, output + kLanes),
+          corners.template sum<false, 1, true>(Layout{}, row)[0]);
   };
 
-  constexpr int64_t kLead = 16;  // vectors from locating to blending
+  constexpr int64_t kLead = kIsScattered ? 8 : 16;  // vectors from locating to blending
   Located ring[2 * kLead];
   const auto at = [&](int64_t vector) -> Located& { return ring[vector & (2 * kLead - 1)]; };
   int64_t vector = 0;
 #pragma GCC unroll 1
-  for (; vector < std::min(kLead, vectors); ++vector) locate(at(vector));
+  for (const int64_t early = std::min(kLead, vectors); vector < early; ++vector) locate(at(vector));
   for (; vector < vectors; ++vector) {
     locate(at(vector));
     fetch(at(vector - 2));
@@ -93,7 +109,6 @@ bool fits(const ForwardProblem& problem) {
   const Rule& rule = problem.rule;
   return problem.channels == 1 && problem.dtype == c10::ScalarType::Float && !problem.fill &&
          problem.locations.batch > 1 && problem.points() >= kLanes &&
-         problem.points() <= 4 * kTilePoints &&
          (rule.padding == Padding::kConstant ||
           (rule.padding == Padding::kBorder && rule.pads_positions)) &&
          layout.axes == 2 && layout.strides[0] == 1 && !layout.has_long_axis() &&
@@ -102,29 +117,35 @@ bool fits(const ForwardProblem& problem) {
 
 }  // namespace
 
-bool try_few_points(const ForwardProblem& problem, const Threads& threads) {
+bool try_sparse_points(const ForwardProblem& problem, const Threads& threads) {
   if (!fits(problem)) return false;
   const int64_t all_points = problem.locations.batch * problem.points();
   const PositionReader<float> reader(problem.locations);
   const auto [xs, x_step] = reader.evenly_spaced(0, 0, all_points, 0);
   const auto [ys, y_step] = reader.evenly_spaced(0, 0, all_points, 1);
   if (!xs || x_step != 2 || y_step != 2 || ys != xs + 1) return false;
+  const Course course = course_of(problem, reader);
+  const int64_t most_points =
+      std::max<int64_t>(4 * kTilePoints, course.is_scattered ? problem.layout.span() - 1 : 0);
+  if (problem.points() > most_points) return false;
 
   Walk walk{.input = static_cast<const float*>(problem.input),
             .grid = xs,
             .output = static_cast<float*>(problem.output),
             .points = static_cast<int32_t>(problem.points()),
             .image_stride = static_cast<int32_t>(problem.image_stride),
-            .row_stride = static_cast<int32_t>(problem.layout.strides[1])};
+            .row_stride = static_cast<int32_t>(problem.layout.strides[1]),
+            .lookahead = plan_for_cache(problem, course, threads.count).lookahead};
   for (int axis = 0; axis < 2; ++axis) {
     const Unit<float>& unit = reader.unit(axis);
     walk.units[axis] = {splat<V>(unit.shift), splat<V>(unit.scale), splat<V>(unit.margin)};
     walk.axes[axis] = {problem.layout.sizes[axis], problem.rule};
   }
+  const auto kernel = course.is_scattered ? sample<true> : sample<false>;
   threads.share(all_points / kLanes, kSamplesPerThread / kLanes,
-                [&](int64_t begin, int64_t end) { sample(walk, begin * kLanes, end - begin); });
+                [&](int64_t begin, int64_t end) { kernel(walk, begin * kLanes, end - begin); });
   // The last vector overlaps the one before.
-  if (all_points % kLanes != 0) sample(walk, all_points - kLanes, 1);
+  if (all_points % kLanes != 0) kernel(walk, all_points - kLanes, 1);
   return true;
 }
 
