@@ -220,12 +220,12 @@ def with_wild_values(tensor):
         (3, (200, 151), 7001),
     ],
 )
-def test_one_channel_has_the_bits_of_several(batch, size, points, padding, mode, fenced):
-    """Five channels take the general way."""
-    input = with_wild_values(torch.randn(batch, 5, *size))
+def test_few_channels_have_the_bits_of_many(batch, size, points, padding, mode, fenced):
+    """Sixteen channels take the general way."""
+    input = with_wild_values(torch.randn(batch, 16, *size))
     grid = with_wild_values(points_grid(batch, points, 2) + torch.randint(2, (points, 1)) / 999)
     expected = sample(input, grid, mode, padding)
-    for channels in (1, 2):
+    for channels in (1, 2, 7, 15):
         planes = input[:, :channels].contiguous()
         for layout in (fenced(planes), fenced(planes.mT.contiguous()).mT):
             assert_equal(sample(layout, fenced(grid), mode, padding), expected[:, :channels])

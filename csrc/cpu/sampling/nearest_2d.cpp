@@ -169,6 +169,17 @@ class NearestPass {
     kernel_ = choose(is_interleaved, problem.rule.padding != Padding::kConstant);
   }
 
+  bool beats(const CachePlan& general) const {
+    constexpr int64_t kFewChannels = 4, kCachedPoints = 512 << 10;
+    // In a long run each channel locates the points anew. For more than a few channels that pays
+    // only plane by plane, from points that are read in place and stay in the last cache.
+    if (group_channels_ == 1 && reads_in_place_ && points_ <= kCachedPoints) return true;
+    if (general.copies_groups || general.line_points < points_) return false;
+    // Copying out a tiny image's points costs more than sampling one channel at them.
+    if (general.tile_images > 1 && problem_.channels == 1) return reads_in_place_;
+    return problem_.channels <= kFewChannels || points_ <= kTilePoints;
+  }
+
   void run(const Threads& threads) const {
     const int64_t batch = problem_.locations.batch, channels = problem_.channels;
     const int64_t groups = divide_up(channels, group_channels_),
@@ -233,11 +244,9 @@ class NearestPass {
 bool fits(const ForwardProblem& problem) {
   const Layout& layout = problem.layout;
   const Padding padding = problem.rule.padding;
-  // In a long run each channel locates the points anew.
-  const int64_t most_channels = problem.points() <= kTilePoints ? 2 * kWidth<float> - 1 : 4;
   return layout.axes == 2 && !problem.fill && problem.points() >= 2 * kStep &&
          problem.element_bytes <= 4 && (problem.channels == 1 || !problem.interleaves) &&
-         problem.channels <= most_channels &&
+         problem.channels < 2 * kWidth<float> &&
          (padding == Padding::kConstant || padding == Padding::kBorder ||
           problem.rule.pads_positions) &&
          std::max(std::ranges::max(layout.sizes), std::ranges::max(layout.strides)) < INT16_MAX;
@@ -249,9 +258,9 @@ bool try_nearest_2d(const ForwardProblem& problem, const Threads& threads) {
   if (!fits(problem)) return false;
   const PositionReader<float> reader(problem.locations);
   const Course course = course_of(problem, reader);
-  const CachePlan plan = plan_for_cache(problem, course, threads.count);
-  if (plan.copies_groups || plan.line_points < problem.points()) return false;
-  NearestPass(problem, reader, course).run(threads);
+  const NearestPass pass(problem, reader, course);
+  if (!pass.beats(plan_for_cache(problem, course, threads.count))) return false;
+  pass.run(threads);
   return true;
 }
 
