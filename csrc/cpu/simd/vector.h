@@ -53,6 +53,12 @@ template <typename V, typename Lane>
   }(std::make_integer_sequence<int, sizeof(V) / sizeof(lane(0))>{});
 }
 
+// 0, 1, 2 ...
+template <typename V>
+inline V lane_numbers() {
+  return from_lanes<V>([](int lane) { return lane; });
+}
+
 // Neither needs any alignment.
 template <typename V>
 inline V load(const void* source) {

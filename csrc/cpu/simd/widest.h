@@ -18,9 +18,7 @@ using Words = Vector<uint32_t, kBytes>;
 using Floats = Vector<float, kBytes>;
 inline constexpr int kLanes = kLanesOf<Ints>;
 
-inline Ints lane_numbers() {
-  return from_lanes<Ints>([](int lane) { return lane; });
-}
+inline Ints lane_numbers() { return cpu::lane_numbers<Ints>(); }
 
 inline Floats to_floats(Ints wholes) { return __builtin_convertvector(wholes, Floats); }
 

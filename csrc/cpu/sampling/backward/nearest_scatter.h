@@ -57,7 +57,7 @@ class NearestScatter {
     const int32_t begin = band.begin, size = band.size();
     // A point without a pixel adds 0, and not to the edge, where such points would crowd.
     const int32_t spread = std::bit_floor<uint32_t>(std::min(band.size(), layout_.pixels())) - 1;
-    Offsets aside = from_lanes<Offsets>([](int lane) { return lane; }), last{}, differs{};
+    Offsets aside = lane_numbers<Offsets>(), last{}, differs{};
     int32_t first_offset = 0;
     int count = 0;
     for (int point = 0; point < points; point += kLanes, aside += kLanes) {

@@ -12,6 +12,7 @@ namespace {
 
 using V = Vector<float>;
 constexpr int kLanes = kWidth<float>;
+constexpr int64_t kFewPoints = 4 * kTilePoints;  // of an image; any more must be scattered
 
 // The batch's points are one run, so a vector of them may reach into the next image.
 struct Walk {
@@ -48,7 +49,7 @@ template <bool kIsScattered>
       firsts[axis] = __builtin_convertvector(pair.first, Ints);
       for (int tap = 0; tap < 2; ++tap) located.weights[axis][tap] = pair.weights[tap];
     });
-    const Ints is_in_next = from_lanes<Ints>([](int lane) { return lane; }) >= points_left;
+    const Ints is_in_next = lane_numbers<Ints>() >= points_left;
     store(located.offsets,
           firsts[0] + firsts[1] * walk.row_stride + (is_in_next & walk.image_stride));
     located.image = walk.input + image;
@@ -109,6 +110,7 @@ bool fits(const ForwardProblem& problem) {
   const Rule& rule = problem.rule;
   return problem.channels == 1 && problem.dtype == c10::ScalarType::Float && !problem.fill &&
          problem.locations.batch > 1 && problem.points() >= kLanes &&
+         (problem.points() <= kFewPoints || problem.points() < layout.span()) &&
          (rule.padding == Padding::kConstant ||
           (rule.padding == Padding::kBorder && rule.pads_positions)) &&
          layout.axes == 2 && layout.strides[0] == 1 && !layout.has_long_axis() &&
@@ -125,9 +127,7 @@ bool try_sparse_points(const ForwardProblem& problem, const Threads& threads) {
   const auto [ys, y_step] = reader.evenly_spaced(0, 0, all_points, 1);
   if (!xs || x_step != 2 || y_step != 2 || ys != xs + 1) return false;
   const Course course = course_of(problem, reader);
-  const int64_t most_points =
-      std::max<int64_t>(4 * kTilePoints, course.is_scattered ? problem.layout.span() - 1 : 0);
-  if (problem.points() > most_points) return false;
+  if (problem.points() > kFewPoints && !course.is_scattered) return false;
 
   Walk walk{.input = static_cast<const float*>(problem.input),
             .grid = xs,
